@@ -1,0 +1,1 @@
+"""What every stage shares: errors, registries, stored files and costs."""

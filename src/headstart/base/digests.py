@@ -1,0 +1,22 @@
+"""Content hashes, for cache keys and for telling one run from another."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+
+def digest(*parts: object) -> str:
+    """Hash JSON-like values and dataclasses; the same in every process and on every machine."""
+    text = json.dumps(parts, default=_fields, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

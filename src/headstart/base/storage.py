@@ -1,0 +1,101 @@
+"""Writing files whole or not at all, and JSON documents that carry a format version."""
+
+import contextlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from headstart.base.errors import HeadstartError
+
+T = TypeVar("T")
+PARTIAL = ".partial-"
+
+
+def partial_name(path: Path) -> Path:
+    """Where `path` is built before one rename puts it in place."""
+    return path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a missing permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise HeadstartError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space or choose another folder, then run the same command again."
+        ) from error
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    partial = partial_name(path)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@cache
+def _adapter(schema: type) -> TypeAdapter[Any]:
+    return TypeAdapter(schema)
+
+
+def plain(value: object) -> Any:
+    """A dataclass as JSON-ready dicts and lists; NaN becomes null."""
+    schema: type = type(value)
+    return json.loads(_adapter(schema).dump_json(value))
+
+
+@dataclass(frozen=True)
+class Format(Generic[T]):
+    """A kind of JSON file that later releases must still open."""
+
+    name: str
+    version: int
+    schema: type[T]
+
+    def write(self, path: Path, value: T) -> None:
+        document = {"format": self.name, "format_version": self.version, **plain(value)}
+        write_atomically(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+    def read(self, path: Path) -> T:
+        try:
+            document = json.loads(path.read_bytes())
+        except OSError as error:
+            raise HeadstartError(f"Cannot read {path}: {error.strerror}.") from error
+        except ValueError as error:
+            raise damaged(path, str(error)) from error
+        if not isinstance(document, dict) or document.get("format") != self.name:
+            raise HeadstartError(f"{path} is not a {self.name} file.")
+        version = document.get("format_version")
+        if not isinstance(version, int):
+            raise damaged(path, "it has no format version")
+        if version > self.version:
+            raise HeadstartError(
+                f"{path} has format version {version}, and this Headstart reads up to "
+                f"{self.version}. Upgrade Headstart to open it."
+            )
+        schema: type = self.schema
+        try:
+            return _adapter(schema).validate_python(document)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def damaged(path: Path, cause: str) -> HeadstartError:
+    return HeadstartError(f"{path} is damaged ({cause}). Restore it from a copy, or make it again.")

@@ -1,0 +1,60 @@
+"""The `headstart` command."""
+
+import sys
+from importlib.metadata import version as installed_version
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from headstart.base.errors import HeadstartError
+from headstart.cli import options as o
+from headstart.cli import practice
+from headstart.cli.calling import call
+from headstart.reporting.document import printable
+from headstart.workflows import looking
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (practice.rank, practice.search, practice.predict, practice.inspect):
+    app.command()(command)
+
+
+@app.command()
+def methods(as_json: o.Json = False) -> None:
+    """List the selection methods, with what each needs."""
+    call(looking.methods, locals())
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Remove everything.")] = False,
+    prune: Annotated[
+        float | None, Option(metavar="DAYS", help="Remove what was not used for this long.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show, prune or clear the cache."""
+    call(looking.cache, locals())
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"headstart {installed_version('headstart')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the dataset that your text model should learn from first."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="headstart")
+    except HeadstartError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

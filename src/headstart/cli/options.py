@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from headstart.encoding.spec import PRECISIONS
+from headstart.selection.catalogue import selectors
+from headstart.tasks.kinds import KINDS
+
+
+def _reading(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="Reading the file", show_default=False)
+
+
+def _compute(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Model and hardware")
+
+
+Target = Annotated[Path, Argument(help="Your data: a file, or a folder of train and test files.")]
+Pool = Annotated[
+    list[Path] | None,
+    Option(help="Candidate datasets: a file, a folder of them, or a TOML file. May be repeated."),
+]
+Method = Annotated[str, Option(help=f"The selector: {', '.join(sorted(selectors()))}.")]
+Sample = Annotated[int, Option(help="Rows of each source to rank on; 0 for all.")]
+Seed = Annotated[int, Option(help="Seeds the samples, the folds and the training.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print no progress or warnings.")]
+
+Text = Annotated[str | None, _reading("The text column, by name or position.")]
+TextPair = Annotated[str | None, _reading("The second text column of a paired task.")]
+Label = Annotated[str | None, _reading("The label column.")]
+Kind = Annotated[str | None, _reading(f"One of {', '.join(KINDS)}, unlabelled.")]
+Positive = Annotated[str | None, _reading("Score by the F1 of this class, not macro-F1.")]
+Separator = Annotated[str | None, _reading("The character between columns, or 'tab'.")]
+Encoding = Annotated[str | None, _reading("The character encoding, such as cp1251.")]
+Header = Annotated[
+    bool | None, _reading("Whether the first row names the columns.", "--header/--no-header")
+]
+
+Model = Annotated[str, _compute("A Hugging Face encoder, by name or as a folder.")]
+Device = Annotated[str, _compute("auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[str, _compute(f"One of {', '.join(PRECISIONS)}.")]
+MaxLength = Annotated[int, _compute("Cut texts at this many tokens.")]
+Workers = Annotated[int | None, _compute("Cores or GPUs to use; by default all.")]

@@ -1,0 +1,111 @@
+"""The commands for one target: rank, search, predict and inspect."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from headstart.cli import options as o
+from headstart.cli.calling import call
+from headstart.encoding.checkpoint import DEFAULT_MODEL
+from headstart.encoding.spec import DEFAULT_MAX_LENGTH
+from headstart.training.recipe import DEFAULT_SOURCE_ROWS
+from headstart.workflows import looking, predicting, ranking, searching
+from headstart.workflows.profiles import DEFAULT_SAMPLE
+
+
+def rank(
+    target: o.Target,
+    pool: o.Pool = None,
+    method: o.Method = "default",
+    sample: o.Sample = DEFAULT_SAMPLE,
+    seed: o.Seed = 0,
+    text: o.Text = None,
+    text_pair: o.TextPair = None,
+    label: o.Label = None,
+    kind: o.Kind = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    model: o.Model = DEFAULT_MODEL,
+    device: o.Device = "auto",
+    precision: o.Precision = "auto",
+    max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Order the sources by how much they should help, without training."""
+    call(ranking.rank, locals(), "target")
+
+
+def search(
+    target: o.Target,
+    out: Annotated[Path, Option(help="The folder for the model and the run record.")],
+    pool: o.Pool = None,
+    test: Annotated[Path | None, Option(help="Labelled rows to score, never to choose by.")] = None,
+    top: Annotated[
+        int | None, Option(help="Sources to try: 3, or with --budget as many as fit.")
+    ] = None,
+    budget: Annotated[str | None, Option(help="Time to plan for, such as 90s or 5m.")] = None,
+    folds: Annotated[int, Option(help="Cross-validation folds.")] = searching.DEFAULT_FOLDS,
+    source_rows: Annotated[
+        int, Option(help="Rows of a source to train on; 0 for all.")
+    ] = DEFAULT_SOURCE_ROWS,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a search in --out.")] = False,
+    method: o.Method = "default",
+    sample: o.Sample = DEFAULT_SAMPLE,
+    seed: o.Seed = 0,
+    text: o.Text = None,
+    text_pair: o.TextPair = None,
+    label: o.Label = None,
+    kind: o.Kind = None,
+    positive: o.Positive = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    model: o.Model = DEFAULT_MODEL,
+    device: o.Device = "auto",
+    precision: o.Precision = "auto",
+    max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Train the best few sources, compare them with no transfer, and save the winner."""
+    call(searching.search, locals(), "target")
+
+
+def predict(
+    run: Annotated[Path, Argument(help="The --out folder of a search.")],
+    data: Annotated[Path, Argument(help="The texts to label.")],
+    text: o.Text = None,
+    text_pair: o.TextPair = None,
+    label: o.Label = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    model: Annotated[str | None, Option(help="The encoder's folder, if it has moved.")] = None,
+    device: o.Device = "auto",
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Apply a saved model to every row of a file."""
+    call(predicting.predict, locals(), "data")
+
+
+def inspect(
+    data: Annotated[Path, Argument(help="A file, or a folder of train and test files.")],
+    text: o.Text = None,
+    text_pair: o.TextPair = None,
+    label: o.Label = None,
+    kind: o.Kind = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Show how a file is read."""
+    call(looking.inspect, locals(), "data")

@@ -1,0 +1,1 @@
+"""From texts to hidden states, for any Hugging Face encoder."""

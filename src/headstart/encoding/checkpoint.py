@@ -1,0 +1,103 @@
+"""Finding an encoder's files, and what they say about it, without loading torch."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from headstart.base.digests import digest, file_digest
+from headstart.base.errors import HeadstartError
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+# safetensors first; the older file is fetched only for models that have nothing else.
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`revision` is the Hub commit or, for a local folder, a hash of its files."""
+
+    name: str
+    revision: str
+    folder: Path
+
+    def files(self) -> list[Path]:
+        return _model_files(self.folder)
+
+    def own_pooling(self) -> str:
+        """How a sentence-transformers model pools its tokens; the mean for any other model."""
+        config = _read_json(self.folder / "1_Pooling" / "config.json")
+        for pooling, flag in (
+            ("cls", "pooling_mode_cls_token"),
+            ("max", "pooling_mode_max_tokens"),
+        ):
+            if config.get(flag) or config.get("pooling_mode") == pooling:
+                return pooling
+        return "mean"
+
+
+def find_checkpoint(model: str | Path, revision: str | None = None) -> Checkpoint:
+    """Resolve a folder or a Hub name, downloading what is not cached."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        hashes = [(p.relative_to(folder).as_posix(), file_digest(p)) for p in _model_files(folder)]
+        checkpoint = Checkpoint(str(folder.resolve()), digest(hashes), folder.resolve())
+    else:
+        name = DEFAULT_MODEL if DEFAULT_MODEL.endswith(f"/{model}") else str(model)
+        folder = _download(name, revision)
+        checkpoint = Checkpoint(name, folder.name, folder)
+    config = _read_json(folder / "config.json")
+    if not config or not _has_weights(folder):
+        raise HeadstartError(
+            f"'{model}' has no config.json or no weights. Give --model a Hugging Face encoder."
+        )
+    if config.get("is_encoder_decoder"):
+        raise HeadstartError(
+            f"'{model}' is an encoder-decoder. Give --model an encoder, such as {DEFAULT_MODEL}."
+        )
+    return checkpoint
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    try:
+        for weights in _WEIGHTS:
+            patterns = [*_DESCRIPTIONS, weights]
+            # A cached model needs no download bars; a first download keeps them.
+            cached = isinstance(try_to_load_from_cache(name, "config.json"), str)
+            with disable_progress_bars() if cached else contextlib.nullcontext():
+                folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+            if _has_weights(folder):
+                break
+    except LocalEntryNotFoundError as error:
+        raise HeadstartError(
+            f"The model '{name}' is not cached, and the Hugging Face Hub did not supply it. "
+            "Check the name and your connection, or give --model a folder."
+        ) from error
+    except Exception as error:  # the Hub client's HTTP library, and so its errors, vary by version
+        raise HeadstartError(
+            f"Cannot get the model '{name}': it is no folder, and the Hugging Face Hub answered "
+            f"'{str(error).strip().splitlines()[0]}' Check the name; for a private model, log in."
+        ) from error
+    return folder
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _WEIGHTS)
+
+
+def _model_files(folder: Path) -> list[Path]:
+    patterns = [*_DESCRIPTIONS, *_WEIGHTS, "1_Pooling/config.json"]
+    return sorted({path for pattern in patterns for path in folder.glob(pattern)})
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError as error:
+        raise HeadstartError(f"{path} is not valid JSON. Download the model again.") from error

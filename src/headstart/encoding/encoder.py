@@ -1,0 +1,134 @@
+"""A loaded encoder: tokenising, and running batches on every core."""
+
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from headstart.base.arrays import Array
+from headstart.base.errors import HeadstartError
+from headstart.encoding.backbones import Backbone, backbone_for, first_position
+from headstart.encoding.batches import Batch, Tokens
+from headstart.encoding.devices import choose_device, choose_dtype, one_thread
+from headstart.encoding.spec import EncoderSpec
+from headstart.tasks.examples import Examples
+
+T = TypeVar("T")
+# On a CPU, activations for this many tokens stay in cache; a GPU wants far more at once.
+_CPU_TOKENS, _GPU_TOKENS = 1024, 16384
+# A generous bound on a token's length: text past it would be cut anyway, so it is not tokenised.
+_CHARACTERS_A_TOKEN = 40
+
+
+class Encoder:
+    def __init__(self, spec: EncoderSpec) -> None:
+        self.spec = spec
+        self.device = choose_device(spec.device)
+        self.dtype = choose_dtype(self.device, spec.precision)
+        self.token_budget = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+        with _loading(spec.checkpoint.name):
+            self.tokenizer = AutoTokenizer.from_pretrained(spec.checkpoint.folder)
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
+            raise HeadstartError(
+                f"The model '{spec.checkpoint.name}' has no tokenizer files. Save them beside it."
+            )
+        self.backbone = self.load_backbone()
+        for module in self.backbone.model.modules():
+            if isinstance(module, nn.Linear):
+                # Cast once, or autocast would at every call. Norms and sums stay in float32.
+                module.to(self.dtype)
+        model = self.backbone.model
+        positions = getattr(model.config, "max_position_embeddings", None) or spec.max_length
+        self.max_length: int = min(spec.max_length, positions - first_position(model))
+        self._tokenizing = threading.Lock()
+
+    def load_backbone(self) -> Backbone:
+        """A frozen float32 copy of the model."""
+        with _loading(self.spec.checkpoint.name):
+            model, report = AutoModel.from_pretrained(
+                self.spec.checkpoint.folder, dtype=torch.float32, output_loading_info=True
+            )
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise HeadstartError(
+                f"The weights of '{self.spec.checkpoint.name}' lack {missing[0]}. "
+                "Download or save the model again."
+            )
+        return backbone_for(model.requires_grad_(False).eval().to(self.device))
+
+    def autocast(self) -> contextlib.AbstractContextManager[Any]:
+        if self.dtype == torch.float32:
+            return contextlib.nullcontext()
+        return torch.autocast(self.device.type, self.dtype)
+
+    def tokenize(self, examples: Examples, max_length: int | None = None) -> Tokens:
+        limit = min(max_length or self.max_length, self.max_length)
+        sides = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
+        cut = [[text[: limit * _CHARACTERS_A_TOKEN] for text in side] for side in sides]
+        with self._tokenizing:  # the tokenizer keeps its truncation setting as state
+            encoded = self.tokenizer(
+                *cut, truncation=True, max_length=limit, return_attention_mask=False
+            )
+        ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), dtype=np.int32)
+        types = np.zeros(len(ids), dtype=np.int8)
+        if "token_type_ids" in encoded and self.backbone.has_token_types:
+            types[:] = list(chain.from_iterable(encoded["token_type_ids"]))
+        return Tokens(ids, types, np.array([len(row) for row in encoded["input_ids"]]))
+
+    def batches(self, tokens: Tokens) -> Iterator[Batch]:
+        return (Batch(tokens, rows, self.device) for rows in tokens.by_budget(self.token_budget))
+
+    def map_batches(
+        self, datasets: Iterable[Tokens], work: Callable[[Tokens, Batch], T], threads: int
+    ) -> Iterator[list[T]]:
+        """For each dataset in turn, `work` on each of its batches.
+
+        Batches of the next datasets are queued ahead, so no core waits at the end of a small one.
+        """
+
+        def run(tokens: Tokens, rows: Array) -> T:
+            with torch.inference_mode(), self.autocast():
+                return work(tokens, Batch(tokens, rows, self.device))
+
+        threads = threads if self.device.type == "cpu" else 1
+        queued: deque[list[Future[T]]] = deque()
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        with one_thread():
+            try:
+                for tokens in datasets:
+                    groups = tokens.by_budget(self.token_budget)
+                    queued.append([pool.submit(run, tokens, rows) for rows in groups])
+                    while sum(map(len, queued)) - len(queued[0]) >= threads:
+                        yield [future.result() for future in queued.popleft()]
+                while queued:
+                    yield [future.result() for future in queued.popleft()]
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Load without the report on unused pre-training heads, and fail with one clear message."""
+    verbosity = transformers_logging.get_verbosity()
+    bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:  # each file format fails with an exception of its own
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise HeadstartError(
+            f"Cannot load the model '{name}': {cause} Download it again, or choose another --model."
+        ) from error
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if bars:
+            transformers_logging.enable_progress_bar()

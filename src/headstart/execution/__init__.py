@@ -1,0 +1,1 @@
+"""The cache and the workers that the workflows run on."""

@@ -1,0 +1,1 @@
+"""Distances and statistics on NumPy arrays."""

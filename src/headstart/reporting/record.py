@@ -1,0 +1,35 @@
+"""The run record: what was asked, with which versions, and what came of it."""
+
+import platform
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from headstart.base.storage import Format
+
+RECORD_FILE = "run.json"
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """`work` hashes the inputs and settings, to tell a repeated run from another one."""
+
+    command: str
+    work: str
+    created: str
+    versions: dict[str, str]
+    settings: dict[str, Any]
+    result: dict[str, Any]
+
+    @classmethod
+    def now(
+        cls, command: str, work: str, settings: dict[str, Any], result: dict[str, Any]
+    ) -> "RunRecord":
+        versions = {name: version(name) for name in ("headstart", "torch", "transformers")}
+        versions["python"] = platform.python_version()
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        return cls(command, work, created, versions, settings, result)
+
+
+RECORD = Format("headstart run", 1, RunRecord)

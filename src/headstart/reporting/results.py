@@ -1,0 +1,201 @@
+"""What `inspect`, `rank`, `predict`, `methods` and `cache` return. Field names are JSON keys."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from headstart.base.errors import counted
+from headstart.base.storage import plain
+from headstart.reporting.costs import RunCost
+from headstart.reporting.document import Block, Cell, Number, Result, Table
+from headstart.tasks.columns import Columns
+
+_SHOWN_ROWS = 20
+
+
+def _clipped(text: str, length: int = 70) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def _roles(columns: Columns) -> str:
+    return ", ".join(f"{role} = '{name}'" for role, name in plain(columns).items() if name)
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    text_pair: str | None
+    label: str | float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection(Result):
+    """How a dataset is read."""
+
+    rows: int
+    kind: str
+    columns: Columns
+    splits: dict[str, int]
+    labels: dict[str, int]
+    head: list[Example]
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        splits = ", ".join(f"{name} {rows:,}" for name, rows in self.splits.items())
+        blocks: list[Block] = [
+            f"{counted(self.rows, 'row')} ({splits}); {self.kind}; {_roles(self.columns)}."
+        ]
+        if self.labels:
+            shown: list[list[Cell]] = [list(item) for item in self.labels.items()]
+            cut = f" (the {_SHOWN_ROWS} commonest of {len(shown)})" * (len(shown) > _SHOWN_ROWS)
+            blocks.append(Table(f"Labels{cut}", ["label", "rows"], shown[:_SHOWN_ROWS]))
+        roles = ["text", *(role for role in ("text_pair", "label") if getattr(self.columns, role))]
+        cells = [[getattr(row, role) for role in roles] for row in self.head]
+        rows = [["" if cell is None else _clipped(str(cell)) for cell in row] for row in cells]
+        return [*blocks, Table("First rows", roles, rows)]
+
+
+@dataclass(frozen=True)
+class TargetSummary:
+    name: str
+    kind: str
+    columns: Columns
+    rows: int
+    unlabelled_rows: int
+
+    def sentence(self) -> str:
+        rows = [counted(self.rows, "labelled row")] * bool(self.rows)
+        rows += [counted(self.unlabelled_rows, "unlabelled row")] * bool(self.unlabelled_rows)
+        return f"Target {self.name}: {self.kind}, {' and '.join(rows)}; {_roles(self.columns)}."
+
+
+@dataclass(frozen=True)
+class RankedSource:
+    """`rows` counts its training rows, `sampled` those scored, `shared` those in the target too."""
+
+    source: str
+    score: float
+    rows: int
+    sampled: int
+    shared: int
+
+
+@dataclass(frozen=True, repr=False)
+class Ranking(Result):
+    """The sources, best first."""
+
+    ranking: list[RankedSource]
+    target: TargetSummary
+    method: str
+    model: str | None
+    sample: int
+    seed: int
+    cost: RunCost
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        rows: list[list[Cell]] = [
+            [place, entry.source, Number(entry.score), entry.rows, entry.sampled, entry.shared]
+            for place, entry in enumerate(self.ranking, start=1)
+        ]
+        sample = (
+            f"a stratified sample of up to {self.sample:,} rows a source (seed {self.seed}; "
+            "change it with --sample)"
+            if self.sample
+            else "every row"
+        )
+        return [
+            self.target.sentence(),
+            Table("", ["#", "source", "score", "rows", "sampled", "shared"], rows),
+            f"Method '{self.method}'{f' with {self.model}' if self.model else ''}, on {sample}.",
+            *self.cost.blocks(),
+        ]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` is None for a row with no text; `probabilities` is empty for regression."""
+
+    label: str | float | None
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Predictions(Result):
+    """One prediction for each row of the input, in order; and the score, if it has labels."""
+
+    predictions: list[Prediction]
+    metric: str
+    score: float | None
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        rows: list[list[Cell]] = [
+            [
+                number,
+                row.label if isinstance(row.label, str) else Number(row.label, ".4g"),
+                Number(max(row.probabilities.values(), default=None)),
+            ]
+            for number, row in enumerate(self.predictions, start=1)
+        ]
+        blocks: list[Block] = [Table("", ["row", "label", "probability"], rows)]
+        if self.score is not None:
+            blocks.append(f"{self.metric} against the file's own labels: {self.score:.4f}.")
+        return blocks
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    type: str
+    needs: list[str]
+    summary: str
+
+
+@dataclass(frozen=True, repr=False)
+class Methods(Result):
+    """A list of `Method`."""
+
+    methods: list[Method]
+
+    def __iter__(self) -> Iterator[Method]:
+        return iter(self.methods)
+
+    def to_json(self) -> Any:
+        return plain(self)["methods"]
+
+    def _blocks(self) -> list[Block]:
+        return [
+            Table(
+                f"{group.capitalize()}s",
+                ["name", "needs", "what it is"],
+                [[m.name, ", ".join(m.needs), m.summary] for m in self if m.type == group],
+            )
+            for group in dict.fromkeys(method.type for method in self)
+        ]
+
+
+@dataclass(frozen=True)
+class CacheSection:
+    name: str
+    entries: int
+    bytes: int
+
+
+@dataclass(frozen=True, repr=False)
+class CacheSummary(Result):
+    """What the cache holds, after any removal."""
+
+    folder: str
+    sections: list[CacheSection]
+    removed: int
+
+    def _blocks(self) -> list[Block]:
+        rows: list[list[Cell]] = [
+            [part.name, part.entries, Number(part.bytes / 1e6, ",.1f")] for part in self.sections
+        ]
+        blocks: list[Block] = [f"Removed {counted(self.removed, 'file')}."] * bool(self.removed)
+        if not rows:
+            return [*blocks, f"The cache in {self.folder} is empty."]
+        return [*blocks, Table(f"Cache in {self.folder}", ["holds", "entries", "MB"], rows)]

@@ -1,0 +1,1 @@
+"""What a task looks like to a selector."""

@@ -1,0 +1,48 @@
+"""Words, and their distribution over a vocabulary."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from headstart.base.arrays import Array
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Scripts written without spaces are counted by the character.
+WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+")
+
+
+def count_terms(documents: Iterable[str]) -> list[Counter[str]]:
+    return [Counter(word.casefold() for word in WORD.findall(text)) for text in documents]
+
+
+@dataclass(frozen=True)
+class TermTotals:
+    """Of one task: how often each term occurs, and in how many of its documents."""
+
+    occurrences: Counter[str]
+    documents_with: Counter[str]
+    documents: int
+
+    @classmethod
+    def of(cls, counts: Sequence[Counter[str]]) -> "TermTotals":
+        totals = cls(Counter(), Counter(), len(counts))
+        for document in counts:
+            totals.occurrences.update(document)
+            totals.documents_with.update(document.keys())
+        return totals
+
+    def over(self, vocabulary: Sequence[str]) -> Array:
+        return np.array([self.occurrences[term] for term in vocabulary], dtype=float)
+
+
+def inverse_document_frequency(vocabulary: Sequence[str], tasks: Sequence[TermTotals]) -> Array:
+    """Smoothed as in scikit-learn, over the documents of all the tasks at hand."""
+    holding = sum(np.array([task.documents_with[term] for term in vocabulary]) for task in tasks)
+    return np.log((1 + sum(task.documents for task in tasks)) / (1 + holding)) + 1
+
+
+def commonest_terms(totals: TermTotals, size: int) -> list[str]:
+    return sorted(totals.occurrences, key=lambda term: (-totals.occurrences[term], term))[:size]

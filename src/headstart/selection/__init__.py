@@ -1,0 +1,1 @@
+"""Selectors: each scores the sources for one target."""

@@ -1,0 +1,45 @@
+"""Probe evidence: does what a source teaches help to explain the target's labels?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.measures.evidence import gaussian_evidence, linear_kernel
+from headstart.representations.profile import Profile
+from headstart.selection.selector import Need, Selector, register
+
+_SOURCE_SHARE = 0.3
+_RIDGE = 1.0  # for embeddings of unit length
+
+
+def labelled_vectors(task: Profile) -> tuple[Array, Array]:
+    """Sentence embeddings and the label matrix of the rows that have a label."""
+    assert task.kind is not None
+    rows = [row for row, label in enumerate(task.examples.labels) if label is not None]
+    labels = task.kind.matrix([task.examples.labels[row] for row in rows])
+    return task.vectors["semb"][rows].astype(float), labels.astype(float)
+
+
+def ridge_probe(vectors: Array, labels: Array) -> Array:
+    """The weights of a ridge regression with an intercept, as [width, outputs]."""
+    centred = vectors - vectors.mean(axis=0)
+    gram = centred.T @ centred + _RIDGE * np.eye(vectors.shape[1])
+    return np.linalg.solve(gram, centred.T @ labels)
+
+
+@register
+class ProbeEvidence(Selector):
+    name = "probe"
+    summary = "How much a ridge probe fitted on the source adds to the target labels' evidence."
+    needs = frozenset({Need.EMBEDDINGS, Need.TARGET_LABELS})
+
+    def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
+        vectors, labels = labelled_vectors(target)
+        own = linear_kernel(vectors)
+        scores = []
+        for source in sources:
+            taught = linear_kernel(vectors @ ridge_probe(*labelled_vectors(source)))
+            mixed = (1 - _SOURCE_SHARE) * own + _SOURCE_SHARE * taught
+            scores.append(gaussian_evidence(mixed, labels))
+        return np.array(scores) - gaussian_evidence(own, labels)

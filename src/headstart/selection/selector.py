@@ -1,0 +1,51 @@
+"""What a selector is, and how one is registered."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TypeVar
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.base.errors import HeadstartError
+from headstart.base.registry import Registry
+from headstart.representations.profile import Profile
+
+
+class Need(StrEnum):
+    """What a selector must be given beyond the texts."""
+
+    EMBEDDINGS = "embeddings"
+    TARGET_LABELS = "target labels"
+
+
+class Selector(ABC):
+    """Scores sources for a target. Subclass it, and decorate the class with `register`."""
+
+    name: str
+    summary: str = ""
+    needs: frozenset[Need] = frozenset()
+
+    @abstractmethod
+    def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
+        """One finite number a source; higher is better."""
+
+
+S = TypeVar("S", bound=type[Selector])
+SELECTORS: Registry[Selector] = Registry("method")
+
+
+def register(selector: S) -> S:
+    """Make a selector available under its `name`."""
+    SELECTORS.add(selector.name, selector())
+    return selector
+
+
+def checked_scores(
+    selector: Selector, target: Profile, sources: Sequence[Profile], seed: int
+) -> Array:
+    scores = np.asarray(selector.score(target, sources, seed), dtype=float)
+    if scores.shape != (len(sources),) or not np.isfinite(scores).all():
+        raise HeadstartError(f"The method '{selector.name}' must give one finite score a source.")
+    return scores

@@ -1,0 +1,1 @@
+"""From users' files and frames to tasks: reading, labels, samples and overlap."""

@@ -1,0 +1,30 @@
+"""The names that datasets commonly give their columns, as `column_key` spells them."""
+
+import re
+
+PAIRS = (
+    ("text", "text_pair"),
+    ("sentence1", "sentence2"),
+    ("sentence_1", "sentence_2"),
+    ("sentence_a", "sentence_b"),
+    ("text1", "text2"),
+    ("text_1", "text_2"),
+    ("text_a", "text_b"),
+    ("premise", "hypothesis"),
+    ("question1", "question2"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("query", "passage"),
+    ("claim", "evidence"),
+    ("1_string", "2_string"),
+)
+TEXTS = frozenset(
+    {"text", "sentence", "review", "review_text", "tweet", "content", "body", "message", "comment"}
+    | {"comment_text", "utterance", "document", "question", "query", "story", "sms", "texts"}
+)
+LABELS = frozenset(
+    {"label", "labels", "gold_label", "class", "category", "target", "sentiment", "intent", "y"}
+    | {"topic", "emotion", "score", "rating", "stars", "polarity", "is_duplicate", "quality"}
+)
+KNOWN = TEXTS | LABELS | {name for pair in PAIRS for name in pair}
+BOOKKEEPING = re.compile(r"(.*_)?(id|idx|index|uid|guid|uuid)|unnamed_\d+|index_level_\d+|split|")

@@ -1,0 +1,97 @@
+"""Finding the text and label columns: by name first, then by content, never by a close guess."""
+
+from dataclasses import dataclass
+
+from headstart.base.errors import HeadstartError, listing
+from headstart.tasks import column_names
+from headstart.tasks.data import Data
+from headstart.tasks.table import Table, as_number, cell_text, column_key
+
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: str
+    text_pair: str | None = None
+    label: str | None = None
+    split: str | None = None
+
+
+def find_columns(table: Table, data: Data, *, labelled: bool = True) -> Columns:
+    label = table.require(data.label) if data.label and labelled else None
+    pair = table.require(data.text_pair) if data.text_pair else None
+    if data.text:
+        text = table.require(data.text)
+    else:
+        free = [name for name in table.columns if name not in (label, pair)]
+        text, usual_pair = _find_texts(table, free)
+        pair = pair or usual_pair
+    if labelled and label is None:
+        label = _find_label(table, [name for name in table.columns if name not in (text, pair)])
+    if label in (text, pair) and label is not None:
+        raise HeadstartError(f"Column '{label}' of {table.origin} cannot be both text and label.")
+    split = table.find("split")
+    return Columns(text, pair, label, None if split in (text, pair, label) else split)
+
+
+def _find_texts(table: Table, free: list[str]) -> tuple[str, str | None]:
+    by_key = {column_key(name): name for name in free}
+    for first, second in column_names.PAIRS:
+        if first in by_key and second in by_key:
+            return by_key[first], by_key[second]
+    if "text" in by_key:
+        return by_key["text"], None
+    free = [name for name in free if not _is_bookkeeping(table, name)]
+    found = (
+        [name for name in free if column_key(name) in column_names.TEXTS]
+        or [name for name in free if _reads_as_text(_sample(table, name))]
+        or [name for name in free if column_key(name) not in column_names.LABELS]
+    )
+    if len(found) == 1:
+        return found[0], None
+    raise HeadstartError(
+        f"Cannot tell which column of {table.origin} holds the text: "
+        f"{listing(found or table.columns)}. Name it with --text (and --text-pair for a pair)."
+    )
+
+
+def _find_label(table: Table, free: list[str]) -> str | None:
+    by_key = {column_key(name): name for name in free}
+    if "label" in by_key:
+        return by_key["label"]
+    found = [name for name in free if column_key(name) in column_names.LABELS] or [
+        name
+        for name in free
+        if not _is_bookkeeping(table, name) and _reads_as_label(_sample(table, name))
+    ]
+    if len(found) > 1:
+        raise HeadstartError(
+            f"Cannot tell which column of {table.origin} holds the label: {listing(found)}. "
+            "Name it with --label, or pass --kind unlabelled."
+        )
+    return found[0] if found else None
+
+
+def _sample(table: Table, name: str) -> list[str]:
+    """Cells from the whole length of the column, since files often come sorted."""
+    cells = table.columns[name][:: max(1, len(table) // _SAMPLE)]
+    return [text for text in map(cell_text, cells) if text]
+
+
+def _is_bookkeeping(table: Table, name: str) -> bool:
+    if column_names.BOOKKEEPING.fullmatch(column_key(name)):
+        return True
+    cells = _sample(table, name)
+    return len(set(cells)) == len(cells) and all(cell.isdecimal() for cell in cells)
+
+
+def _reads_as_text(cells: list[str]) -> bool:
+    wordy = sum(len(c.split()) >= 3 or (len(c) >= 8 and not c.isascii()) for c in cells)
+    return 2 * wordy > len(cells) and 2 * len(set(cells)) > len(cells)
+
+
+def _reads_as_label(cells: list[str]) -> bool:
+    distinct = len(set(cells))
+    numeric = all(as_number(cell) is not None for cell in cells)
+    return distinct > 1 and (numeric or distinct <= max(2, 0.7 * len(cells)))

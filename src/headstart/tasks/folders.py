@@ -1,0 +1,74 @@
+"""Folders that hold one task, as train, validation and test files."""
+
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from headstart.base.errors import HeadstartError, listing, unknown
+from headstart.tasks.data import Data
+from headstart.tasks.files import READERS, read_file, stem_of, suffix_of
+from headstart.tasks.splits import is_only_a_split, split_named
+from headstart.tasks.table import Table, stack
+
+OPTIONS_FILE = "task.toml"
+_OPTIONS = [field.name for field in fields(Data) if field.name != "source"]
+_NOT_DATA = frozenset({"readme", "license", "licence", "dataset_info", "dataset_infos"})
+
+
+def visible(folder: Path) -> list[Path]:
+    """A folder's entries, less hidden ones and the lock files that Office leaves."""
+    try:
+        return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$", "__")))
+    except OSError as error:
+        raise HeadstartError(f"Cannot read {folder}: {error.strerror}.") from error
+
+
+def data_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in visible(folder)
+        if suffix_of(path) in READERS
+        and not path.is_dir()
+        and stem_of(path).lower() not in _NOT_DATA
+    ]
+
+
+def is_task_folder(folder: Path) -> bool:
+    """True where the files are splits of one task rather than a pool of tasks."""
+    stems = [stem_of(path) for path in data_files(folder)]
+    splits = {split_named(stem) for stem in stems}
+    if not stems or None in splits:
+        return (folder / OPTIONS_FILE).is_file()
+    return all(map(is_only_a_split, stems)) or len(splits) == len(stems) > 1
+
+
+def read_folder(folder: Path, data: Data) -> Table:
+    files = data_files(folder)
+    parts = [(split, path) for path in files if (split := split_named(stem_of(path)))]
+    if not parts and len(files) == 1:
+        return read_file(files[0], data)
+    if not parts:
+        raise HeadstartError(
+            f"{folder} holds no file named train, validation or test. "
+            "Rename its files so, or give the path of one file."
+        )
+    table = stack([(split, read_file(path, data)) for split, path in parts], str(folder))
+    if others := [path.name for path in files if not split_named(stem_of(path))]:
+        table.notes.append(f"Ignored files that name no split: {listing(others)}.")
+    return table
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise HeadstartError(f"Cannot read {path}: {error}.") from error
+
+
+def checked_options(entry: dict[str, Any], origin: Path) -> dict[str, Any]:
+    """Reading options from a TOML table, as `Data` takes them."""
+    for key in entry:
+        if key not in _OPTIONS:
+            raise unknown("option", key, _OPTIONS, str(origin))
+    return {key: value if key == "header" else str(value) for key, value in entry.items()}

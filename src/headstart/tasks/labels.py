@@ -1,0 +1,66 @@
+"""From label cells, as people type them, to classes or numbers."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+from headstart.base.errors import HeadstartError, listing
+from headstart.tasks.examples import Label
+from headstart.tasks.table import as_number
+
+# Among numbers these mean "no label". Among words they may well be classes, and are kept.
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+@lru_cache(maxsize=4096)
+def class_key(label: str) -> str:
+    """The same for spellings of one class, such as `1` and `1.0`, or `Good` and `good`."""
+    number = as_number(label)
+    if number is not None and number.is_integer() and abs(number) < 2**53:
+        return str(int(number))
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+def guess_kind(cells: Sequence[str]) -> str:
+    """Fractions mean regression; whole numbers, like words, are classes."""
+    distinct = {cell for cell in cells if cell.casefold() not in _MISSING}
+    numbers = [number for number in map(as_number, distinct) if number is not None]
+    fractions = any(not number.is_integer() for number in numbers)
+    return "regression" if fractions and 2 * len(numbers) > len(distinct) else "classification"
+
+
+def parse_classes(cells: Sequence[str], origin: str) -> tuple[list[Label], list[str]]:
+    counts = Counter(cell for cell in cells if cell)
+    present = [cell for cell in counts if cell.casefold() not in _MISSING]
+    numeric = len(present) > 1 and all(as_number(cell) is not None for cell in present)
+    spellings = defaultdict(list)
+    for cell, _ in counts.most_common():
+        if not (numeric and cell.casefold() in _MISSING):
+            spellings[class_key(cell)].append(cell)
+    names, notes = {}, []
+    for key, found in spellings.items():
+        name = key if numeric and (len(found) > 1 or re.search(r"[.,]0+$", found[0])) else found[0]
+        names.update(dict.fromkeys(found, name))
+        if len(found) > 1:
+            notes.append(f"Read {listing(map(repr, found))} as one class, '{name}'.")
+    return [names.get(cell) for cell in cells], notes
+
+
+def parse_numbers(cells: Sequence[str], origin: str) -> tuple[list[Label], list[str]]:
+    numbers = [as_number(cell) for cell in cells]
+    for row, (cell, number) in enumerate(zip(cells, numbers, strict=True), start=1):
+        if number is None and cell.casefold() not in _MISSING:
+            raise HeadstartError(
+                f"The label '{cell[:40]}' in row {row} of {origin} is not a number. "
+                "Correct it, or pass --kind classification."
+            )
+    commas = [cell for cell in cells if "," in cell]
+    if commas and all(_THOUSANDS.fullmatch(cell) for cell in commas):
+        raise HeadstartError(
+            f"The comma in the label '{commas[0]}' of {origin} may mark decimals or thousands. "
+            "Save the labels with a decimal point and no thousands separator."
+        )
+    return list(numbers), []

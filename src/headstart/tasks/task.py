@@ -1,0 +1,65 @@
+"""A dataset as Headstart understands it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from headstart.base.errors import HeadstartError
+from headstart.tasks.columns import Columns
+from headstart.tasks.examples import Examples
+from headstart.tasks.kinds import KINDS, Kind
+from headstart.tasks.sampling import stratified_sample
+from headstart.tasks.splits import TEST, TRAIN, UNLABELLED, VALIDATION
+
+
+@dataclass(frozen=True)
+class Task:
+    """`splits` and `positions` run beside `rows`; a position counts the file's data rows from 0."""
+
+    name: str
+    origin: str
+    kind: str
+    columns: Columns
+    rows: Examples
+    splits: Sequence[str]
+    positions: Sequence[int]
+    rows_read: int
+    positive: str | None
+    notes: tuple[str, ...]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.kind != UNLABELLED
+
+    def part(self, split: str) -> Examples:
+        """The labelled rows of one split."""
+        return self.rows.where(name == split for name in self.splits).labelled()
+
+    def training(self) -> Examples:
+        """The labelled train rows, or every labelled row where there is no train split."""
+        return self.part(TRAIN) or self.rows.labelled()
+
+    def held_out(self) -> tuple[str, Examples] | None:
+        """The split to score on: test, or validation where the test labels are hidden."""
+        if self.part(TRAIN):
+            for split in (TEST, VALIDATION):
+                if rows := self.part(split):
+                    return split, rows
+        return None
+
+    def unlabelled(self) -> Examples:
+        return self.rows.where(label is None for label in self.rows.labels)
+
+    def describe(self, examples: Examples) -> Kind:
+        """The kind of this task, fitted to the labels of some of its rows."""
+        if not self.has_labels or not examples:
+            raise HeadstartError(
+                f"{self.origin} has no labels to learn from. Name their column with --label."
+            )
+        return KINDS[self.kind].fit(examples.labels, self.origin, self.positive)
+
+    def sample(self, examples: Examples, size: int | None, seed: int) -> Examples:
+        """A seeded, stratified sample of some labelled rows of this task."""
+        if size is None or size >= len(examples):
+            return examples
+        strata = KINDS[self.kind].strata(examples.labels)
+        return examples.take(stratified_sample(strata, size, seed))

@@ -1,0 +1,1 @@
+"""Tuning an encoder on a task, and saving the result."""

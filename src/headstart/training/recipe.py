@@ -1,0 +1,49 @@
+"""How a model is trained. Everything here is part of a cache key."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """AdamW, with the rate rising over the first tenth of the steps and then falling to zero.
+
+    `enough_rows` shortens training on larger sets: epochs are cut, though not below two, so that
+    about that many rows are seen.
+    """
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    head_learning_rate: float
+    max_length: int | None = None
+    enough_rows: int | None = None
+
+    def epochs_for(self, rows: int) -> int:
+        if self.enough_rows is None or not rows:
+            return self.epochs
+        return min(self.epochs, max(2, round(self.enough_rows / rows)))
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What is tuned, and how tokens are pooled; saved with a model."""
+
+    tuning: str = "adapter"
+    #: The adapter's bottleneck.
+    width: int = 48
+    #: The lowest layer with an adapter, from 0. All that lies below it is computed only once.
+    first_layer: int = 1
+    pooling: str = "mean"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture = Architecture()
+    # Sources are cut at 128 tokens: the few long-text ones would otherwise dominate the time.
+    source: Schedule = Schedule(3, 16, 2e-3, 1e-2, max_length=128)
+    target: Schedule = Schedule(6, 10, 1e-3, 1e-2, enough_rows=2000)
+    dropout: bool = False
+
+
+FROZEN = "frozen"
+DEFAULT_SOURCE_ROWS = 2000

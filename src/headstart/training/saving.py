@@ -1,0 +1,36 @@
+"""Writing a trained network to a folder, and reading it back."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from headstart.base.storage import damaged
+from headstart.encoding.encoder import Encoder
+from headstart.training.jobs import Weights
+from headstart.training.manifest import MANIFEST, MANIFEST_FILE, Manifest
+from headstart.training.network import Network
+
+_HEAD, _TUNED = "head.safetensors", "tuned"
+
+
+def save_model(folder: Path, encoder: Encoder, manifest: Manifest, weights: Weights) -> None:
+    network = Network(encoder, manifest.architecture, manifest.kind)
+    network.start_from(weights)
+    folder.mkdir()
+    try:
+        network.tuning.save(folder / _TUNED)
+        save_file({k: v.cpu() for k, v in network.head.state_dict().items()}, folder / _HEAD)
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
+    MANIFEST.write(folder / MANIFEST_FILE, manifest)
+
+
+def load_model(folder: Path, encoder: Encoder, manifest: Manifest) -> Network:
+    try:
+        network = Network(encoder, manifest.architecture, manifest.kind)
+        network.tuning.restore(folder / _TUNED)
+        network.head.load_state_dict(load_file(folder / _HEAD))
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise damaged(folder, str(error).splitlines()[0]) from error
+    return network

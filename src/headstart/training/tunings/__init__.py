@@ -1,0 +1,1 @@
+"""The ways to tune an encoder. Each saves itself in the format of its usual library."""

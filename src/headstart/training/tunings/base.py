@@ -1,0 +1,34 @@
+"""What every way of tuning provides, and the way that tunes nothing."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from headstart.encoding.batches import Batch, Tokens
+from headstart.encoding.encoder import Encoder
+from headstart.training.recipe import Architecture
+
+LastLayer = Callable[[Batch], Tensor]
+
+
+class Tuning:
+    """As it stands, a frozen encoder; subclasses add parameters."""
+
+    def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
+        self.encoder = encoder
+        self.architecture = architecture
+        self.backbone = encoder.backbone
+
+    def parameters(self) -> dict[str, nn.Parameter]:
+        return {}
+
+    def last_layer(self, tokens: Tokens, *, repeated: bool) -> LastLayer:
+        """A function from batches of `tokens` to their states; `repeated` if rows will recur."""
+        return lambda batch: self.backbone.states(batch)[-1]
+
+    def save(self, folder: Path) -> None:
+        """Write the tuned parameters into `folder`."""
+
+    def restore(self, folder: Path) -> None:
+        """Read what `save` wrote."""

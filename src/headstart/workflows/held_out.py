@@ -1,0 +1,73 @@
+"""A search's training rows and test rows, with no text on both sides."""
+
+from headstart.base.errors import HeadstartError, counted, listing
+from headstart.execution.progress import Messages
+from headstart.tasks.columns import Columns
+from headstart.tasks.data import Data, path_of, with_defaults
+from headstart.tasks.examples import Examples
+from headstart.tasks.loading import load_table, task_from_table
+from headstart.tasks.overlap import Fingerprints, copies_of
+from headstart.tasks.splits import UNLABELLED
+from headstart.tasks.task import Task
+
+
+def read_like(
+    data: Data, columns: Columns, kind: str, messages: Messages, *, find_label: bool = True
+) -> Task:
+    """Read more rows of a known task, from the same columns where the file has them."""
+    table, data = load_table(data)
+    known = {"text": columns.text, "text_pair": columns.text_pair, "label": columns.label}
+    present = {role: name for role, name in known.items() if name and table.find(name)}
+    data = with_defaults(data, present)
+    data = with_defaults(data, {"kind": kind if find_label or data.label else UNLABELLED})
+    task = task_from_table(table, data)
+    if (task.rows.pairs is None) != (columns.text_pair is None):
+        has, needs = ("single texts", "pairs") if columns.text_pair else ("pairs", "single texts")
+        raise HeadstartError(
+            f"{task.origin} holds {has}, and the model takes {needs}. "
+            "Name its columns with --text and, for pairs, --text-pair."
+        )
+    for note in task.notes:
+        messages.warn(f"{task.name}: {note}")
+    return task
+
+
+def training_and_test(
+    task: Task, target: Data, test: Data | None, messages: Messages
+) -> tuple[Examples, Examples | None, Fingerprints]:
+    """Also the fingerprints of every text of the target, used or not."""
+    train, texts = task.training(), Fingerprints.of(task.rows)
+    kind, own, path = task.describe(train), task.held_out(), test and path_of(test)
+    if test is None or (own and path and path == path_of(target)):
+        if own is None:
+            return train, None, texts
+        split, rows = own
+        messages.warn(
+            f"{task.name}: Its {split} split ({counted(len(rows), 'row')}) is the test set."
+        )
+    else:
+        # What the user said about the target's file format holds for its test file too.
+        format_options = {key: getattr(target, key) for key in ("separator", "encoding", "header")}
+        tested = read_like(with_defaults(test, format_options), task.columns, task.kind, messages)
+        if tested.kind == UNLABELLED:
+            raise HeadstartError(f"{tested.origin} has no labels to score. Leave out --test.")
+        held_out = tested.held_out() if path and path.is_dir() else None
+        rows = held_out[1] if held_out else tested.rows.labelled()
+        texts = Fingerprints.union([texts, Fingerprints.of(tested.rows)])
+        if unused := len(task.rows.labelled()) - len(train):
+            messages.warn(
+                f"{task.name}: Not using {counted(unused, 'row')} outside its train split."
+            )
+    if unseen := kind.unseen(rows.labels):
+        messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
+    return without_copies(train, rows, messages), rows, texts
+
+
+def without_copies(train: Examples, test: Examples, messages: Messages) -> Examples:
+    """Copies leave the training side, so that the score still covers the whole test file."""
+    copied = copies_of(test, train)
+    if copied.all():
+        raise HeadstartError("Every training row is also a test row. Give --test other rows.")
+    if copied.any():
+        messages.warn(f"Not training on {counted(int(copied.sum()), 'row')} found in the test set.")
+    return train.where(~copied)

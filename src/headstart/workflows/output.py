@@ -1,0 +1,50 @@
+"""The `--out` folder: never overwritten silently, and never left half written."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from headstart.base.errors import HeadstartError
+from headstart.base.storage import partial_name, writing
+from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
+
+
+def earlier_run(out: Path, command: str) -> RunRecord | None:
+    """The run of this command that `out` holds, if any. Anything else there is refused."""
+    with writing(out):
+        if out.exists() and not out.is_dir():
+            raise HeadstartError(f"{out} is a file. Give --out a folder.")
+        if not out.exists() or all(p.name.startswith(".") for p in out.iterdir()):
+            return None
+    if (out / RECORD_FILE).is_file():
+        record = RECORD.read(out / RECORD_FILE)
+        if record.command == command:
+            return record
+    raise HeadstartError(
+        f"{out} holds files that are not from a Headstart {command}. Give --out a new folder."
+    )
+
+
+def prepare(out: Path) -> None:
+    """Create the folder, and find out now, not after training, whether it can be written."""
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        probe = partial_name(out / RECORD_FILE)
+        probe.touch()
+        probe.unlink()
+
+
+@contextlib.contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yields where to build a folder, which then takes the place of `folder`."""
+    built, old = partial_name(folder), partial_name(folder)
+    try:
+        with writing(folder):
+            yield built
+            if folder.exists():
+                folder.rename(old)
+            built.rename(folder)
+    finally:
+        shutil.rmtree(built, ignore_errors=True)
+    shutil.rmtree(old, ignore_errors=True)

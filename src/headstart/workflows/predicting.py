@@ -1,0 +1,60 @@
+"""`predict`: apply a saved model."""
+
+from pathlib import Path
+from typing import Any
+
+from headstart.base.errors import HeadstartError
+from headstart.reporting.results import Prediction, Predictions
+from headstart.tasks.data import as_data
+from headstart.training.manifest import MANIFEST, MANIFEST_FILE, find_model
+from headstart.workflows.held_out import read_like
+from headstart.workflows.session import Compute, Session
+
+
+def predict(
+    run: str | Path,
+    data: Any,
+    *,
+    model: str | Path | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    quiet: bool = False,
+) -> Predictions:
+    """Label every row of `data` with the model that `search` saved.
+
+    Args:
+        run: The `out` folder of a search, or the `model` folder inside it.
+        data: Any dataset that `rank` takes, or a list of texts. If it has labels, they are scored.
+        model: Where the encoder is now, if the folder that it was trained from has moved.
+    """
+    folder = find_model(Path(run).expanduser())
+    manifest = MANIFEST.read(folder / MANIFEST_FILE)
+    encoder = model or manifest.encoder
+    if Path(encoder).is_absolute() and not Path(encoder).is_dir():
+        raise HeadstartError(
+            f"The encoder's folder {encoder} is gone. Give its place with --model."
+        )
+    compute = Compute(encoder, device, manifest.precision, manifest.max_length, workers)
+    with Session(compute, quiet=quiet, revision=manifest.revision) as session:
+        # Labels are a bonus here, so no column is guessed to hold them.
+        task = read_like(
+            as_data(data), manifest.columns, manifest.kind.name, session.messages, find_label=False
+        )
+        if session.spec.checkpoint.revision != manifest.revision:
+            raise HeadstartError(
+                f"'{encoder}' is not the encoder that this model was trained on, or it has "
+                f"changed since. Give --model the original ({manifest.encoder})."
+            )
+        from headstart.training.saving import load_model
+
+        network = load_model(folder, session.encoder, manifest)
+        with session.messages.bar("Predicting rows", len(task.rows)):
+            outputs = network.outputs(session.encoder.tokenize(task.rows), threads=session.threads)
+    kind = manifest.kind
+    labels = kind.decode(outputs)
+    predictions = [Prediction(None, {})] * task.rows_read
+    for row, *prediction in zip(task.positions, labels, kind.probabilities(outputs), strict=True):
+        predictions[row] = Prediction(*prediction)
+    scored = [pair for pair in zip(task.rows.labels, labels, strict=True) if pair[0] is not None]
+    score = kind.score(*zip(*scored, strict=True)) if scored else None
+    return Predictions(predictions, kind.metric, score, session.messages.warnings)

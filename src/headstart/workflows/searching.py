@@ -1,0 +1,223 @@
+"""`search`: rank, cross-validate the best few against no transfer, and save the winner."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+from headstart.base.digests import digest
+from headstart.base.errors import HeadstartError, require_at_least
+from headstart.encoding.checkpoint import DEFAULT_MODEL
+from headstart.encoding.spec import DEFAULT_MAX_LENGTH
+from headstart.reporting.costs import RunCost
+from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
+from headstart.reporting.search_result import SearchResult
+from headstart.selection.selector import Selector
+from headstart.tasks.columns import Columns
+from headstart.tasks.data import as_data
+from headstart.tasks.examples import Examples
+from headstart.tasks.kinds import StoredKind
+from headstart.tasks.pool import list_pool
+from headstart.training.jobs import Fitted, TrainingFailed
+from headstart.training.manifest import MODEL_FOLDER, Manifest
+from headstart.training.recipe import DEFAULT_SOURCE_ROWS, Recipe
+from headstart.workflows import output
+from headstart.workflows.budget import affordable, parse_budget
+from headstart.workflows.held_out import training_and_test
+from headstart.workflows.inputs import Source, read_sources, read_task
+from headstart.workflows.profiles import DEFAULT_SAMPLE, target_profile
+from headstart.workflows.ranking import checked_selector, rank_sources, summarise
+from headstart.workflows.session import Compute, Session
+from headstart.workflows.transfer import source_job
+from headstart.workflows.trials import Candidate, Outcome, Trials, no_transfer_candidates
+
+DEFAULT_TOP, DEFAULT_FOLDS = 3, 3
+
+
+def search(
+    target: Any,
+    pool: Any = None,
+    *,
+    out: str | Path,
+    test: Any = None,
+    top: int | None = None,
+    budget: str | float | None = None,
+    folds: int = DEFAULT_FOLDS,
+    source_rows: int = DEFAULT_SOURCE_ROWS,
+    overwrite: bool = False,
+    method: str | Selector = "default",
+    sample: int = DEFAULT_SAMPLE,
+    seed: int = 0,
+    model: str | Path = DEFAULT_MODEL,
+    device: str = "auto",
+    precision: str = "auto",
+    max_length: int = DEFAULT_MAX_LENGTH,
+    workers: int | None = None,
+    quiet: bool = False,
+) -> SearchResult:
+    """Train the most promising sources, compare them with no transfer, and save the best model.
+
+    Arguments not listed here are those of `rank`.
+
+    Args:
+        out: The folder for the model and the run record.
+        test: Labelled rows that are only ever scored. By default the target's own test split,
+            or its validation split, if it has one.
+        top: How many of the best-ranked sources to try: 3, or with a budget as many as fit.
+        budget: The time to plan for, as seconds or as `90s`, `5m`, `1h`.
+        folds: The number of cross-validation folds.
+        source_rows: How many rows of a source to train on; 0 for all.
+        overwrite: Replace a different search that `out` already holds.
+    """
+    compute = Compute(model, device, precision, max_length, workers)
+    selector, recipe, out = checked_selector(method, sample, seed), Recipe(), Path(out).expanduser()
+    require_at_least(1, "--top", top)
+    require_at_least(2, "--folds", folds)
+    require_at_least(2, "--source-rows (or 0, for every row)", source_rows or None)
+    seconds = None if budget is None else parse_budget(budget)
+    earlier = output.earlier_run(out, "search")
+    with Session(compute, quiet=quiet) as session:
+        messages = session.messages
+        with session.ledger.stage("reading"):
+            task, listed = read_task(as_data(target), messages), list_pool(pool)
+            test_data = None if test is None else as_data(test)
+            train, test_rows, texts = training_and_test(task, as_data(target), test_data, messages)
+            kind, checkpoint = task.describe(train), session.spec.checkpoint
+            sources = read_sources(listed, texts, (sample, source_rows), seed, messages)
+        settings = {
+            "model": checkpoint.name,
+            "revision": checkpoint.revision,
+            "precision": precision,
+            "max_length": max_length,
+            "method": selector.name,
+            "recipe": asdict(recipe),
+            "top": top,
+            "budget_seconds": seconds,
+            "folds": folds,
+            "sample": sample,
+            "source_rows": source_rows,
+            "seed": seed,
+        }
+        transfers = {source.name: _transfer(source, recipe, seed) for source in sources}
+        contents = {name: c.source and c.source.train.digest for name, c in transfers.items()}
+        work = digest(settings, kind, train.digest, test_rows and test_rows.digest, contents)
+        if earlier and earlier.work != work and not overwrite:
+            raise HeadstartError(
+                f"{out} holds a search with other data or settings, from {earlier.created}. "
+                "Give --out a new folder, or pass --overwrite."
+            )
+        output.prepare(out)
+
+        ranking = rank_sources(session, selector, target_profile(task, train, seed), sources, seed)
+        trials, baselines = (
+            Trials(session, train, kind, folds, seed),
+            no_transfer_candidates(recipe),
+        )
+        shortlist = [transfers[entry.source] for entry in ranking]
+        if seconds is None:
+            shortlist = shortlist[: top or DEFAULT_TOP]
+        else:
+            shortlist = affordable(session, trials, baselines, shortlist[:top], test_rows, seconds)
+        with session.ledger.stage("waiting for workers"):
+            outcomes = trials.cross_validate([*baselines, *shortlist])
+            baseline, winner = _best(outcomes[: len(baselines)]), _best(outcomes)
+            final, final_baseline = _train_finals(session, trials, winner, baseline, test_rows)
+
+        scores: list[float | None] = [None, None]
+        per_class = kind.per_class(train.labels, winner.predicted)
+        if test_rows and final.outputs is not None and final_baseline.outputs is not None:
+            predicted = [kind.decode(final.outputs), kind.decode(final_baseline.outputs)]
+            scores = [kind.score(test_rows.labels, labels) for labels in predicted]
+            per_class = kind.per_class(test_rows.labels, predicted[0])
+        with output.replacing(out / MODEL_FOLDER) as folder:
+            _save(session, folder, winner.candidate, final, task.columns)
+            result = SearchResult(
+                chosen=winner.candidate.sources,
+                winner=winner.candidate.name,
+                baseline=baseline.candidate.name,
+                metric=kind.metric,
+                cv_score=_score(winner),
+                baseline_cv_score=_score(baseline),
+                test_score=scores[0],
+                baseline_test_score=scores[1],
+                test_rows=len(test_rows or ()),
+                trials=[o.trial for o in sorted(outcomes, key=_score, reverse=True)],
+                per_class=per_class,
+                ranking=ranking,
+                target=summarise(task, train),
+                folds=trials.folds,
+                sample=sample,
+                source_rows=source_rows,
+                model_folder=str(out / MODEL_FOLDER),
+                cost=RunCost.of(session.ledger),
+                warnings=messages.warnings,
+            )
+            # The record goes first: a folder that has one can always be run into again.
+            RECORD.write(
+                out / RECORD_FILE, RunRecord.now("search", work, settings, result.to_json())
+            )
+        return result
+
+
+def _transfer(source: Source, recipe: Recipe, seed: int) -> Candidate:
+    assert source.for_training is not None
+    rows = source.for_training.rows
+    kind = type(source.kind).fit(rows.labels, source.name)
+    return Candidate(source.name, recipe, source_job(recipe, rows, kind, seed))
+
+
+def _score(outcome: Outcome) -> float:
+    return float("-inf") if outcome.trial.score is None else outcome.trial.score
+
+
+def _best(outcomes: list[Outcome]) -> Outcome:
+    """The first of the best, so that a source must beat no transfer and not merely tie."""
+    best = max(outcomes, key=_score)
+    if best.trial.failure:
+        raise _failed(best.trial.failure)
+    return best
+
+
+def _failed(cause: object) -> HeadstartError:
+    return HeadstartError(
+        f"Training failed: {cause}. Try fewer --workers, a smaller --max-length, "
+        "or --precision float32."
+    )
+
+
+def _train_finals(
+    session: Session, trials: Trials, winner: Outcome, baseline: Outcome, test: Examples | None
+) -> tuple[Fitted, Fitted]:
+    """On all training rows. The baseline is trained too only where there is a test to score."""
+    wanted = [winner] if test is None or winner is baseline else [winner, baseline]
+    futures = [
+        session.executor.submit(trials.run, o.candidate, trials.final_job(o.candidate, test))
+        for o in wanted
+    ]
+    session.wait("Training final models", futures)
+    fitted = []
+    for future in futures:
+        if isinstance(result := future.result(), TrainingFailed):
+            raise _failed(result)
+        fitted.append(result)
+    return fitted[0], fitted[-1]
+
+
+def _save(
+    session: Session, folder: Path, candidate: Candidate, final: Fitted, columns: Columns
+) -> None:
+    assert final.weights is not None
+    spec, encoder = session.spec, session.encoder
+    from headstart.training.saving import save_model
+
+    manifest = Manifest(
+        encoder=spec.checkpoint.name,
+        revision=spec.checkpoint.revision,
+        max_length=encoder.max_length,
+        precision=spec.precision,
+        architecture=candidate.recipe.architecture,
+        kind=cast(StoredKind, final.weights.kind),
+        columns=columns,
+        sources=candidate.sources,
+    )
+    with session.ledger.stage("saving"):
+        save_model(folder, encoder, manifest, final.weights)

@@ -1,0 +1,98 @@
+"""What one command has in hand: its settings, cache, ledger, encoder and workers."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, as_completed
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from headstart.base.cost import Costs, Ledger
+from headstart.base.errors import require_at_least
+from headstart.encoding.checkpoint import find_checkpoint
+from headstart.encoding.spec import EncoderSpec, check_encoder_options
+from headstart.execution.executor import Executor
+from headstart.execution.local import core_count, local_workers
+from headstart.execution.progress import Messages
+from headstart.execution.store import Store
+from headstart.training.jobs import Fit, Fitted
+
+if TYPE_CHECKING:
+    from headstart.encoding.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Which encoder does the work, and on what; checked before anything is read."""
+
+    model: str | Path
+    device: str
+    precision: str
+    max_length: int
+    workers: int | None
+
+    def __post_init__(self) -> None:
+        check_encoder_options(self.device, self.precision, self.max_length)
+        require_at_least(1, "--workers", self.workers)
+
+
+class Session:
+    """Whatever is slow to set up waits until it is first used."""
+
+    def __init__(self, compute: Compute, *, quiet: bool, revision: str | None = None) -> None:
+        self.compute, self._revision = compute, revision
+        self.messages = Messages(quiet=quiet)
+        self.ledger, self.store = Ledger(), Store()
+        self._counted: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "executor" in vars(self):
+            self.executor.close()
+
+    @cached_property
+    def spec(self) -> EncoderSpec:
+        compute = self.compute
+        with self.ledger.stage("loading"):
+            if compute.device not in ("auto", "cpu"):
+                from headstart.encoding.devices import choose_device
+
+                choose_device(compute.device)
+            checkpoint = find_checkpoint(compute.model, self._revision)
+        return EncoderSpec(checkpoint, compute.device, compute.precision, compute.max_length)
+
+    @cached_property
+    def encoder(self) -> "Encoder":
+        with self.ledger.stage("loading"):
+            from headstart.encoding.encoder import Encoder
+
+            return Encoder(self.spec)
+
+    @cached_property
+    def executor(self) -> Executor:
+        with self.ledger.stage("loading"):
+            return Executor(local_workers(self.spec, self.compute.workers))
+
+    @property
+    def threads(self) -> int:
+        return self.compute.workers or core_count()
+
+    def run(self, job: Fit) -> Fitted:
+        fitted = self.executor.run(job)
+        self.ledger.book(fitted.costs)
+        return fitted
+
+    def account(self, key: str, costs: Costs, *, cached: bool) -> None:
+        """Put cached work on record: once, and not if this run has itself paid for it."""
+        if cached and key not in self._counted:
+            self.ledger.book(costs, reused=True)
+        self._counted.add(key)
+
+    def wait(self, what: str, futures: Sequence[Future[Any]]) -> None:
+        """Show progress until all are done, raising the first error at once."""
+        with self.messages.bar(what, len(futures)) as advance:
+            for future in as_completed(futures):
+                future.result()
+                advance()

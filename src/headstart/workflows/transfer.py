@@ -1,0 +1,59 @@
+"""The two steps of transfer as jobs: a source's model, which is cached, and then the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from headstart.base.cost import Costs
+from headstart.base.digests import digest
+from headstart.execution.store import Entry
+from headstart.tasks.examples import Examples
+from headstart.tasks.kinds import Kind
+from headstart.training.jobs import SOURCE_TRAINING, TARGET_TRAINING, Fit, Weights
+from headstart.training.recipe import Recipe
+from headstart.workflows.session import Session
+
+_SECTION = "source models"
+_LOSSES = "__losses__"
+
+
+@dataclass(frozen=True)
+class SourceModel:
+    weights: Weights
+    costs: Costs
+
+
+def source_job(recipe: Recipe, rows: Examples, kind: Kind, seed: int) -> Fit:
+    settings = (recipe.architecture, recipe.source, recipe.dropout)
+    return Fit(SOURCE_TRAINING, *settings, rows, kind, seed, keep_weights=True)
+
+
+def target_job(recipe: Recipe, rows: Examples, kind: Kind, seed: int) -> Fit:
+    settings = (recipe.architecture, recipe.target, recipe.dropout)
+    return Fit(TARGET_TRAINING, *settings, rows, kind, seed)
+
+
+def job_key(session: Session, job: Fit) -> str:
+    """Covers all that shapes training, save the weights that it starts from."""
+    settings = (job.architecture, job.schedule, job.dropout, job.kind, job.seed)
+    return digest(session.spec.identity, settings, job.train.digest)
+
+
+def has_source_model(session: Session, key: str) -> bool:
+    return session.store.has(_SECTION, key)
+
+
+def source_model(session: Session, job: Fit) -> SourceModel:
+    """Trained once for these very rows, by whichever run first asks."""
+
+    def train() -> Entry:
+        fitted = session.run(job)
+        assert fitted.weights is not None
+        session.account(key, fitted.costs, cached=False)
+        return Entry({**fitted.weights.tensors, _LOSSES: np.array(fitted.losses)}, fitted.costs)
+
+    key = job_key(session, job)
+    entry, cached = session.store.obtain(_SECTION, key, train)
+    session.account(key, entry.costs, cached=cached)
+    tensors = {name: array for name, array in entry.arrays.items() if name != _LOSSES}
+    return SourceModel(Weights(tensors, job.kind), entry.costs)
