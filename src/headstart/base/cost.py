@@ -7,21 +7,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from headstart.base.energy import meter
+
 
 @dataclass(frozen=True)
 class Cost:
-    """Machine time: a job that holds one of two workers for ten seconds costs five."""
+    """`seconds` is machine time: a job that holds one of two workers for ten costs five."""
 
     seconds: float = 0.0
+    kwh: float = 0.0
+    #: Whether any of the energy was modelled rather than read from a hardware counter.
+    estimated: bool = False
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.seconds + other.seconds)
+        return Cost(
+            self.seconds + other.seconds, self.kwh + other.kwh, self.estimated or other.estimated
+        )
 
     def __mul__(self, share: float) -> "Cost":
-        return Cost(self.seconds * share)
+        return Cost(self.seconds * share, self.kwh * share, self.estimated)
 
     def less(self, other: "Cost") -> "Cost":
-        return Cost(max(self.seconds - other.seconds, 0.0))
+        seconds, kwh = self.seconds - other.seconds, self.kwh - other.kwh
+        return Cost(max(seconds, 0.0), max(kwh, 0.0), self.estimated)
 
 
 Costs = dict[str, Cost]
@@ -35,11 +43,13 @@ class Stopwatch:
     """Each `lap` gives the cost since the last."""
 
     def __init__(self) -> None:
-        self._last = time.monotonic()
+        self._last, self._meter = time.monotonic(), meter()
 
     def lap(self) -> Cost:
         start, self._last = self._last, time.monotonic()
-        return Cost(self._last - start)
+        if self._meter is None:
+            return Cost(self._last - start)
+        return Cost(self._last - start, self._meter.kwh(start, self._last), self._meter.estimated)
 
 
 class Ledger:

@@ -44,4 +44,5 @@ Model = Annotated[str, _compute("A Hugging Face encoder, by name or as a folder.
 Device = Annotated[str, _compute("auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, _compute(f"One of {', '.join(PRECISIONS)}.")]
 MaxLength = Annotated[int, _compute("Cut texts at this many tokens.")]
+Region = Annotated[str, _compute("A three-letter country code, for turning energy into CO2e.")]
 Workers = Annotated[int | None, _compute("Cores or GPUs to use; by default all.")]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from headstart.base.energy import WORLD
 from headstart.cli import options as o
 from headstart.cli.calling import call
 from headstart.encoding.checkpoint import DEFAULT_MODEL
@@ -32,6 +33,7 @@ def rank(
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
     workers: o.Workers = None,
+    region: o.Region = WORLD,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
@@ -69,6 +71,7 @@ def search(
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
     workers: o.Workers = None,
+    region: o.Region = WORLD,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
+from headstart.base.energy import meter
 from headstart.base.errors import HeadstartError
 from headstart.encoding.spec import EncoderSpec
 from headstart.training.jobs import Fit, Fitted, TrainingFailed
@@ -31,6 +32,7 @@ class Runner:
 
     def __init__(self, spec: EncoderSpec, check_in: Callable[[], None] = lambda: None) -> None:
         self._spec, self._check_in = spec, check_in
+        meter()  # it gets ready while the encoder loads
 
     @cached_property
     def encoder(self) -> "Encoder":

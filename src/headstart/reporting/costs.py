@@ -1,39 +1,84 @@
 """What a run cost, stage by stage."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from headstart.base.cost import Cost, Ledger, total
-from headstart.reporting.document import Block
+from headstart.base.cost import Cost, total
+from headstart.base.energy import carbon_intensity
+from headstart.reporting.document import Block, Cell, Number, Table
+
+
+@dataclass(frozen=True)
+class Footprint:
+    seconds: float
+    kwh: float
+    co2e_grams: float
+
+    @classmethod
+    def of(cls, cost: Cost, region: str) -> "Footprint":
+        return cls(cost.seconds, cost.kwh, cost.kwh * carbon_intensity(region))
+
+    def cells(self) -> list[Cell]:
+        wh = Number(1000 * self.kwh)
+        return [Number(self.seconds, ",.1f"), wh, Number(self.co2e_grams)]
 
 
 @dataclass(frozen=True)
 class StageCost:
-    """`spent` is this run's work; `reused` is what the cached work that it used once cost."""
+    """`spent` is this run's work; `reused` is what the earlier work that it used once cost."""
 
     stage: str
-    spent: Cost
-    reused: Cost
+    spent: Footprint
+    reused: Footprint
 
 
 @dataclass(frozen=True)
 class RunCost:
+    """`power` is `measured`, `estimated` or `not tracked`."""
+
     stages: list[StageCost]
+    spent: Footprint
+    reused: Footprint
+    region: str
+    power: str
 
     @classmethod
-    def of(cls, ledger: Ledger) -> "RunCost":
-        names = dict.fromkeys([*ledger.spent, *ledger.reused])
-        spent, reused = dict(ledger.spent), dict(ledger.reused)
-        return cls([StageCost(n, spent.get(n, Cost()), reused.get(n, Cost())) for n in names])
+    def of(cls, spent: Mapping[str, Cost], reused: Mapping[str, Cost], region: str) -> "RunCost":
+        stages = [
+            StageCost(name, *(Footprint.of(c.get(name, Cost()), region) for c in (spent, reused)))
+            for name in dict.fromkeys([*spent, *reused])
+        ]
+        own, earlier = total(spent.values()), total(reused.values())
+        sums = (Footprint.of(own, region), Footprint.of(earlier, region))
+        return cls(stages, *sums, region, power_source(own + earlier))
 
     def blocks(self) -> list[Block]:
-        spent, reused = total(s.spent for s in self.stages), total(s.reused for s in self.stages)
-        stages = ", ".join(
-            f"{s.stage} {duration(s.spent.seconds)}" for s in self.stages if s.spent.seconds >= 0.05
+        stages = [s for s in self.stages if s.spent.seconds >= 0.05]
+        listed = ", ".join(f"{s.stage} {duration(s.spent.seconds)}" for s in stages)
+        line = f"Took {duration(self.spent.seconds)}" + (f" ({listed})" if listed else "")
+        if self.spent.kwh:
+            line += (
+                f"; {1000 * self.spent.kwh:.2g} Wh ({self.power}) and "
+                f"{self.spent.co2e_grams:.2g} g CO2e (region: {self.region})"
+            )
+        if self.reused.seconds:
+            line += f". Reused earlier work that first took {duration(self.reused.seconds)}"
+        return [line + "."]
+
+    def table(self) -> Table:
+        rows = [(s.stage, s.spent, s.reused) for s in self.stages]
+        return Table(
+            f"Cost of this run and of the work it reused (power {self.power}; {self.region})",
+            ["stage", "seconds", "Wh", "g CO2e", "earlier seconds", "earlier Wh", "earlier g CO2e"],
+            [
+                [name, *spent.cells(), *reused.cells()]
+                for name, spent, reused in [*rows, ("total", self.spent, self.reused)]
+            ],
         )
-        line = f"Took {duration(spent.seconds)}" + (f" ({stages})." if stages else ".")
-        if reused.seconds:
-            line += f" Reused cached work that first took {duration(reused.seconds)}."
-        return [line]
+
+
+def power_source(cost: Cost) -> str:
+    return "not tracked" if not cost.kwh else "estimated" if cost.estimated else "measured"
 
 
 def duration(seconds: float) -> str:

@@ -33,7 +33,8 @@ class Examples:
         )
 
     def where(self, keep: Iterable[Any]) -> "Examples":
-        return self.take(row for row, kept in enumerate(keep) if kept)
+        rows = [row for row, kept in enumerate(keep) if kept]
+        return self if len(rows) == len(self) else self.take(rows)
 
     def labelled(self) -> "Examples":
         return self.where(label is not None for label in self.labels)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from headstart.base.errors import HeadstartError, counted, require_one_of
 from headstart.tasks.columns import Columns, find_columns
 from headstart.tasks.data import Data, path_of, with_defaults
@@ -15,6 +17,8 @@ from headstart.tasks.labels import class_key, guess_kind
 from headstart.tasks.splits import TRAIN, UNLABELLED, split_named
 from headstart.tasks.table import Table, cell_text
 from headstart.tasks.task import Task
+
+_NESTED = (list, tuple, dict, bytes, np.ndarray)
 
 
 def load_task(data: Data) -> Task:
@@ -79,7 +83,7 @@ def task_from_table(table: Table, data: Data) -> Task:
 
 def _cells(table: Table, column: str, role: str) -> list[str]:
     for row, cell in enumerate(table.columns[column], start=1):
-        if isinstance(cell, list | tuple | dict | bytes) or getattr(cell, "ndim", 0):
+        if isinstance(cell, _NESTED):
             raise HeadstartError(
                 f"Row {row} of {table.origin} has a {type(cell).__name__} in column '{column}', "
                 f"where one {role} is expected. Name another column with --{role}."

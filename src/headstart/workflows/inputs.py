@@ -90,7 +90,7 @@ def read_sources(
             continue
         if shared:
             messages.warn(
-                f"Removed {counted(shared, 'row')} from {task.name} for sharing text with the target."
+                f"{task.name}: Removed {counted(shared, 'row')} whose text is in the target."
             )
         kind = task.describe(rows)
         sources.append(Source(task.name, kind, len(rows) - shared, shared, ranking, training))

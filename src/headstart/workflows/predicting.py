@@ -53,8 +53,10 @@ def predict(
     kind = manifest.kind
     labels = kind.decode(outputs)
     predictions = [Prediction(None, {})] * task.rows_read
-    for row, *prediction in zip(task.positions, labels, kind.probabilities(outputs), strict=True):
-        predictions[row] = Prediction(*prediction)
+    for row, label, chances in zip(
+        task.positions, labels, kind.probabilities(outputs), strict=True
+    ):
+        predictions[row] = Prediction(label, chances)
     scored = [pair for pair in zip(task.rows.labels, labels, strict=True) if pair[0] is not None]
     score = kind.score(*zip(*scored, strict=True)) if scored else None
     return Predictions(predictions, kind.metric, score, session.messages.warnings)

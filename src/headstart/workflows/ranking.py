@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, require_at_least
 from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
-from headstart.reporting.costs import RunCost
 from headstart.reporting.results import RankedSource, Ranking, TargetSummary
 from headstart.representations.profile import Profile
 from headstart.selection.catalogue import selectors
@@ -34,6 +34,7 @@ def rank(
     precision: str = "auto",
     max_length: int = DEFAULT_MAX_LENGTH,
     workers: int | None = None,
+    region: str = WORLD,
     quiet: bool = False,
 ) -> Ranking:
     """Order the datasets of `pool` by how much learning from them first should help `target`.
@@ -51,9 +52,10 @@ def rank(
         precision: `auto`, `float32`, `bfloat16` or `float16`.
         max_length: Texts are cut at this many tokens, or at the model's own limit.
         workers: How many cores or GPUs to use; by default all.
+        region: A three-letter country code, for turning energy into CO2e.
         quiet: Print no progress or warnings. The result holds the warnings either way.
     """
-    compute = Compute(model, device, precision, max_length, workers)
+    compute = Compute(model, device, precision, max_length, workers, region)
     selector = checked_selector(method, sample, seed)
     with Session(compute, quiet=quiet) as session:
         with session.ledger.stage("reading"):
@@ -72,7 +74,7 @@ def rank(
             model=model_name,
             sample=sample,
             seed=seed,
-            cost=RunCost.of(session.ledger),
+            cost=session.cost(),
             warnings=session.messages.warnings,
         )
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from headstart.base.digests import digest
+from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, require_at_least
 from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
-from headstart.reporting.costs import RunCost
 from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
 from headstart.reporting.search_result import SearchResult
 from headstart.selection.selector import Selector
@@ -52,6 +52,7 @@ def search(
     precision: str = "auto",
     max_length: int = DEFAULT_MAX_LENGTH,
     workers: int | None = None,
+    region: str = WORLD,
     quiet: bool = False,
 ) -> SearchResult:
     """Train the most promising sources, compare them with no transfer, and save the best model.
@@ -68,7 +69,7 @@ def search(
         source_rows: How many rows of a source to train on; 0 for all.
         overwrite: Replace a different search that `out` already holds.
     """
-    compute = Compute(model, device, precision, max_length, workers)
+    compute = Compute(model, device, precision, max_length, workers, region)
     selector, recipe, out = checked_selector(method, sample, seed), Recipe(), Path(out).expanduser()
     require_at_least(1, "--top", top)
     require_at_least(2, "--folds", folds)
@@ -148,7 +149,7 @@ def search(
                 sample=sample,
                 source_rows=source_rows,
                 model_folder=str(out / MODEL_FOLDER),
-                cost=RunCost.of(session.ledger),
+                cost=session.cost(),
                 warnings=messages.warnings,
             )
             # The record goes first: a folder that has one can always be run into again.

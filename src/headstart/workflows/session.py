@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from headstart.base.cost import Costs, Ledger
+from headstart.base.energy import WORLD, carbon_intensity
 from headstart.base.errors import require_at_least
 from headstart.encoding.checkpoint import find_checkpoint
 from headstart.encoding.spec import EncoderSpec, check_encoder_options
@@ -15,6 +16,7 @@ from headstart.execution.executor import Executor
 from headstart.execution.local import core_count, local_workers
 from headstart.execution.progress import Messages
 from headstart.execution.store import Store
+from headstart.reporting.costs import RunCost
 from headstart.training.jobs import Fit, Fitted
 
 if TYPE_CHECKING:
@@ -30,10 +32,12 @@ class Compute:
     precision: str
     max_length: int
     workers: int | None
+    region: str = WORLD
 
     def __post_init__(self) -> None:
         check_encoder_options(self.device, self.precision, self.max_length)
         require_at_least(1, "--workers", self.workers)
+        carbon_intensity(self.region)
 
 
 class Session:
@@ -55,12 +59,11 @@ class Session:
     @cached_property
     def spec(self) -> EncoderSpec:
         compute = self.compute
-        with self.ledger.stage("loading"):
-            if compute.device not in ("auto", "cpu"):
-                from headstart.encoding.devices import choose_device
+        if compute.device not in ("auto", "cpu"):
+            from headstart.encoding.devices import choose_device
 
-                choose_device(compute.device)
-            checkpoint = find_checkpoint(compute.model, self._revision)
+            choose_device(compute.device)
+        checkpoint = find_checkpoint(compute.model, self._revision)
         return EncoderSpec(checkpoint, compute.device, compute.precision, compute.max_length)
 
     @cached_property
@@ -78,6 +81,9 @@ class Session:
     @property
     def threads(self) -> int:
         return self.compute.workers or core_count()
+
+    def cost(self) -> RunCost:
+        return RunCost.of(self.ledger.spent, self.ledger.reused, self.compute.region)
 
     def run(self, job: Fit) -> Fitted:
         fitted = self.executor.run(job)

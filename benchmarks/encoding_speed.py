@@ -1,0 +1,104 @@
+"""Headstart against sentence-transformers at its defaults: encoding, and ranking a whole pool."""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+from machine import record, timed
+from reviews import write_reviews
+from sentence_transformers import SentenceTransformer
+
+from headstart.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
+from headstart.encoding.encoder import Encoder
+from headstart.encoding.spec import EncoderSpec
+from headstart.execution.local import core_count
+from headstart.representations.embedding import embed
+from headstart.tasks.examples import Examples
+
+
+def pool_texts(pool: Path) -> list[list[str]]:
+    """One text a row; the two sides of a pair are joined, as the peer takes no pairs."""
+    texts = []
+    for path in sorted(pool.glob("*.jsonl.gz")):
+        with gzip.open(path, "rt", encoding="utf-8") as file:
+            rows = map(json.loads, file)
+            texts.append([f"{row['text']} {row.get('text_pair', '')}".strip() for row in rows])
+    return texts
+
+
+def same_texts(peer: SentenceTransformer, texts: list[str], repeats: int) -> dict[str, object]:
+    encoder = Encoder(EncoderSpec(find_checkpoint(DEFAULT_MODEL)))
+    rows = Examples(tuple(texts), None, (None,) * len(texts))
+    sides = {
+        "headstart": lambda: next(embed(encoder, [rows], core_count()))["semb"],
+        "peer": lambda: peer.encode(texts),
+    }
+    seconds, vectors = {side: [] for side in sides}, {}
+    for _ in range(repeats):  # in turn, so that a noisy machine slows both alike
+        for side, encode in sides.items():
+            start = time.perf_counter()
+            vectors[side] = encode()
+            seconds[side].append(time.perf_counter() - start)
+    medians = {side: statistics.median(times) for side, times in seconds.items()}
+    return {
+        "texts": len(texts),
+        "seconds": seconds,
+        "speed_up": medians["peer"] / medians["headstart"],
+        "lowest_cosine": float((vectors["headstart"] * vectors["peer"]).sum(axis=1).min()),
+    }
+
+
+def whole_pool(peer: SentenceTransformer, data: Path, texts: list[list[str]]) -> dict[str, object]:
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = {**os.environ, "HEADSTART_CACHE": f"{scratch}/cache"}
+        rank = [sys.executable, "-m", "headstart", "rank", "--quiet", "--pool"]
+        first, second = (write_reviews(data, Path(scratch, str(n)), seed=n)[0] for n in (0, 1))
+        cold = timed([*rank, data / "mixed", first], environment)
+        warm = timed([*rank, data / "mixed", second], environment)
+        # Start-up is what the same command takes with next to nothing to read or encode.
+        tiny = [Path(scratch, f"{name}.csv") for name in ("source", "target")]
+        for path in tiny:
+            path.write_text(f"text,label\ngood {path.stem},1\nbad {path.stem},0\n")
+        start_up = timed([*rank, *tiny], environment)
+    start = time.perf_counter()
+    for source in texts:
+        peer.encode(source)
+    peer_seconds = time.perf_counter() - start
+    return {
+        "sources": len(texts),
+        "rows": sum(map(len, texts)),
+        "peer_seconds": peer_seconds,
+        "cold_seconds": cold.seconds,
+        "speed_up": peer_seconds / cold.seconds,
+        "cold_peak_megabytes": cold.peak_megabytes,
+        "second_target_seconds": warm.seconds,
+        "start_up_seconds": start_up.seconds,
+        "second_target_share_of_cold": (warm.seconds - start_up.seconds) / cold.seconds,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="holds mixed/ and topics/")
+    parser.add_argument("--texts", type=int, default=1500)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--skip-pool", action="store_true", help="the peer needs many minutes")
+    arguments = parser.parse_args()
+    peer, texts = SentenceTransformer(DEFAULT_MODEL), pool_texts(arguments.data / "mixed")
+    drawn = random.Random(0).sample([text for source in texts for text in source], arguments.texts)
+    about = {"peer": f"sentence-transformers {version('sentence-transformers')}"}
+    record("encoding", {**about, **same_texts(peer, drawn, arguments.repeats)})
+    if not arguments.skip_pool:
+        record("ranking", {**about, **whole_pool(peer, arguments.data, texts)})
+
+
+if __name__ == "__main__":
+    main()
