@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+from scipy.spatial.distance import cosine
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+
+import headstart
+from headstart.base.registry import Registry
+from headstart.representations.embedding import embed
+from headstart.representations.terms import count_terms
+from headstart.selection import selector
+from headstart.selection.catalogue import selectors
+from headstart.selection.probe import ridge_probe
+from headstart.tasks.kinds import Classification
+
+
+@pytest.fixture(scope="module")
+def profile(encoder):
+    def make(name, records):
+        rows = toy.examples(records)
+        kind, vectors = Classification.fit(rows.labels, name), next(embed(encoder, [rows], 1))
+        return headstart.Profile(name, rows, kind, len(rows), vectors)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def tasks(profile):
+    alien = [{"text": "zzz", "label": "a"}, {"text": "zzz", "label": "b"}]
+    made = {"films": toy.reviews(40), "food": toy.reviews(90, toy.FOODS), "topics": toy.topics(70)}
+    return [profile(name, records) for name, records in {**made, "alien": alien}.items()]
+
+
+@pytest.mark.parametrize("name", selectors())
+def test_contract(name, tasks):
+    """Finite, repeatable, and blind to the order of the pool, even with a degenerate source."""
+    target, *sources = tasks
+    scores = selector.checked_scores(selectors()[name], target, sources, 0)
+    backwards = selectors()[name].score(target, sources[::-1], 0)
+    np.testing.assert_allclose(scores, backwards[::-1], atol=1e-6)
+    assert len(set(scores)) > 1
+    assert np.isfinite(selectors()[name].score(target, sources[:1], 0)).all()
+
+
+@pytest.mark.parametrize("name", ["tf", "tfidf"])
+def test_term_selectors_agree_with_scikit_learn(name, tasks):
+    vocabulary = sorted({word for text in tasks[0].examples.texts for word in text.split()})
+    peer = TfidfVectorizer(vocabulary=vocabulary, analyzer=str.split, norm=None, use_idf=name != "tf")
+    peer.fit([text for task in tasks for text in task.examples.texts])
+    own, *others = (peer.transform(task.examples.texts).toarray().sum(axis=0) for task in tasks)
+    expected = [1 - cosine(own, other) for other in others[:2]] + [0]
+    assert selectors()[name].score(tasks[0], tasks[1:], 0) == pytest.approx(expected)
+
+
+def test_terms_survive_other_scripts():
+    assert count_terms(["Été, ÉTÉ हिन्दी 好看好"])[0] == {"été": 2, "हिन्दी": 1, "好": 2, "看": 1}
+
+
+def test_the_probe_is_a_ridge_regression():
+    vectors, labels = np.random.default_rng(0).normal(size=(2, 12, 5))
+    np.testing.assert_allclose(ridge_probe(vectors, labels), Ridge().fit(vectors, labels).coef_.T)
+
+
+def test_the_probe_tells_apart_sources_that_differ_only_in_their_labels(tasks):
+    target, food = tasks[:2]
+    labels = tuple(np.random.default_rng(0).permutation(food.examples.labels).tolist())
+    shuffled = replace(food, examples=replace(food.examples, labels=labels))
+    real, noise = selectors()["probe"].score(target, [food, shuffled], 0)
+    assert real > max(noise, 0)
+
+
+def test_users_can_add_a_selector(target, pool, monkeypatch):
+    mine = Registry("method")
+    monkeypatch.setattr(selector, "SELECTORS", mine)
+    monkeypatch.setattr("headstart.workflows.ranking.selectors", lambda: mine)
+
+    @headstart.register
+    class ShortName(headstart.Selector):
+        name = "short"
+
+        def score(self, target, sources, seed):
+            return [-len(source.name) for source in sources]
+
+    for method in ("short", ShortName()):
+        ranked = headstart.rank(target, pool, method=method).ranking
+        assert [(entry.source, entry.score) for entry in ranked] == [("topics", -6), ("food_reviews", -12)]

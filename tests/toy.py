@@ -1,0 +1,94 @@
+"""A made-up language and tiny encoders for it, so that most tests download nothing."""
+
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+
+GOOD = ["great", "lovely", "superb", "fine"]
+BAD = ["awful", "broken", "dull", "poor"]
+FILMS = ["film", "plot", "actor", "scene", "story"]
+FOODS = ["soup", "bread", "cake", "rice", "salad"]
+SPORTS = ["goal", "match", "team", "race", "coach"]
+FILLER = ["the", "a", "was", "is", "and", "very", "so", "this", "that", "with"]
+WORDS = GOOD + BAD + FILMS + FOODS + SPORTS + FILLER
+
+
+def rows(count, classes, nouns=(), seed=0):
+    """Texts whose class shows in the words that `classes` gives for it."""
+    rng = random.Random(f"{seed} {nouns} {classes}")
+    made = []
+    for index in range(count):
+        label = list(classes)[index % len(classes)]
+        words = rng.choices(FILLER, k=rng.randint(3, 7)) + rng.choices(classes[label], k=2)
+        words += rng.choices(nouns, k=2) if nouns else []
+        rng.shuffle(words)
+        made.append({"text": " ".join(words), "label": label})
+    return made
+
+
+def reviews(count, nouns=FILMS, seed=0, names=("pos", "neg")):
+    return rows(count, dict(zip(names, (GOOD, BAD), strict=True)), nouns, seed)
+
+
+def topics(count, seed=0):
+    return rows(count, {"food": FOODS, "sport": SPORTS}, seed=seed)
+
+
+def write(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".jsonl":
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return path
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(records[0]))
+        writer.writeheader()
+        writer.writerows(records)
+    return path
+
+
+def examples(records):
+    from headstart.tasks.data import Data
+    from headstart.tasks.loading import load_task
+
+    return load_task(Data(records)).rows
+
+
+def build_encoder(folder, family="bert", seed=0):
+    import torch
+    import transformers
+
+    specials = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
+    vocabulary = {token: i for i, token in enumerate([*specials, *WORDS, "##s", "."])}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
+    sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 64
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=len(vocabulary), max_position_embeddings=66, pad_token_id=1, **sizes
+    )
+    # Larger than usual, so that attention is far from uniform and a masking fault would show.
+    config.initializer_range = 0.1
+    torch.manual_seed(seed)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def load_encoder(folder, **options):
+    from headstart.encoding.checkpoint import find_checkpoint
+    from headstart.encoding.encoder import Encoder
+    from headstart.encoding.spec import EncoderSpec
+
+    options = {"device": "cpu", "precision": "float32", **options}
+    return Encoder(EncoderSpec(find_checkpoint(folder), **options))
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "headstart", *map(str, arguments)]
+
+
+def run_command(*arguments, **environment):
+    return subprocess.run(
+        command_line(*arguments), capture_output=True, text=True, env={**os.environ, **environment}
+    )
