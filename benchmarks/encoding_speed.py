@@ -12,7 +12,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-from machine import record, timed
+from machine import Run, record, timed
 from reviews import write_reviews
 from sentence_transformers import SentenceTransformer
 
@@ -56,18 +56,34 @@ def same_texts(peer: SentenceTransformer, texts: list[str], repeats: int) -> dic
     }
 
 
+def rank(pool: Path, target: Path, scratch: str) -> Run:
+    command = [sys.executable, "-m", "headstart", "rank", target, "--pool", pool, "--quiet"]
+    return timed(command, {**os.environ, "HEADSTART_CACHE": f"{scratch}/cache"})
+
+
+def second_target(data: Path) -> dict[str, object]:
+    with tempfile.TemporaryDirectory() as scratch:
+        targets = [write_reviews(data, Path(scratch, str(n)), seed=n)[0] for n in range(4)]
+        cold = rank(data / "mixed", targets[0], scratch).seconds
+        warm, start_up = [], []
+        for n, target in enumerate(targets[1:]):
+            warm.append(rank(data / "mixed", target, scratch).seconds)
+            # Start-up is what the same command takes with next to nothing to read or encode.
+            tiny = [Path(scratch, f"{name}{n}.csv") for name in ("source", "target")]
+            for path in tiny:
+                path.write_text(f"text,label\ngood {path.stem},1\nbad {path.stem},0\n")
+            start_up.append(rank(*tiny, scratch).seconds)
+    return {
+        "cold_seconds": cold,
+        "later_target_seconds": warm,
+        "start_up_seconds": start_up,
+        "share_of_cold": (statistics.median(warm) - statistics.median(start_up)) / cold,
+    }
+
+
 def whole_pool(peer: SentenceTransformer, data: Path, texts: list[list[str]]) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {**os.environ, "HEADSTART_CACHE": f"{scratch}/cache"}
-        rank = [sys.executable, "-m", "headstart", "rank", "--quiet", "--pool"]
-        first, second = (write_reviews(data, Path(scratch, str(n)), seed=n)[0] for n in (0, 1))
-        cold = timed([*rank, data / "mixed", first], environment)
-        warm = timed([*rank, data / "mixed", second], environment)
-        # Start-up is what the same command takes with next to nothing to read or encode.
-        tiny = [Path(scratch, f"{name}.csv") for name in ("source", "target")]
-        for path in tiny:
-            path.write_text(f"text,label\ngood {path.stem},1\nbad {path.stem},0\n")
-        start_up = timed([*rank, *tiny], environment)
+        cold = rank(data / "mixed", write_reviews(data, Path(scratch))[0], scratch)
     start = time.perf_counter()
     for source in texts:
         peer.encode(source)
@@ -79,9 +95,6 @@ def whole_pool(peer: SentenceTransformer, data: Path, texts: list[list[str]]) ->
         "cold_seconds": cold.seconds,
         "speed_up": peer_seconds / cold.seconds,
         "cold_peak_megabytes": cold.peak_megabytes,
-        "second_target_seconds": warm.seconds,
-        "start_up_seconds": start_up.seconds,
-        "second_target_share_of_cold": (warm.seconds - start_up.seconds) / cold.seconds,
     }
 
 
@@ -90,14 +103,18 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="holds mixed/ and topics/")
     parser.add_argument("--texts", type=int, default=1500)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--skip-pool", action="store_true", help="the peer needs many minutes")
-    arguments = parser.parse_args()
-    peer, texts = SentenceTransformer(DEFAULT_MODEL), pool_texts(arguments.data / "mixed")
-    drawn = random.Random(0).sample([text for source in texts for text in source], arguments.texts)
+    parser.add_argument("--only", choices=["encoding", "second_target", "ranking"])
+    given = parser.parse_args()
+    peer, texts = SentenceTransformer(DEFAULT_MODEL), pool_texts(given.data / "mixed")
+    drawn = random.Random(0).sample([text for source in texts for text in source], given.texts)
     about = {"peer": f"sentence-transformers {version('sentence-transformers')}"}
-    record("encoding", {**about, **same_texts(peer, drawn, arguments.repeats)})
-    if not arguments.skip_pool:
-        record("ranking", {**about, **whole_pool(peer, arguments.data, texts)})
+    parts = {
+        "encoding": lambda: about | same_texts(peer, drawn, given.repeats),
+        "second_target": lambda: second_target(given.data),
+        "ranking": lambda: about | whole_pool(peer, given.data, texts),  # the peer takes long
+    }
+    for name in [given.only] if given.only else parts:
+        record(name, parts[name]())
 
 
 if __name__ == "__main__":

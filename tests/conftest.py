@@ -5,7 +5,9 @@ import pytest
 import toy
 from hypothesis import settings
 
+import headstart
 from headstart.cli.main import main
+from headstart.workflows.session import Session
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -57,3 +59,20 @@ def cli(monkeypatch, capsys):
         return stop.value.code, json.loads(out) if out and "--json" in arguments else out, err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tasks_folder(tmp_path_factory):
+    """Three one-vs-rest tasks, as `split` writes them."""
+    out = tmp_path_factory.mktemp("split") / "tasks"
+    sizes = {"source_rows": 48, "train_rows": 60, "test_rows": 40}
+    headstart.split(toy.collection(), by="domain", out=out, min_rows=20, quiet=True, **sizes)
+    return out
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """Every job that an in-process worker ran, less the trial that estimates time."""
+    ran, real = [], Session.run
+    monkeypatch.setattr(Session, "run", lambda self, job: ran.append(job) or real(self, job))
+    return ran

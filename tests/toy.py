@@ -22,7 +22,7 @@ def rows(count, classes, nouns=(), seed=0):
     made = []
     for index in range(count):
         label = list(classes)[index % len(classes)]
-        words = rng.choices(FILLER, k=rng.randint(3, 7)) + rng.choices(classes[label], k=2)
+        words = rng.choices(FILLER, k=rng.randint(3, 7)) + rng.choices(classes[label], k=4)
         words += rng.choices(nouns, k=2) if nouns else []
         rng.shuffle(words)
         made.append({"text": " ".join(words), "label": label})
@@ -92,3 +92,16 @@ def run_command(*arguments, **environment):
     return subprocess.run(
         command_line(*arguments), capture_output=True, text=True, env={**os.environ, **environment}
     )
+
+
+def collection(each=100):
+    """Three domains of reviews, for cutting into tasks."""
+    domains = {"films": FILMS, "foods": FOODS, "sports": SPORTS}
+    return [
+        {**row, "domain": name} for name, nouns in domains.items() for row in reviews(each, nouns)
+    ]
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

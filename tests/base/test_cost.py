@@ -68,5 +68,8 @@ os._exit(0)  # as in a crash, nothing gets to tidy up
 """
     (tmp_path / ".codecarbon.config").write_text("[codecarbon]\nsave_to_api = true\n")
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment).returncode == 0
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment).returncode
+        == 0
+    )
     assert [path.name for path in tmp_path.iterdir()] == [".codecarbon.config"]

@@ -19,7 +19,11 @@ def test_json_keys(cli, target, pool, tiny, tmp_path):
     _, predicted, _ = cli("predict", tmp_path / "run", test, "--json")
     assert [set(row["probabilities"]) for row in predicted["predictions"]] == [{"neg", "pos"}] * 6
     _, seen, _ = cli("inspect", target, "--json")
-    assert (seen["rows"], seen["kind"], seen["labels"]) == (24, "classification", {"neg": 12, "pos": 12})
+    assert (seen["rows"], seen["kind"], seen["labels"]) == (
+        24,
+        "classification",
+        {"neg": 12, "pos": 12},
+    )
     assert [row["text"] for row in seen["head"]] == [row["text"] for row in toy.reviews(5)]
     names = {method["name"] for method in cli("methods", "--json")[1]}
     assert {"tf", "tfidf", "semb", "textemb", "datasize", "random", "probe"} <= names

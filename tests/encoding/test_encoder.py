@@ -34,7 +34,9 @@ def test_vectors_equal_those_of_transformers(tmp_path, family):
     packed = isinstance(encoder.backbone, backbones.PackedBackbone)
     assert packed == (family in ("bert", "roberta", "distilbert"))
     for rows, found in zip([SINGLES, PAIRS], embed(encoder, [SINGLES, PAIRS], 2), strict=True):
-        expected = [states.mean(axis=0) for states in one_by_one(tmp_path, rows, encoder.max_length)]
+        expected = [
+            states.mean(axis=0) for states in one_by_one(tmp_path, rows, encoder.max_length)
+        ]
         np.testing.assert_allclose(found["textemb"], expected, atol=1e-5)
 
 

@@ -1,8 +1,9 @@
 import pytest
 
+from headstart import HeadstartError
 from headstart.base.cost import Cost
 from headstart.execution.executor import Executor
-from headstart.execution.worker import WorkerDied
+from headstart.execution.worker import WorkerDied, WorkerUnavailable
 from headstart.training.jobs import Fitted, TrainingFailed
 
 
@@ -28,3 +29,22 @@ def test_a_job_that_kills_its_worker_twice_fails_alone():
     with pytest.raises(TrainingFailed, match=r"died twice \(exit code -9\)"):
         executor.run(None)
     assert executor.run(None).costs
+
+
+class Departed:
+    share = 0.5
+
+    def run(self, job):
+        raise WorkerUnavailable
+
+
+def test_work_moves_away_from_a_machine_that_has_left():
+    executor = Executor([Mortal(0), Departed()])
+    assert [executor.run(None).costs for _ in range(2)] == [{"training": Cost(5, 2)}] * 2
+
+
+def test_losing_every_machine_ends_the_run_with_a_message():
+    executor = Executor([Departed(), Departed()])
+    for future in [executor.submit(executor.run, None) for _ in range(4)]:
+        with pytest.raises(HeadstartError, match="No worker can be started"):
+            future.result(timeout=30)

@@ -16,10 +16,16 @@ ENTRY = Entry({"x": np.arange(40.0)}, {"work": Cost(2, 0.1, True)}, {"note": "é
 def test_an_entry_keeps_its_arrays_facts_and_cost():
     Store().put("things", KEY, ENTRY)
     found = Store().get("things", KEY)
-    assert (found.arrays["x"].tolist(), found.costs, found.facts) == (list(range(40)), ENTRY.costs, ENTRY.facts)
+    assert (found.arrays["x"].tolist(), found.costs, found.facts) == (
+        list(range(40)),
+        ENTRY.costs,
+        ENTRY.facts,
+    )
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-200] + b"\1" + b[-199:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-200] + b"\1" + b[-199:]]
+)
 def test_a_damaged_entry_is_computed_again(damage):
     store = Store()
     store.put("things", KEY, ENTRY)

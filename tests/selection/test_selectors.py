@@ -34,7 +34,7 @@ def tasks(profile):
     return [profile(name, records) for name, records in {**made, "alien": alien}.items()]
 
 
-@pytest.mark.parametrize("name", selectors())
+@pytest.mark.parametrize("name", list(selectors()))
 def test_contract(name, tasks):
     """Finite, repeatable, and blind to the order of the pool, even with a degenerate source."""
     target, *sources = tasks
@@ -48,7 +48,9 @@ def test_contract(name, tasks):
 @pytest.mark.parametrize("name", ["tf", "tfidf"])
 def test_term_selectors_agree_with_scikit_learn(name, tasks):
     vocabulary = sorted({word for text in tasks[0].examples.texts for word in text.split()})
-    peer = TfidfVectorizer(vocabulary=vocabulary, analyzer=str.split, norm=None, use_idf=name != "tf")
+    peer = TfidfVectorizer(
+        vocabulary=vocabulary, analyzer=str.split, norm=None, use_idf=name != "tf"
+    )
     peer.fit([text for task in tasks for text in task.examples.texts])
     own, *others = (peer.transform(task.examples.texts).toarray().sum(axis=0) for task in tasks)
     expected = [1 - cosine(own, other) for other in others[:2]] + [0]
@@ -86,4 +88,7 @@ def test_users_can_add_a_selector(target, pool, monkeypatch):
 
     for method in ("short", ShortName()):
         ranked = headstart.rank(target, pool, method=method).ranking
-        assert [(entry.source, entry.score) for entry in ranked] == [("topics", -6), ("food_reviews", -12)]
+        assert [(entry.source, entry.score) for entry in ranked] == [
+            ("topics", -6),
+            ("food_reviews", -12),
+        ]

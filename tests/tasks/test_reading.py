@@ -88,7 +88,9 @@ def test_class_numbers_of_a_dataset_become_names_and_its_splits_are_kept():
     assert task.held_out()[1].texts == (ROWS[2]["text"],)
 
 
-text = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters="\n\t"), min_size=1)
+text = st.text(
+    st.characters(exclude_categories=["Cs", "Cc"], include_characters="\n\t"), min_size=1
+)
 
 
 @given(st.lists(text.map(str.strip).filter(bool), min_size=1), st.sampled_from(",;\t|"))
@@ -104,7 +106,10 @@ def test_unescaped_quotes_in_tsv_merge_no_rows(tmp_path):
 
 def test_a_single_column_keeps_its_commas(tmp_path):
     task = read(tmp_path, "a.csv", "text\nwell, no\nyes, sure\nso, so\nfine\n")
-    assert (task.kind, task.rows.texts) == ("unlabelled", ("well, no", "yes, sure", "so, so", "fine"))
+    assert (task.kind, task.rows.texts) == (
+        "unlabelled",
+        ("well, no", "yes, sure", "so, so", "fine"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,12 +157,20 @@ def test_a_folder_with_hidden_test_labels_is_scored_on_validation(tmp_path):
     toy.write(tmp_path / "test.csv", [{"text": "so dull", "label": -1}])
     task = load_task(Data(tmp_path))
     split, rows = task.held_out()
-    assert (len(task.training()), split, len(rows), len(task.unlabelled())) == (6, "validation", 4, 1)
+    assert (len(task.training()), split, len(rows), len(task.unlabelled())) == (
+        6,
+        "validation",
+        4,
+        1,
+    )
 
 
 def test_dropped_rows_are_counted(tmp_path):
     task = read(tmp_path, "a.csv", "text,label\nfine,a\n,b\nunsure,\n")
-    assert task.notes == ("Dropped 1 row with no text.", "Kept 1 row with no label as unlabelled text.")
+    assert task.notes == (
+        "Dropped 1 row with no text.",
+        "Kept 1 row with no label as unlabelled text.",
+    )
 
 
 @pytest.mark.parametrize(
@@ -191,4 +204,7 @@ def test_a_bad_file_names_its_fault(tmp_path, name, content, message):
 def test_the_options_that_a_message_names_make_the_file_read(tmp_path):
     content = "ужасно@neg\nотлично@pos\n".encode("cp1251")
     options = {"header": False, "text": "1", "label": "2", "separator": "@", "encoding": "cp1251"}
-    assert records(read(tmp_path, "a.txt", content, **options))[1] == {"text": "отлично", "label": "pos"}
+    assert records(read(tmp_path, "a.txt", content, **options))[1] == {
+        "text": "отлично",
+        "label": "pos",
+    }

@@ -13,6 +13,9 @@ def test_the_demo_with_the_default_model(tmp_path):
     found = headstart.search(
         EXAMPLES / "app_feedback.csv", EXAMPLES / "pool", test=test, out=tmp_path / "run", top=1
     )
-    assert {entry.source for entry in found.ranking[:2]} == {"product_reviews", "restaurant_reviews"}
+    assert {entry.source for entry in found.ranking[:2]} == {
+        "product_reviews",
+        "restaurant_reviews",
+    }
     assert found.test_score > 0.7
     assert headstart.predict(tmp_path / "run", test).score == found.test_score

@@ -22,19 +22,6 @@ def search(target, pool, options, tmp_path):
     return run
 
 
-@pytest.fixture
-def source_runs(monkeypatch):
-    """The number of rows in each source that was trained."""
-    sizes, real = [], worker.Runner.run
-
-    def counting(self, job):
-        sizes.extend([len(job.train)] * (job.stage == SOURCE_TRAINING))
-        return real(self, job)
-
-    monkeypatch.setattr(worker.Runner, "run", counting)
-    return sizes
-
-
 def test_transfer_wins_and_a_new_process_reproduces_the_score(search, tmp_path):
     pool = {"food": toy.reviews(400, toy.FOODS), "topics": toy.topics(90)}
     found = search(toy.reviews(9), pool, test=TEST)
@@ -54,7 +41,10 @@ def test_transfer_wins_and_a_new_process_reproduces_the_score(search, tmp_path):
 
 def test_test_labels_never_choose_and_workers_change_nothing(search):
     flipped = [{**row, "label": "pos" if row["label"] == "neg" else "neg"} for row in TEST]
-    straight, crooked = search(test=TEST), search(test=flipped, out="other", workers=2, device="cpu")
+    straight, crooked = (
+        search(test=TEST),
+        search(test=flipped, out="other", workers=2, device="cpu"),
+    )
     assert (straight.trials, straight.chosen) == (crooked.trials, crooked.chosen)
     assert straight.test_score > 0.5 > crooked.test_score
 
@@ -75,12 +65,13 @@ def test_a_tie_goes_to_no_transfer(search, tmp_path):
     assert sum(predicted[0].probabilities.values()) == pytest.approx(1)
 
 
-def test_only_a_source_that_overlaps_is_trained_again(search, source_runs):
+def test_only_a_source_that_overlaps_is_trained_again(search, jobs):
     search()
-    assert sorted(source_runs) == [80, 90]
+    assert sorted(len(job.train) for job in jobs if job.stage == SOURCE_TRAINING) == [80, 90]
+    jobs.clear()
     leaking = TEST + [{**row, "label": "pos"} for row in toy.topics(90)[:4]]
     found = search(test=leaking, out="other")
-    assert source_runs[2:] == [86]
+    assert [len(job.train) for job in jobs if job.stage == SOURCE_TRAINING] == [86]
     assert "topics: Removed 4 rows whose text is in the target." in found.warnings
     assert next(s for s in found.cost.stages if s.stage == SOURCE_TRAINING).reused.seconds > 0
 

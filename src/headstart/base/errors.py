@@ -1,9 +1,8 @@
 """The one exception that users see, and the messages that several stages share."""
 
 import difflib
-import importlib
 from collections.abc import Iterable
-from types import ModuleType
+from importlib.util import find_spec
 
 
 class HeadstartError(Exception):
@@ -41,12 +40,10 @@ def require_at_least(least: int, option: str, value: int | None) -> None:
         raise HeadstartError(f"{option} must be at least {least}, not {value}.")
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
+def require_extra(module: str, extra: str) -> None:
+    """Say how to install an optional dependency that is missing."""
+    if find_spec(module) is None:
         raise HeadstartError(
             f"This needs {module}, which is not installed. "
             f'In your clone of Headstart, run: pip install ".[{extra}]"'
-        ) from error
+        )

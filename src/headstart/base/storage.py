@@ -60,6 +60,11 @@ def plain(value: object) -> Any:
     return json.loads(_adapter(schema).dump_json(value))
 
 
+def from_plain(schema: type[T], value: Any) -> T:
+    hashable: type = schema
+    return _adapter(hashable).validate_python(value)
+
+
 @dataclass(frozen=True)
 class Format(Generic[T]):
     """A kind of JSON file that later releases must still open."""
@@ -89,9 +94,8 @@ class Format(Generic[T]):
                 f"{path} has format version {version}, and this Headstart reads up to "
                 f"{self.version}. Upgrade Headstart to open it."
             )
-        schema: type = self.schema
         try:
-            return _adapter(schema).validate_python(document)
+            return from_plain(self.schema, document)
         except ValidationError as error:
             first = error.errors()[0]
             raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -11,7 +11,12 @@ from headstart.tasks.data import Data
 _READING = [field.name for field in fields(Data) if field.name not in ("source", "name")]
 
 
-def call(function: Callable[..., Result], arguments: dict[str, Any], dataset: str = "") -> None:
+def call(
+    function: Callable[..., Result],
+    arguments: dict[str, Any],
+    dataset: str = "",
+    show: Callable[[Any], str] = str,
+) -> None:
     """Pass on every argument by name; the reading options go with the argument `dataset`."""
     arguments = dict(arguments)
     as_json = arguments.pop("as_json")
@@ -19,4 +24,4 @@ def call(function: Callable[..., Result], arguments: dict[str, Any], dataset: st
         reading = {name: arguments.pop(name) for name in _READING if name in arguments}
         arguments[dataset] = Data(arguments[dataset], **reading)
     result = function(**arguments)
-    print(json.dumps(result.to_json(), indent=2) if as_json else result)
+    print(json.dumps(result.to_json(), indent=2) if as_json else show(result))

@@ -9,7 +9,7 @@ from typer import Option
 
 from headstart.base.errors import HeadstartError
 from headstart.cli import options as o
-from headstart.cli import practice
+from headstart.cli import practice, research
 from headstart.cli.calling import call
 from headstart.reporting.document import printable
 from headstart.workflows import looking
@@ -17,6 +17,8 @@ from headstart.workflows import looking
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (practice.rank, practice.search, practice.predict, practice.inspect):
     app.command()(command)
+for study in (research.split, research.grid, research.evaluate):
+    app.command()(study)
 
 
 @app.command()

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from headstart.encoding.spec import PRECISIONS
 from headstart.selection.catalogue import selectors
 from headstart.tasks.kinds import KINDS
+from headstart.training.presets import PRESETS, TUNINGS
 
 
 def _reading(text: str, *names: str) -> Any:
@@ -40,6 +41,14 @@ Header = Annotated[
     bool | None, _reading("Whether the first row names the columns.", "--header/--no-header")
 ]
 
+Tuning = Annotated[str, Option(help=f"What to train: {', '.join(TUNINGS)}.")]
+Preset = Annotated[str, Option(help=f"The training recipe: {', '.join(PRESETS)}.")]
+SourceRows = Annotated[
+    int | None, Option(help="Rows of a source to train on; 0 for all. By default the preset's.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace different work in --out.")]
+
+PresetModel = Annotated[str | None, _compute("A Hugging Face encoder; by default the preset's.")]
 Model = Annotated[str, _compute("A Hugging Face encoder, by name or as a folder.")]
 Device = Annotated[str, _compute("auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, _compute(f"One of {', '.join(PRECISIONS)}.")]

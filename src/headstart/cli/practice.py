@@ -10,7 +10,6 @@ from headstart.cli import options as o
 from headstart.cli.calling import call
 from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
-from headstart.training.recipe import DEFAULT_SOURCE_ROWS
 from headstart.workflows import looking, predicting, ranking, searching
 from headstart.workflows.profiles import DEFAULT_SAMPLE
 
@@ -51,10 +50,10 @@ def search(
     ] = None,
     budget: Annotated[str | None, Option(help="Time to plan for, such as 90s or 5m.")] = None,
     folds: Annotated[int, Option(help="Cross-validation folds.")] = searching.DEFAULT_FOLDS,
-    source_rows: Annotated[
-        int, Option(help="Rows of a source to train on; 0 for all.")
-    ] = DEFAULT_SOURCE_ROWS,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a search in --out.")] = False,
+    source_rows: o.SourceRows = None,
+    tuning: o.Tuning = "adapter",
+    preset: o.Preset = "default",
+    overwrite: o.Overwrite = False,
     method: o.Method = "default",
     sample: o.Sample = DEFAULT_SAMPLE,
     seed: o.Seed = 0,
@@ -66,7 +65,7 @@ def search(
     separator: o.Separator = None,
     encoding: o.Encoding = None,
     header: o.Header = None,
-    model: o.Model = DEFAULT_MODEL,
+    model: o.PresetModel = None,
     device: o.Device = "auto",
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,

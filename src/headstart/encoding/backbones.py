@@ -96,7 +96,7 @@ class PackedBackbone(Backbone):
 
     def __init__(self, model: Any, layout: Layout) -> None:
         super().__init__(model)
-        self._layout = layout
+        self.layout = layout
         self._layers = attrgetter(layout.layers)(model)
 
     def states(self, batch: Batch, adapters: Adapters | None = None) -> list[Tensor]:
@@ -121,7 +121,7 @@ class PackedBackbone(Backbone):
         return outputs
 
     def _part(self, layer: int, name: str) -> Callable[[Tensor], Tensor]:
-        return attrgetter(getattr(self._layout, name))(self._layers[layer])
+        return attrgetter(getattr(self.layout, name))(self._layers[layer])
 
     def _embed(self, batch: Batch) -> Tensor:
         tables = self.model.embeddings

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,15 +54,7 @@ class Encoder:
 
     def load_backbone(self) -> Backbone:
         """A frozen float32 copy of the model."""
-        with _loading(self.spec.checkpoint.name):
-            model, report = AutoModel.from_pretrained(
-                self.spec.checkpoint.folder, dtype=torch.float32, output_loading_info=True
-            )
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-            raise HeadstartError(
-                f"The weights of '{self.spec.checkpoint.name}' lack {missing[0]}. "
-                "Download or save the model again."
-            )
+        model = load_model(self.spec.checkpoint.folder, self.spec.checkpoint.name)
         return backbone_for(model.requires_grad_(False).eval().to(self.device))
 
     def autocast(self) -> contextlib.AbstractContextManager[Any]:
@@ -114,21 +107,40 @@ class Encoder:
                 pool.shutdown(cancel_futures=True)
 
 
+def load_model(folder: Path, name: str) -> Any:
+    with _loading(name):
+        model, report = AutoModel.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True
+        )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise HeadstartError(
+            f"The weights of '{name}' lack {missing[0]}. Download or save the model again."
+        )
+    return model
+
+
 @contextlib.contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Load without the report on unused pre-training heads, and fail with one clear message."""
+def without_bars() -> Iterator[None]:
+    """Also without transformers' report on the pre-training heads that an encoder leaves unused."""
     verbosity = transformers_logging.get_verbosity()
     bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
         yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if bars:
+            transformers_logging.enable_progress_bar()
+
+
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with without_bars():
+            yield
     except Exception as error:  # each file format fails with an exception of its own
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise HeadstartError(
             f"Cannot load the model '{name}': {cause} Download it again, or choose another --model."
         ) from error
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if bars:
-            transformers_logging.enable_progress_bar()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import ParamSpec, TypeVar
 
 from headstart.base.errors import HeadstartError
-from headstart.execution.worker import Worker, WorkerDied
+from headstart.execution.worker import Worker, WorkerDied, WorkerUnavailable
 from headstart.training.jobs import Fit, Fitted, TrainingFailed
 
 P = ParamSpec("P")
@@ -22,14 +22,13 @@ class Executor:
 
     def __init__(self, workers: Sequence[Worker]) -> None:
         self._workers, self._closed = workers, False
+        self._retired: list[Worker] = []
         # Last in, first out: a worker's process starts only when the started ones are all busy.
-        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        # None in the queue tells every waiting thread that all workers are retired.
+        self._idle: queue.LifoQueue[Worker | None] = queue.LifoQueue()
         for worker in workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(len(workers))
-
-    def __len__(self) -> int:
-        return len(self._workers)
 
     @property
     def machines(self) -> float:
@@ -40,21 +39,37 @@ class Executor:
 
     def run(self, job: Fit) -> Fitted:
         """Run a job on a free worker. One death may be chance; a second is laid to the job."""
-        worker = self._idle.get()
         try:
-            for _ in range(2):
-                try:
-                    fitted = worker.run(job)
-                except WorkerDied as death:
-                    if self._closed:
-                        raise HeadstartError("The run was stopped.") from death
-                    cause = str(death)
-                else:
-                    costs = {stage: cost * worker.share for stage, cost in fitted.costs.items()}
-                    return replace(fitted, costs=costs)
-            raise TrainingFailed(f"its worker died twice ({cause}), perhaps out of memory")
-        finally:
-            self._idle.put(worker)
+            return self._attempt(job)
+        except WorkerDied:
+            pass
+        try:
+            return self._attempt(job)
+        except WorkerDied as death:
+            raise TrainingFailed(
+                f"its worker died twice ({death}), perhaps out of memory"
+            ) from death
+
+    def _attempt(self, job: Fit) -> Fitted:
+        while worker := self._idle.get():
+            try:
+                fitted = worker.run(job)
+            except WorkerUnavailable:
+                self._retired.append(worker)
+                worker = None
+                continue
+            except WorkerDied as death:
+                if self._closed:
+                    raise HeadstartError("The run was stopped.") from death
+                raise
+            finally:
+                if worker or len(self._retired) == len(self._workers):
+                    self._idle.put(worker)
+            return replace(
+                fitted, costs={s: cost * worker.share for s, cost in fitted.costs.items()}
+            )
+        self._idle.put(None)
+        raise HeadstartError("No worker can be started. Check the cluster, then run this again.")
 
     def close(self) -> None:
         self._closed = True

@@ -1,7 +1,7 @@
 """Progress bars and warnings, on stderr."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.console import Console
 from rich.progress import (
@@ -30,6 +30,10 @@ class Messages:
         if message not in self.warnings:
             self.warnings.append(message)
             self.say(f"Warning: {message}")
+
+    def warn_about(self, name: str, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.warn(f"{name}: {note}")
 
     @contextlib.contextmanager
     def bar(self, what: str, steps: int) -> Iterator[Callable[[], None]]:

@@ -17,6 +17,10 @@ class WorkerDied(Exception):
     """The worker's process ended mid-job. Its next `run` starts a new one."""
 
 
+class WorkerUnavailable(Exception):
+    """No process could be started for the worker, as when its machine has left the cluster."""
+
+
 class Worker(Protocol):
     #: The part of its machine that this worker stands for in costs.
     share: float

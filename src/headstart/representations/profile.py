@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from headstart.base.arrays import Array, Arrays
+from headstart.base.cost import Costs
 from headstart.representations.terms import TermTotals, count_terms
 from headstart.tasks.examples import Examples
 from headstart.tasks.kinds import Kind
@@ -21,6 +22,7 @@ class Profile:
         size: How many training rows the whole task has.
         vectors: For selectors that need embeddings, one vector a row under each of `semb` (the
             model's own pooling, at unit length) and `textemb` (the last layer's mean).
+        costs: What computing all this first cost, by stage.
     """
 
     name: str
@@ -28,6 +30,7 @@ class Profile:
     kind: Kind | None
     size: int
     vectors: Arrays = field(default_factory=dict)
+    costs: Costs = field(default_factory=dict)
 
     @cached_property
     def term_counts(self) -> list[Counter[str]]:

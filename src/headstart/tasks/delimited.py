@@ -6,7 +6,9 @@ from collections import Counter
 from itertools import islice
 
 from headstart.base.errors import HeadstartError
+from headstart.tasks import column_names
 from headstart.tasks.header import Row
+from headstart.tasks.table import column_key
 
 _SEPARATORS = (",", "\t", ";", "|")
 _SPELLED = {"tab": "\t", "\\t": "\t"}
@@ -67,8 +69,8 @@ def _find_separator(text: str) -> str:
             continue
         width, count = widths.most_common(1)[0]
         headed = len(rows[0]) > 1
-        if not headed and len(rows[0][0].split()) == 1 and count < len(rows) - 3:
-            continue  # a one-word header above texts that happen to hold this character
+        if not headed and column_key(rows[0][0]) in column_names.TEXTS:
+            continue  # one column of texts, which happen to hold this character
         # Ragged rows under a wide header are a fault to report, not a single column.
         share = max(count / len(rows), 0.51 * (headed and widths.total() == len(rows)))
         if (share, width) > best_fit:

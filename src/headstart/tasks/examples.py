@@ -39,6 +39,9 @@ class Examples:
     def labelled(self) -> "Examples":
         return self.where(label is not None for label in self.labels)
 
+    def without_labels(self) -> "Examples":
+        return Examples(self.texts, self.pairs, (None,) * len(self))
+
     def documents(self) -> list[str]:
         """One string a row, with the two texts of a pair joined."""
         if self.pairs is None:

@@ -12,6 +12,7 @@ from headstart.tasks.splits import is_only_a_split, split_named
 from headstart.tasks.table import Table, stack
 
 OPTIONS_FILE = "task.toml"
+SOURCES_FOLDER, TARGETS_FOLDER = "sources", "targets"
 _OPTIONS = [field.name for field in fields(Data) if field.name != "source"]
 _NOT_DATA = frozenset({"readme", "license", "licence", "dataset_info", "dataset_infos"})
 
@@ -41,6 +42,19 @@ def is_task_folder(folder: Path) -> bool:
     if not stems or None in splits:
         return (folder / OPTIONS_FILE).is_file()
     return all(map(is_only_a_split, stems)) or len(splits) == len(stems) > 1
+
+
+def is_split_folder(folder: Path) -> bool:
+    """True for what `split` writes: the same tasks as sources and as targets."""
+    return (folder / SOURCES_FOLDER).is_dir() and (folder / TARGETS_FOLDER).is_dir()
+
+
+def identity_of(path: Path) -> str:
+    """The same for a path under any spelling, and for the two sides of one task from `split`."""
+    path = path.resolve()
+    if path.parent.name == TARGETS_FOLDER and is_split_folder(path.parent.parent):
+        path = path.parent.parent / SOURCES_FOLDER / path.name
+    return str(path)
 
 
 def read_folder(folder: Path, data: Data) -> Table:

@@ -72,6 +72,12 @@ class Kind(ABC):
     def agrees_with(self, other: "Kind") -> bool:
         """Whether a head trained for `other` means the same here."""
 
+    def best_constant_score(self, gold: Sequence[Label]) -> float:
+        """The best that one answer for every row can do: the zero-shot baseline."""
+        return max(
+            self.score(gold, [label] * len(gold)) for label in self.decode(np.eye(self.outputs))
+        )
+
     def probabilities(self, outputs: Array) -> list[dict[str, float]]:
         return [{} for _ in outputs]
 

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, counted, require_one_of
 from headstart.tasks.columns import Columns, find_columns
 from headstart.tasks.data import Data, path_of, with_defaults
 from headstart.tasks.examples import Examples, Label
 from headstart.tasks.files import read_file, stem_of
-from headstart.tasks.folders import OPTIONS_FILE, checked_options, read_folder, read_toml
+from headstart.tasks.folders import (
+    OPTIONS_FILE,
+    checked_options,
+    identity_of,
+    read_folder,
+    read_toml,
+)
 from headstart.tasks.frames import table_from_memory
 from headstart.tasks.kinds import KINDS
 from headstart.tasks.labels import class_key, guess_kind
@@ -23,6 +30,13 @@ _NESTED = (list, tuple, dict, bytes, np.ndarray)
 
 def load_task(data: Data) -> Task:
     return task_from_table(*load_table(data))
+
+
+def load_labelled_task(data: Data) -> Task:
+    """Refuses a dataset from which nothing can be learnt."""
+    task = load_task(data)
+    task.describe(task.training())
+    return task
 
 
 def name_of(data: Data) -> str:
@@ -62,7 +76,7 @@ def task_from_table(table: Table, data: Data) -> Task:
             f"Column '{columns.text}' of {table.origin} is empty. Name the right one with --text."
         )
     rows = Examples(texts, pairs, tuple(labels)).take(kept)
-    notes = [*table.notes, *label_notes]
+    notes, path = [*table.notes, *label_notes], path_of(data)
     if len(kept) < len(texts):
         notes.append(f"Dropped {counted(len(texts) - len(kept), 'row')} with no text.")
     if kind != UNLABELLED and (missing := rows.labels.count(None)):
@@ -70,6 +84,7 @@ def task_from_table(table: Table, data: Data) -> Task:
     return Task(
         name=name_of(data),
         origin=table.origin,
+        identity=digest(identity_of(path), columns) if path else None,
         kind=kind if any(label is not None for label in rows.labels) else UNLABELLED,
         columns=columns,
         rows=rows,

@@ -16,7 +16,7 @@ _SHORTEST_SIDE = 20
 class Fingerprints:
     """Hashes of each row: column 0 for the whole, the others for a pair's sides.
 
-    They may change with the version of Polars, so they are never stored.
+    They may change with the version of Polars, so only the cache holds them.
     """
 
     hashes: Array

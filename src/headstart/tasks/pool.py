@@ -9,16 +9,29 @@ from typing import Any
 
 from headstart.base.errors import HeadstartError
 from headstart.tasks.data import Data, as_data, path_of
-from headstart.tasks.folders import checked_options, data_files, is_task_folder, read_toml, visible
+from headstart.tasks.folders import (
+    SOURCES_FOLDER,
+    TARGETS_FOLDER,
+    checked_options,
+    data_files,
+    is_split_folder,
+    is_task_folder,
+    read_toml,
+    visible,
+)
 from headstart.tasks.frames import holds_splits
 from headstart.tasks.loading import name_of
 
 
-def list_pool(pool: Any) -> list[Data]:
-    """Every source once, each with a name of its own."""
+def list_targets(pool: Any) -> list[Data]:
+    return list_pool(pool, TARGETS_FOLDER)
+
+
+def list_pool(pool: Any, side: str = SOURCES_FOLDER) -> list[Data]:
+    """Every dataset once, under a name of its own. `side` picks one half of a `split` folder."""
     sources: list[Data] = []
     seen = set()
-    for source in _expand(pool):
+    for source in _expand(pool, side):
         path = path_of(source)
         identity = replace(source, source=path.resolve() if path else id(source.source))
         if identity not in seen:
@@ -31,7 +44,7 @@ def list_pool(pool: Any) -> list[Data]:
     return _named_apart(sources)
 
 
-def _expand(pool: Any) -> Iterator[Data]:
+def _expand(pool: Any, side: str) -> Iterator[Data]:
     if pool is None:
         return
     if isinstance(pool, Mapping) and not holds_splits(pool):
@@ -39,9 +52,10 @@ def _expand(pool: Any) -> Iterator[Data]:
             yield replace(as_data(source), name=str(name))
     elif isinstance(pool, list | tuple) and not (pool and _is_record(pool[0])):
         for entry in pool:
-            yield from _expand(entry)
+            yield from _expand(entry, side)
     elif isinstance(pool, str | os.PathLike):
-        yield from _expand_path(Path(pool).expanduser())
+        path = Path(pool).expanduser()
+        yield from _expand_path(path / side if is_split_folder(path) else path)
     else:
         yield as_data(pool)
 
@@ -52,7 +66,7 @@ def _is_record(entry: Any) -> bool:
 
 def _expand_path(path: Path) -> Iterator[Data]:
     if not path.exists():
-        raise HeadstartError(f"There is no file or folder {path}. Check the path given to --pool.")
+        raise HeadstartError(f"There is no file or folder {path}. Check the path.")
     if path.suffix.lower() == ".toml":
         yield from _from_toml(path)
     elif path.is_dir() and not is_task_folder(path):

@@ -17,6 +17,8 @@ class Task:
 
     name: str
     origin: str
+    #: Equal for two tasks that are one and the same; None for data in memory.
+    identity: str | None
     kind: str
     columns: Columns
     rows: Examples

@@ -14,8 +14,15 @@ from headstart.training.jobs import Weights
 from headstart.training.recipe import FROZEN, Architecture
 from headstart.training.tunings.base import Tuning
 from headstart.training.tunings.bottleneck import Bottleneck
+from headstart.training.tunings.full import Full
+from headstart.training.tunings.lora import Lora
 
-_TUNINGS: dict[str, type[Tuning]] = {FROZEN: Tuning, "adapter": Bottleneck}
+_TUNINGS: dict[str, type[Tuning]] = {
+    FROZEN: Tuning,
+    "adapter": Bottleneck,
+    "lora": Lora,
+    "full": Full,
+}
 
 
 class Network:

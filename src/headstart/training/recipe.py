@@ -29,7 +29,7 @@ class Architecture:
     """What is tuned, and how tokens are pooled; saved with a model."""
 
     tuning: str = "adapter"
-    #: The adapter's bottleneck.
+    #: The adapter's bottleneck, or LoRA's rank.
     width: int = 48
     #: The lowest layer with an adapter, from 0. All that lies below it is computed only once.
     first_layer: int = 1
@@ -46,4 +46,3 @@ class Recipe:
 
 
 FROZEN = "frozen"
-DEFAULT_SOURCE_ROWS = 2000

@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 
 from headstart.base.storage import damaged
 from headstart.encoding.encoder import Encoder
+from headstart.training.card import model_card
 from headstart.training.jobs import Weights
 from headstart.training.manifest import MANIFEST, MANIFEST_FILE, Manifest
 from headstart.training.network import Network
@@ -23,6 +24,7 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, weights: Weig
         save_file({k: v.cpu() for k, v in network.head.state_dict().items()}, folder / _HEAD)
     except SafetensorError as error:
         raise OSError(str(error)) from error
+    (folder / "README.md").write_text(model_card(manifest), encoding="utf-8")
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 
 

@@ -27,8 +27,7 @@ def read_like(
             f"{task.origin} holds {has}, and the model takes {needs}. "
             "Name its columns with --text and, for pairs, --text-pair."
         )
-    for note in task.notes:
-        messages.warn(f"{task.name}: {note}")
+    messages.warn_about(task.name, task.notes)
     return task
 
 

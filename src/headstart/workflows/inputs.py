@@ -1,7 +1,9 @@
 """Reading a target and its pool, and keeping the target's texts out of the sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError, counted
@@ -12,9 +14,11 @@ from headstart.tasks.kinds import Kind
 from headstart.tasks.loading import load_task
 from headstart.tasks.overlap import Fingerprints
 from headstart.tasks.task import Task
+from headstart.workflows.session import Session
+from headstart.workflows.source_samples import SourceSamples, sample_source
 
-# A source with more than this share of its rows in the target is the target under another name.
-SAME_TASK = 0.9
+T = TypeVar("T", Task, SourceSamples)
+_SAME_TASK = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,74 +38,74 @@ class Sample:
 
 @dataclass(frozen=True)
 class Source:
+    """The first sample is for ranking; a search has a second, for training."""
+
     name: str
     kind: Kind
     size: int
     shared: int
-    for_ranking: Sample
-    for_training: Sample | None
+    samples: list[Sample]
+
+
+def is_the_target(identity: str | None, shared: Array, target_identity: str | None) -> bool:
+    """By where a source lies, or because nearly all its rows (the mask `shared`) are shared."""
+    return (identity is not None and identity == target_identity) or bool(
+        shared.mean() > _SAME_TASK
+    )
 
 
 def read_task(data: Data, messages: Messages) -> Task:
     task = load_task(data)
-    for note in task.notes:
-        messages.warn(f"{task.name}: {note}")
+    messages.warn_about(task.name, task.notes)
     return task
 
 
-def labelled_tasks(pool: Sequence[Data], what: str, messages: Messages) -> Iterator[Task]:
+def read_each(
+    pool: Sequence[Data], what: str, read: Callable[[Data], T], messages: Messages
+) -> Iterator[T]:
     """One at a time, so that memory holds only one whole task. Unusable ones are skipped."""
     with messages.bar(f"Reading {what}s", len(pool)) as advance:
         for data in pool:
             try:
-                task = read_task(data, messages)
-                task.describe(task.training())
+                found = read(data)
             except HeadstartError as error:
                 if len(pool) == 1:
                     raise
                 messages.warn(f"Skipped the {what} {data.name}: {error}")
             else:
-                yield task
+                messages.warn_about(found.name, found.notes)
+                yield found
             advance()
 
 
 def read_sources(
+    session: Session,
     pool: Sequence[Data],
+    target: Task,
     target_texts: Fingerprints,
-    sizes: tuple[int, int | None],
+    sizes: Sequence[int],
     seed: int,
-    messages: Messages,
 ) -> list[Source]:
-    """`sizes` gives the rows to rank on and to train on: 0 for all, None for no training."""
-    sources = []
-    for task in labelled_tasks(pool, "source", messages):
-        rows = task.training()
-        shared = int(Fingerprints.of(rows).shared_with(target_texts).sum())
-        if shared > SAME_TASK * len(rows):
-            messages.warn(f"Left out {task.name}: it is the target itself, or a copy of its texts.")
+    """`sizes` gives the rows of each sample, with 0 for all."""
+    sources, messages = [], session.messages
+    read = partial(sample_source, store=session.store, sizes=sizes, seed=seed)
+    for found in read_each(pool, "source", read, messages):
+        name, in_target = found.name, found.texts.shared_with(target_texts)
+        if is_the_target(found.identity, in_target, target.identity):
+            messages.warn(f"Left out {name}: it is the target itself, or a copy of its texts.")
             continue
-        ranking_rows, training_rows = sizes
-        ranking = _sample(task, rows, ranking_rows, seed, target_texts)
-        training = None
-        if training_rows is not None:
-            training = _sample(task, rows, training_rows, seed, target_texts)
-        if any(len(set(s.rows.labels)) < 2 for s in (ranking, training or ranking)):
-            messages.warn(f"Left out {task.name}: without the target's texts, too little remains.")
+        samples = [
+            Sample(rows, ~Fingerprints.of(rows).shared_with(target_texts)) for rows in found.samples
+        ]
+        if any(len(set(sample.rows.labels)) < 2 for sample in samples):
+            messages.warn(f"Left out {name}: without the target's texts, too little remains.")
             continue
-        if shared:
-            messages.warn(
-                f"{task.name}: Removed {counted(shared, 'row')} whose text is in the target."
-            )
-        kind = task.describe(rows)
-        sources.append(Source(task.name, kind, len(rows) - shared, shared, ranking, training))
+        if shared := int(in_target.sum()):
+            messages.warn(f"{name}: Removed {counted(shared, 'row')} whose text is in the target.")
+        sources.append(Source(name, found.kind, len(in_target) - shared, shared, samples))
     if not sources:
         raise HeadstartError(
             " ".join(["The pool has no usable source.", *messages.warnings[-1:]])
             + " Give --pool labelled datasets other than the target."
         )
     return sources
-
-
-def _sample(task: Task, rows: Examples, size: int, seed: int, avoid: Fingerprints) -> Sample:
-    drawn = task.sample(rows, size or None, seed)
-    return Sample(drawn, ~Fingerprints.of(drawn).shared_with(avoid))

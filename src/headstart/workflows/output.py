@@ -26,6 +26,14 @@ def earlier_run(out: Path, command: str) -> RunRecord | None:
     )
 
 
+def refuse_other_work(out: Path, earlier: RunRecord | None, work: str, *, overwrite: bool) -> None:
+    if earlier and earlier.work != work and not overwrite:
+        raise HeadstartError(
+            f"{out} holds a {earlier.command} with other data or settings, from {earlier.created}. "
+            "Give --out a new folder, or pass --overwrite."
+        )
+
+
 def prepare(out: Path) -> None:
     """Create the folder, and find out now, not after training, whether it can be written."""
     with writing(out):

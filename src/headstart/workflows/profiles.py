@@ -20,13 +20,16 @@ _TARGET_ROWS = 1000
 _SECTION = "embeddings"
 
 
-def target_profile(task: Task, train: Examples, seed: int) -> Profile:
-    """From the labelled rows in `train`, and the task's unlabelled ones."""
+def target_profile(task: Task, train: Examples, unlabelled: Examples, seed: int) -> Profile:
     labelled = task.sample(train, _TARGET_ROWS, seed)
-    unlabelled = task.unlabelled()
     chosen = np.random.default_rng(seed).permutation(len(unlabelled))[:_TARGET_ROWS]
     kind = task.describe(train) if train else None
     return Profile(task.name, labelled + unlabelled.take(np.sort(chosen)), kind, len(train))
+
+
+def stages_for(needs: frozenset[Need]) -> frozenset[str]:
+    """The entries of `Profile.costs` that a selector with these needs is charged."""
+    return frozenset({"encoding"} if Need.EMBEDDINGS in needs else ())
 
 
 def complete(
@@ -35,7 +38,10 @@ def complete(
     if Need.EMBEDDINGS not in needs:
         return list(profiles)
     entries = _embeddings(session, [profile.examples for profile in profiles])
-    return [replace(p, vectors=entry.arrays) for p, entry in zip(profiles, entries, strict=True)]
+    return [
+        replace(p, vectors=entry.arrays, costs={**p.costs, **entry.costs})
+        for p, entry in zip(profiles, entries, strict=True)
+    ]
 
 
 def _embeddings(session: Session, datasets: Sequence[Examples]) -> list[Entry]:

@@ -61,11 +61,11 @@ def rank(
         with session.ledger.stage("reading"):
             task = read_task(as_data(target), session.messages)
             train, listed = task.training(), list_pool(pool)
-            profile = target_profile(task, train, seed)
+            profile = target_profile(task, train, task.unlabelled(), seed)
             check_needs(selector, profile)
             model_name = session.spec.checkpoint.name if Need.EMBEDDINGS in selector.needs else None
             texts = Fingerprints.of(task.rows)
-            sources = read_sources(listed, texts, (sample, None), seed, session.messages)
+            sources = read_sources(session, listed, task, texts, [sample], seed)
         ranking = rank_sources(session, selector, profile, sources, seed)
         return Ranking(
             ranking=ranking,
@@ -100,10 +100,10 @@ def summarise(task: Task, train: Examples) -> TargetSummary:
 def rank_sources(
     session: Session, selector: Selector, target: Profile, sources: Sequence[Source], seed: int
 ) -> list[RankedSource]:
-    drawn = [Profile(s.name, s.for_ranking.drawn, s.kind, s.size) for s in sources]
+    drawn = [Profile(s.name, s.samples[0].drawn, s.kind, s.size) for s in sources]
     target, *drawn = complete(session, [target, *drawn], selector.needs)
     with session.ledger.stage("ranking"):
-        profiles = [p.where(s.for_ranking.keep) for p, s in zip(drawn, sources, strict=True)]
+        profiles = [p.where(s.samples[0].keep) for p, s in zip(drawn, sources, strict=True)]
         scores = checked_scores(selector, target, profiles, seed)
     ranking = [
         RankedSource(source.name, float(score), source.size, len(profile.examples), source.shared)

@@ -7,7 +7,6 @@ from typing import Any, cast
 from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, require_at_least
-from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
 from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
 from headstart.reporting.search_result import SearchResult
@@ -19,7 +18,8 @@ from headstart.tasks.kinds import StoredKind
 from headstart.tasks.pool import list_pool
 from headstart.training.jobs import Fitted, TrainingFailed
 from headstart.training.manifest import MODEL_FOLDER, Manifest
-from headstart.training.recipe import DEFAULT_SOURCE_ROWS, Recipe
+from headstart.training.presets import choose_preset
+from headstart.training.recipe import Recipe
 from headstart.workflows import output
 from headstart.workflows.budget import affordable, parse_budget
 from headstart.workflows.held_out import training_and_test
@@ -42,12 +42,14 @@ def search(
     top: int | None = None,
     budget: str | float | None = None,
     folds: int = DEFAULT_FOLDS,
-    source_rows: int = DEFAULT_SOURCE_ROWS,
+    source_rows: int | None = None,
+    tuning: str = "adapter",
+    preset: str = "default",
     overwrite: bool = False,
     method: str | Selector = "default",
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
-    model: str | Path = DEFAULT_MODEL,
+    model: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
     max_length: int = DEFAULT_MAX_LENGTH,
@@ -66,11 +68,19 @@ def search(
         top: How many of the best-ranked sources to try: 3, or with a budget as many as fit.
         budget: The time to plan for, as seconds or as `90s`, `5m`, `1h`.
         folds: The number of cross-validation folds.
-        source_rows: How many rows of a source to train on; 0 for all.
+        source_rows: How many rows of a source to train on; 0 for all. By default the preset's.
+        tuning: `adapter`, `lora` or `full`.
+        preset: `default`, or `thesis` for the published recipe. It supplies the default `model`.
         overwrite: Replace a different search that `out` already holds.
     """
-    compute = Compute(model, device, precision, max_length, workers, region)
-    selector, recipe, out = checked_selector(method, sample, seed), Recipe(), Path(out).expanduser()
+    chosen = choose_preset(preset, tuning)
+    source_rows = chosen.source_rows if source_rows is None else source_rows
+    compute = Compute(model or chosen.model, device, precision, max_length, workers, region)
+    selector, recipe, out = (
+        checked_selector(method, sample, seed),
+        chosen.recipe,
+        Path(out).expanduser(),
+    )
     require_at_least(1, "--top", top)
     require_at_least(2, "--folds", folds)
     require_at_least(2, "--source-rows (or 0, for every row)", source_rows or None)
@@ -82,13 +92,10 @@ def search(
             task, listed = read_task(as_data(target), messages), list_pool(pool)
             test_data = None if test is None else as_data(test)
             train, test_rows, texts = training_and_test(task, as_data(target), test_data, messages)
-            kind, checkpoint = task.describe(train), session.spec.checkpoint
-            sources = read_sources(listed, texts, (sample, source_rows), seed, messages)
+            kind, encoder_settings = task.describe(train), session.encoder_settings()
+            sources = read_sources(session, listed, task, texts, [sample, source_rows], seed)
         settings = {
-            "model": checkpoint.name,
-            "revision": checkpoint.revision,
-            "precision": precision,
-            "max_length": max_length,
+            **encoder_settings,
             "method": selector.name,
             "recipe": asdict(recipe),
             "top": top,
@@ -101,14 +108,11 @@ def search(
         transfers = {source.name: _transfer(source, recipe, seed) for source in sources}
         contents = {name: c.source and c.source.train.digest for name, c in transfers.items()}
         work = digest(settings, kind, train.digest, test_rows and test_rows.digest, contents)
-        if earlier and earlier.work != work and not overwrite:
-            raise HeadstartError(
-                f"{out} holds a search with other data or settings, from {earlier.created}. "
-                "Give --out a new folder, or pass --overwrite."
-            )
+        output.refuse_other_work(out, earlier, work, overwrite=overwrite)
         output.prepare(out)
 
-        ranking = rank_sources(session, selector, target_profile(task, train, seed), sources, seed)
+        profile = target_profile(task, train, task.unlabelled(), seed)
+        ranking = rank_sources(session, selector, profile, sources, seed)
         trials, baselines = (
             Trials(session, train, kind, folds, seed),
             no_transfer_candidates(recipe),
@@ -160,8 +164,7 @@ def search(
 
 
 def _transfer(source: Source, recipe: Recipe, seed: int) -> Candidate:
-    assert source.for_training is not None
-    rows = source.for_training.rows
+    rows = source.samples[-1].rows
     kind = type(source.kind).fit(rows.labels, source.name)
     return Candidate(source.name, recipe, source_job(recipe, rows, kind, seed))
 

@@ -1,17 +1,19 @@
 """What one command has in hand: its settings, cache, ledger, encoder and workers."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from headstart.base.cost import Costs, Ledger
 from headstart.base.energy import WORLD, carbon_intensity
-from headstart.base.errors import require_at_least
+from headstart.base.errors import require_at_least, require_extra
 from headstart.encoding.checkpoint import find_checkpoint
 from headstart.encoding.spec import EncoderSpec, check_encoder_options
+from headstart.execution.cluster import ray_workers
 from headstart.execution.executor import Executor
 from headstart.execution.local import core_count, local_workers
 from headstart.execution.progress import Messages
@@ -21,6 +23,8 @@ from headstart.training.jobs import Fit, Fitted
 
 if TYPE_CHECKING:
     from headstart.encoding.encoder import Encoder
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,14 @@ class Compute:
     max_length: int
     workers: int | None
     region: str = WORLD
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         check_encoder_options(self.device, self.precision, self.max_length)
         require_at_least(1, "--workers", self.workers)
         carbon_intensity(self.region)
+        if self.ray:
+            require_extra("ray", "ray")
 
 
 class Session:
@@ -48,18 +55,18 @@ class Session:
         self.messages = Messages(quiet=quiet)
         self.ledger, self.store = Ledger(), Store()
         self._counted: set[str] = set()
+        self._open = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "executor" in vars(self):
-            self.executor.close()
+        self._open.close()
 
     @cached_property
     def spec(self) -> EncoderSpec:
         compute = self.compute
-        if compute.device not in ("auto", "cpu"):
+        if compute.device not in ("auto", "cpu") and not compute.ray:
             from headstart.encoding.devices import choose_device
 
             choose_device(compute.device)
@@ -75,12 +82,27 @@ class Session:
 
     @cached_property
     def executor(self) -> Executor:
+        address, count = self.compute.ray, self.compute.workers
         with self.ledger.stage("loading"):
-            return Executor(local_workers(self.spec, self.compute.workers))
+            if address:
+                workers = self._open.enter_context(ray_workers(address, self.spec, count))
+            else:
+                workers = local_workers(self.spec, count)
+        return self._open.enter_context(contextlib.closing(Executor(workers)))
 
     @property
     def threads(self) -> int:
         return self.compute.workers or core_count()
+
+    def encoder_settings(self) -> dict[str, Any]:
+        """For the run record."""
+        spec = self.spec
+        return {
+            "model": spec.checkpoint.name,
+            "revision": spec.checkpoint.revision,
+            "precision": spec.precision,
+            "max_length": spec.max_length,
+        }
 
     def cost(self) -> RunCost:
         return RunCost.of(self.ledger.spent, self.ledger.reused, self.compute.region)
@@ -96,9 +118,13 @@ class Session:
             self.ledger.book(costs, reused=True)
         self._counted.add(key)
 
-    def wait(self, what: str, futures: Sequence[Future[Any]]) -> None:
-        """Show progress until all are done, raising the first error at once."""
+    def completed(self, what: str, futures: Sequence[Future[T]]) -> Iterator[T]:
+        """Results as they come, under a progress bar. The first error is raised at once."""
         with self.messages.bar(what, len(futures)) as advance:
             for future in as_completed(futures):
-                future.result()
+                yield future.result()
                 advance()
+
+    def wait(self, what: str, futures: Sequence[Future[Any]]) -> None:
+        if futures:
+            list(self.completed(what, futures))

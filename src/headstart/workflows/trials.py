@@ -13,6 +13,7 @@ from headstart.tasks.kinds import Kind
 from headstart.tasks.overlap import Fingerprints
 from headstart.tasks.sampling import stratified_folds
 from headstart.training.jobs import Fit, Fitted, TrainingFailed
+from headstart.training.presets import TUNINGS
 from headstart.training.recipe import FROZEN, Recipe
 from headstart.workflows.pace import Work, work_of
 from headstart.workflows.session import Session
@@ -41,7 +42,10 @@ class Candidate:
 def no_transfer_candidates(recipe: Recipe) -> list[Candidate]:
     """The cheaper one first, since the first of equals wins."""
     frozen = replace(recipe, architecture=replace(recipe.architecture, tuning=FROZEN))
-    return [Candidate("frozen embeddings", frozen), Candidate("fresh adapter", recipe)]
+    return [
+        Candidate("frozen embeddings", frozen),
+        Candidate(TUNINGS[recipe.architecture.tuning], recipe),
+    ]
 
 
 @dataclass(frozen=True)

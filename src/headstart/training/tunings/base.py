@@ -1,6 +1,6 @@
 """What every way of tuning provides, and the way that tunes nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from torch import Tensor, nn
@@ -32,3 +32,7 @@ class Tuning:
 
     def restore(self, folder: Path) -> None:
         """Read what `save` wrote."""
+
+    def _assign(self, tensors: Mapping[str, Tensor]) -> None:
+        for name, parameter in self.parameters().items():
+            parameter.data.copy_(tensors[name])

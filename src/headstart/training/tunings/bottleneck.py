@@ -91,6 +91,4 @@ class Bottleneck(Tuning):
         save_file(tensors, folder / "adapter.safetensors")
 
     def restore(self, folder: Path) -> None:
-        tensors = load_file(folder / "adapter.safetensors")
-        for name, parameter in self.parameters().items():
-            parameter.data.copy_(tensors[name])
+        self._assign(load_file(folder / "adapter.safetensors"))

@@ -1,0 +1,1 @@
+"""Scoring selection methods against measured transfer."""

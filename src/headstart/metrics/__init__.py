@@ -1,0 +1,1 @@
+"""How good a ranking is, given the true scores."""

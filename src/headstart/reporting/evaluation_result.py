@@ -1,0 +1,185 @@
+"""What `evaluate` returns. Field names are JSON keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from headstart.base.errors import HeadstartError, counted, require_one_of
+from headstart.evaluation.correlation import Correlation
+from headstart.evaluation.quality import MethodQuality, Quality
+from headstart.evaluation.savings import Savings
+from headstart.reporting.document import Block, Cell, Number, Result, Table
+from headstart.reporting.exports import FORMATS
+
+TABLES = ("methods", "details", "targets", "gains", "correlations", "savings", "curve")
+_USUAL = ("methods", "details", "correlations", "savings")
+_DEPTHS = (1, 3, 5)
+
+
+def check_rendering(format: str, tables: Sequence[str]) -> None:
+    require_one_of("format", format, FORMATS)
+    for name in tables:
+        require_one_of("table", name, TABLES)
+    if format == "csv" and len(tables) > 1:
+        raise HeadstartError("A CSV file holds one table. Give --table once.")
+
+
+@dataclass(frozen=True)
+class TargetGain:
+    """`relative_gain` is None where the baseline is missing or not above zero."""
+
+    target: str
+    baseline: float | None
+    best_source: str
+    best_score: float
+    gain_points: float | None
+    relative_gain: float | None
+    sources_helping: int | None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """Selection methods against measured transfer, best first, for one setting."""
+
+    methods: list[MethodQuality]
+    noise_ceiling: MethodQuality | None
+    pairs: int
+    pairs_helped: int | None
+    setting: str
+    relevance: str
+    k: int | None
+    reference: str
+    gains: list[TargetGain]
+    correlations: list[Correlation]
+    savings: list[Savings]
+    power: str
+    region: str
+    warnings: list[str]
+
+    def render(self, format: str = "text", tables: Sequence[str] = ()) -> str:
+        """As `text`, `csv`, `markdown` or `latex`; `tables` chooses from those of `--table`."""
+        check_rendering(format, tables)
+        return FORMATS[format](self._blocks(tables))
+
+    def _blocks(self, tables: Sequence[str] = ()) -> list[Block]:
+        drawn: list[Table] = [getattr(self, f"_{name}")() for name in tables or _USUAL]
+        setting = f"Setting {self.setting}: " if self.setting else ""
+        helped = "" if self.pairs_helped is None else f"; {self.pairs_helped:,} beat no transfer"
+        opening = f"{setting}{counted(self.pairs, 'pair')} on {counted(len(self.gains), 'target')}"
+        return [f"{opening}{helped}.", *(table for table in drawn if table.rows or tables)]
+
+    def _ranked(self) -> list[MethodQuality]:
+        return self.methods + ([self.noise_ceiling] if self.noise_ceiling else [])
+
+    def _methods(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                method.name,
+                Number(method.ndcg),
+                *map(Number, method.intervals.get("ndcg", (None, None))),
+                Number(method.p_value),
+                *(Number(100 * share, ".1f") for share in (method.regret_at_1, method.regret_at_3)),
+                Number(method.rank_of_best, ".1f"),
+            ]
+            for method in self._ranked()
+        ]
+        title = (
+            f"NDCG{f'@{self.k}' if self.k else ''} with {self.relevance} relevance and its 95% "
+            f"interval; p is against '{self.reference}', paired by target and Holm-corrected"
+        )
+        header = ["method", "NDCG", "low", "high", "p", "regret@1 %", "regret@3 %", "rank of best"]
+        return Table(title, header, rows)
+
+    def _details(self) -> Table:
+        def cells(method: Quality, metric: str, style: str) -> list[Cell]:
+            return [Number(getattr(method, f"{metric}_{k}"), style) for k in _DEPTHS]
+
+        rows: list[list[Cell]] = [
+            [
+                m.name,
+                *cells(m, "ndcg_at", ".3f"),
+                *cells(m, "regret_points_at", ".1f"),
+                *cells(m, "top", ".1f"),
+            ]
+            for m in self._ranked()
+        ]
+        header = [f"{name}{k}" for name in ("NDCG@", "lost@", "top ") for k in _DEPTHS]
+        title = "By depth: NDCG, regret in points, and targets whose best source is that high"
+        return Table(title, ["method", *header], rows)
+
+    def _targets(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                own.target,
+                method.name,
+                Number(own.ndcg),
+                *(Number(100 * share, ".1f") for share in (own.regret_at_1, own.regret_at_3)),
+                *(Number(p, ".1f") for p in (own.regret_points_at_1, own.regret_points_at_3)),
+                Number(own.rank_of_best, ".1f"),
+            ]
+            for method in self._ranked()
+            for own in method.targets
+        ]
+        header = ["NDCG", "regret@1 %", "regret@3 %", "lost@1", "lost@3", "rank of best"]
+        return Table(
+            "By target", ["target", "method", *header], sorted(rows, key=lambda r: str(r[0]))
+        )
+
+    def _gains(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                gain.target,
+                Number(gain.baseline),
+                gain.best_source,
+                Number(gain.best_score),
+                Number(gain.gain_points, "+.1f"),
+                Number(gain.relative_gain and 100 * gain.relative_gain, "+.1f"),
+                Number(gain.sources_helping, "d"),
+            ]
+            for gain in self.gains
+        ]
+        header = ["target", "no transfer", "best source", "score", "points", "gain %", "helping"]
+        return Table("What the best source gains", header, rows)
+
+    def _correlations(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                found.feature,
+                Number(found.pooled, "+.2f"),
+                "*"
+                * sum(found.p_value is not None and found.p_value < p for p in (0.05, 0.01, 0.001)),
+                Number(found.mean_per_target, "+.2f"),
+            ]
+            for found in self.correlations
+        ]
+        title = "Spearman with the score; stars for p below 0.05, 0.01 and 0.001 after Bonferroni"
+        return Table(title, ["feature", "pooled", "stars", "mean per target"], rows)
+
+    def _savings(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                method.name,
+                stop.rule,
+                *(Number(x, ".1f") for x in (stop.sources_tried, stop.points_lost)),
+                *(Number(x, ".1f") for x in (method.selection_seconds, stop.seconds_saved)),
+                Number(100 * stop.share_saved, ".0f"),
+                *map(Number, (1000 * stop.kwh_saved, stop.co2e_grams_saved)),
+            ]
+            for method in self.savings
+            for stop in method.stops
+        ]
+        title = (
+            f"Saved a target against trying every source, net of selecting (power {self.power}; "
+            f"{self.region}). The oracle stops at the best source, known only in hindsight. "
+            "Past grids that a method needs are not charged"
+        )
+        header = ["tried", "lost", "select s", "saved s", "saved %", "Wh", "g CO2e"]
+        return Table(title, ["method", "stop", *header], rows)
+
+    def _curve(self) -> Table:
+        rows: list[list[Cell]] = [
+            [method.name, step.sources_tried, Number(step.seconds, ".1f"), Number(step.best_score)]
+            for method in self.savings
+            for step in method.curve
+        ]
+        title = "Best score so far against time, walking down the ranking"
+        return Table(title, ["method", "sources tried", "seconds", "best score"], rows)

@@ -1,0 +1,53 @@
+"""Named recipes."""
+
+from dataclasses import dataclass, replace
+
+from headstart.base.errors import require_extra, require_one_of
+from headstart.encoding.checkpoint import DEFAULT_MODEL
+from headstart.training.recipe import Architecture, Recipe, Schedule
+
+
+@dataclass(frozen=True)
+class Preset:
+    model: str
+    recipe: Recipe
+    source_rows: int
+    test_rows: int
+
+
+PRESETS = {
+    "default": Preset(DEFAULT_MODEL, Recipe(), source_rows=2000, test_rows=1000),
+    # Pugantsov (2024) gives the model, the adapters, the rate and the rows. Epochs, batch sizes,
+    # length and pooling are not published; these are the usual ones for BERT adapters.
+    "thesis": Preset(
+        "google-bert/bert-base-uncased",
+        Recipe(
+            Architecture(width=48, first_layer=0, pooling="cls"),
+            source=Schedule(3, 32, 1e-4, 1e-4, max_length=128),
+            target=Schedule(15, 8, 1e-4, 1e-4, max_length=128),
+            dropout=True,
+        ),
+        source_rows=25_000,
+        test_rows=2500,
+    ),
+}
+#: Each way of tuning, and what its run without transfer is called.
+TUNINGS = {"adapter": "fresh adapter", "lora": "fresh LoRA", "full": "plain fine-tuning"}
+_LORA_RANK = 8
+_FULL_RATE = 5e-5
+
+
+def choose_preset(name: str, tuning: str) -> Preset:
+    require_one_of("preset", name, PRESETS)
+    require_one_of("tuning", tuning, TUNINGS)
+    preset = PRESETS[name]
+    recipe, pooling = preset.recipe, preset.recipe.architecture.pooling
+    if tuning == "lora":
+        require_extra("peft", "lora")
+        recipe = replace(recipe, architecture=Architecture(tuning, _LORA_RANK, 0, pooling))
+    if tuning == "full":
+        source, target = (
+            replace(s, learning_rate=_FULL_RATE) for s in (recipe.source, recipe.target)
+        )
+        recipe = Recipe(Architecture(tuning, 0, 0, pooling), source, target, dropout=True)
+    return replace(preset, recipe=recipe)

@@ -1,0 +1,30 @@
+"""Tuning every weight of the encoder."""
+
+from pathlib import Path
+
+from torch import nn
+
+from headstart.encoding.encoder import Encoder, load_model, without_bars
+from headstart.training.recipe import Architecture
+from headstart.training.tunings.base import Tuning
+
+
+class Full(Tuning):
+    def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
+        super().__init__(encoder, architecture)
+        self.backbone = encoder.load_backbone()
+        for parameter in self.parameters().values():
+            parameter.requires_grad_(True)
+
+    def parameters(self) -> dict[str, nn.Parameter]:
+        """All but BERT's pooler, which the head does not read."""
+        named = self.backbone.model.named_parameters()
+        return {name: parameter for name, parameter in named if not name.startswith("pooler.")}
+
+    def save(self, folder: Path) -> None:
+        with without_bars():
+            self.backbone.model.save_pretrained(folder)
+        self.encoder.tokenizer.save_pretrained(folder)
+
+    def restore(self, folder: Path) -> None:
+        self._assign(load_model(folder, str(folder)).state_dict())

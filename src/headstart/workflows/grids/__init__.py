@@ -1,0 +1,1 @@
+"""Measuring every source against every target, resumably."""

@@ -1,0 +1,214 @@
+"""`grid`: measure the transfer from every source to every target."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from headstart.base.digests import digest
+from headstart.base.energy import WORLD
+from headstart.base.errors import HeadstartError, counted, require_at_least
+from headstart.encoding.spec import DEFAULT_MAX_LENGTH
+from headstart.evaluation.scores import BASELINE
+from headstart.reporting.costs import duration
+from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
+from headstart.reporting.research_results import Failure, GridResult, TargetOutcome
+from headstart.tasks.pool import list_pool, list_targets
+from headstart.training.presets import choose_preset
+from headstart.workflows import output
+from headstart.workflows.grids.folder import FAILURES_FILE, Cell, GridFolder, current
+from headstart.workflows.grids.measuring import Measurer, account_for
+from headstart.workflows.grids.planning import Design, Plan, Planner
+from headstart.workflows.grids.settings import FEW_SHOT, find_setting
+from headstart.workflows.session import Compute, Session
+
+_SECONDS_BETWEEN_TABLES = 30
+
+
+def grid(
+    pool: Any,
+    targets: Any = None,
+    *,
+    out: str | Path,
+    setting: str | Sequence[str] = FEW_SHOT,
+    seeds: int = 1,
+    data_seed: int = 0,
+    source_rows: int | None = None,
+    test_rows: int | None = None,
+    tuning: str = "adapter",
+    preset: str = "default",
+    dry_run: bool = False,
+    ray: str | None = None,
+    model: str | Path | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    max_length: int = DEFAULT_MAX_LENGTH,
+    workers: int | None = None,
+    region: str = WORLD,
+    quiet: bool = False,
+) -> GridResult:
+    """Train every source, then every target from it and from scratch. Run it again to resume.
+
+    Arguments not listed here are those of `search`.
+
+    Args:
+        targets: Given like a pool. By default the targets of a `split` folder, or else the pool.
+        out: The folder for `scores.csv`, `costs.csv` and the state of the grid.
+        setting: One or more of `zero-shot`, `few-shot`, `limited`, `full-full`, `full-limited`,
+            `limited-limited`, or a number of target rows as in `100-shot`.
+        seeds: How many training seeds to run, counting from 0.
+        data_seed: Chooses the rows, which are the same for every training seed.
+        source_rows: The most rows of a source to train on; 0 for all.
+        test_rows: The most rows of a target to score on; 0 for all.
+        dry_run: Only plan the grid and estimate its time.
+        ray: The address of a Ray cluster to run on.
+    """
+    chosen, out = choose_preset(preset, tuning), Path(out).expanduser()
+    compute = Compute(model or chosen.model, device, precision, max_length, workers, region, ray)
+    require_at_least(1, "--seeds", seeds)
+    require_at_least(0, "--data-seed", data_seed)
+    for option, rows in (("--source-rows", source_rows), ("--test-rows", test_rows)):
+        require_at_least(2, f"{option} (or 0, for every row)", rows or None)
+    names = dict.fromkeys([setting] if isinstance(setting, str) else setting)
+    design = Design(
+        recipe=chosen.recipe,
+        settings=[find_setting(name, source_rows, chosen.source_rows) for name in names],
+        seeds=list(range(seeds)),
+        test_rows=chosen.test_rows if test_rows is None else test_rows or None,
+        data_seed=data_seed,
+    )
+    listed = list_pool(pool), list_targets(pool if targets is None else targets)
+    with Session(compute, quiet=quiet) as session:
+        settings = {
+            **session.encoder_settings(),
+            "recipe": asdict(design.recipe),
+            "source_rows": source_rows,
+            "test_rows": design.test_rows,
+            "data_seed": data_seed,
+        }
+        work = _claim(out, settings)
+        folder = GridFolder(out)
+        with session.ledger.stage("reading"):
+            plan = Planner(session, folder, design).plan(*listed)
+        result = _run(session, folder, plan, design, dry_run)
+        if not dry_run:
+            RECORD.write(out / RECORD_FILE, RunRecord.now("grid", work, settings, result.to_json()))
+        return result
+
+
+def _claim(out: Path, settings: dict[str, Any]) -> str:
+    """A folder holds one recipe. Sources, targets, settings and seeds may be added to it."""
+    earlier = output.earlier_run(out, "grid")
+    fixed = {key: value for key, value in settings.items() if key != "model"}  # a folder may move
+    work = digest(fixed)
+    if earlier and earlier.work != work and GridFolder(out).cells():
+        changed = [key for key in fixed if earlier.settings.get(key) != fixed[key]]
+        raise HeadstartError(
+            f"{out} holds a grid with another {' and '.join(changed).replace('_', ' ')}, whose "
+            "scores would not be comparable. Give --out a new folder; the cache is shared."
+        )
+    if not earlier or earlier.work != work:
+        RECORD.write(out / RECORD_FILE, RunRecord.now("grid", work, settings, {}))
+    return work
+
+
+def _run(
+    session: Session, folder: GridFolder, plan: Plan, design: Design, dry_run: bool
+) -> GridResult:
+    messages, cells = session.messages, folder.cells()
+    pending = []
+    for cell in plan.cells:
+        found = cells.get(cell.place)
+        if (
+            found
+            and found.score is not None
+            and (found.key, found.inputs) == (cell.key, cell.inputs)
+        ):
+            account_for(session, found)
+        else:
+            pending.append(cell)
+    outdated = len(cells) - len(current(cells.values(), plan.tasks))
+    if outdated:
+        messages.warn(f"The data of {counted(outdated, 'earlier cell')} changed; dropped.")
+    measurer = Measurer(session, folder, plan, design.recipe)
+    estimate = measurer.estimate(pending)
+    planned = counted(len(plan.cells), "cell")
+    messages.say(f"{planned}, {len(pending):,} to measure: about {duration(estimate)}.")
+    if not dry_run:
+        folder.save_tasks(plan.tasks)
+        for cell in pending:
+            cells.pop(cell.place, None)
+        _measure(session, folder, plan, measurer, pending, cells)
+    done = current(cells.values(), plan.tasks)
+    failures = [Failure(**vars(cell.place), cause=cell.failure) for cell in done if cell.failure]
+    if failures:
+        messages.warn(
+            f"{counted(len(failures), 'cell')} failed; see {folder.path / FAILURES_FILE}. "
+            "Running the same command tries them again."
+        )
+    return GridResult(
+        cells=sum(cell.score is not None for cell in done),
+        pending=len(pending) if dry_run else 0,
+        measured=0
+        if dry_run
+        else len(pending) - sum(bool(cells[c.place].failure) for c in pending),
+        estimated_seconds=estimate,
+        failures=failures,
+        targets=_outcomes(done),
+        folder=str(folder.path),
+        cost=session.cost(),
+        warnings=messages.warnings,
+    )
+
+
+def _measure(
+    session: Session,
+    folder: GridFolder,
+    plan: Plan,
+    measurer: Measurer,
+    pending: list[Cell],
+    cells: dict[Any, Cell],
+) -> None:
+    """Fills `cells`, and keeps the tables nearly current for whoever watches them."""
+
+    def write_tables() -> None:
+        folder.write_tables(current(cells.values(), plan.tasks), session.compute.region)
+
+    written = time.monotonic()
+    try:
+        if pending:
+            with session.ledger.stage("waiting for workers"):
+                futures = measurer.start(pending)
+                session.wait("Training sources", measurer.trainings)
+                for cell in session.completed("Measuring cells", futures):
+                    cells[cell.place] = cell
+                    if time.monotonic() - written > _SECONDS_BETWEEN_TABLES:
+                        write_tables()
+                        written = time.monotonic()
+    except BaseException:
+        with contextlib.suppress(HeadstartError):  # the first error is the one to report
+            write_tables()
+        raise
+    write_tables()
+
+
+def _outcomes(cells: Sequence[Cell]) -> list[TargetOutcome]:
+    scores: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        if cell.score is not None:
+            scores[cell.place.setting, cell.place.target][cell.place.source].append(cell.score)
+    outcomes = []
+    for (setting, target), by_source in scores.items():
+        means = {source: fmean(found) for source, found in by_source.items()}
+        baseline = means.pop(BASELINE, None)
+        if means:
+            best = max(means, key=means.__getitem__)
+            helped = None if baseline is None else sum(m > baseline for m in means.values())
+            outcomes.append(
+                TargetOutcome(setting, target, baseline, best, means[best], len(means), helped)
+            )
+    return outcomes

@@ -1,0 +1,150 @@
+"""A grid on disk. Each cell is a file of its own, so nothing finished can be lost."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from headstart.base.cost import Costs
+from headstart.base.digests import digest
+from headstart.base.errors import HeadstartError
+from headstart.base.storage import Format, write_atomically
+from headstart.evaluation.scores import BASELINE
+from headstart.reporting.costs import Footprint, power_source
+from headstart.tasks.kinds import StoredKind
+from headstart.tasks.writing import RowFolder
+
+SCORES_FILE, COSTS_FILE, FAILURES_FILE = "scores.csv", "costs.csv", "failures.csv"
+
+
+@dataclass(frozen=True)
+class SourceRows:
+    """`rows` names a file in the row folder; `size` counts all the source's training rows."""
+
+    rows: str
+    kind: StoredKind
+    size: int
+
+
+@dataclass(frozen=True)
+class TargetRows:
+    """`texts` is what selectors may see: the training rows, and texts without labels."""
+
+    train: str
+    test: str
+    texts: str
+    kind: StoredKind
+
+
+@dataclass(frozen=True)
+class SettingTasks:
+    sources: dict[str, SourceRows] = field(default_factory=dict)
+    targets: dict[str, TargetRows] = field(default_factory=dict)
+
+    def inputs(self, source: str, target: str) -> str:
+        """A hash of a cell's data, to tell when an edited file has outdated the cell."""
+        return digest(self.sources.get(source), self.targets.get(target))
+
+
+@dataclass(frozen=True)
+class Tasks:
+    settings: dict[str, SettingTasks]
+
+
+@dataclass(frozen=True)
+class Place:
+    setting: str
+    target: str
+    source: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One measurement. `costs` is its own work; `source_costs` that of the model it started from.
+
+    `removed` lists the source's rows that were left out for sharing text with the target.
+    """
+
+    place: Place
+    inputs: str
+    key: str
+    source_key: str | None
+    removed: tuple[int, ...]
+    score: float | None = None
+    failure: str | None = None
+    costs: Costs = field(default_factory=dict)
+    source_costs: Costs = field(default_factory=dict)
+
+
+_TASKS = Format("headstart grid tasks", 1, Tasks)
+_CELL = Format("headstart grid cell", 1, Cell)
+
+
+class GridFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.rows = path, RowFolder(path / "rows")
+
+    def tasks(self) -> Tasks:
+        path = self.path / "tasks.json"
+        return _TASKS.read(path) if path.is_file() else Tasks({})
+
+    def save_tasks(self, tasks: Tasks) -> None:
+        _TASKS.write(self.path / "tasks.json", tasks)
+
+    def cells(self) -> dict[Place, Cell]:
+        """Every readable cell. A damaged one is as good as missing, and is measured again."""
+        cells = {}
+        for path in (self.path / "cells").glob("[!.]*.json"):
+            try:
+                cell = _CELL.read(path)
+            except HeadstartError:
+                continue
+            cells[cell.place] = cell
+        return cells
+
+    def save_cell(self, cell: Cell) -> None:
+        _CELL.write(self.path / "cells" / f"{digest(cell.place)}.json", cell)
+
+    def write_tables(self, cells: Sequence[Cell], region: str) -> None:
+        def named(place: Place) -> list[object]:
+            return [place.source, place.target, place.setting, place.seed]
+
+        header = ["source", "target", "setting", "seed"]
+        scores = ([*named(c.place), c.score] for c in cells if c.score is not None)
+        self._write(SCORES_FILE, [*header, "score"], scores)
+        failures = [[*named(c.place), c.failure] for c in cells if c.failure]
+        if failures or (self.path / FAILURES_FILE).exists():
+            self._write(FAILURES_FILE, [*header, "cause"], failures)
+        # A source's model serves many cells, so it has one row, with no target or setting.
+        models = {c.source_key: c for c in cells if c.source_costs}.values()
+        work: list[tuple[list[object], Costs]] = [
+            ([c.place.source, "", "", c.place.seed], c.source_costs) for c in models
+        ]
+        work += [(named(cell.place), cell.costs) for cell in cells]
+        costs = (
+            [*names, stage, *vars(Footprint.of(cost, region)).values(), power_source(cost)]
+            for names, stages in work
+            for stage, cost in stages.items()
+        )
+        self._write(COSTS_FILE, [*header, "stage", "seconds", "kwh", "co2e_grams", "power"], costs)
+
+    def _write(self, name: str, header: list[str], rows: Iterable[Sequence[object]]) -> None:
+        page = io.StringIO()
+        csv.writer(page, lineterminator="\n").writerows([header, *rows])
+        write_atomically(self.path / name, page.getvalue())
+
+
+def current(cells: Iterable[Cell], tasks: Tasks) -> list[Cell]:
+    """The cells that were measured on today's data, in the order of the tables."""
+
+    def is_current(cell: Cell) -> bool:
+        setting = tasks.settings.get(cell.place.setting, SettingTasks())
+        return cell.inputs == setting.inputs(cell.place.source, cell.place.target)
+
+    def order(cell: Cell) -> tuple[object, ...]:
+        place = cell.place
+        return place.setting, place.target, place.source != BASELINE, place.source, place.seed
+
+    return sorted(filter(is_current, cells), key=order)

@@ -1,0 +1,125 @@
+"""Measuring the cells of a plan."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+
+import numpy as np
+
+from headstart.base.cost import Cost
+from headstart.base.storage import plain
+from headstart.execution.store import Entry
+from headstart.training.jobs import Fit, TrainingFailed
+from headstart.training.recipe import Recipe
+from headstart.workflows.grids.folder import Cell, GridFolder
+from headstart.workflows.grids.planning import Plan
+from headstart.workflows.pace import Work, measure_pace
+from headstart.workflows.session import Session
+from headstart.workflows.transfer import has_source_model, source_job, source_model, target_job
+
+_SECTION = "scores"
+
+
+class Measurer:
+    def __init__(self, session: Session, folder: GridFolder, plan: Plan, recipe: Recipe) -> None:
+        self._session, self._folder, self._plan, self._recipe = session, folder, plan, recipe
+        self._trainings: dict[str, Future[str | None]] = {}
+
+    def estimate(self, cells: Sequence[Cell]) -> float:
+        """Seconds of work that neither the folder nor the cache holds."""
+        cells, work = self._uncached(cells), self._plan.work
+        models = self._models(cells)
+        keys = {cell.key for cell in cells if self._needs_worker(cell)}
+        keys |= {key for key in models if not has_source_model(self._session, key)}
+        if not keys:
+            return 0.0
+        # The trial runs on the kind of job that takes the most time: a target's, if it trains.
+        trained = [cell for cell in cells if work[cell.key].trained]
+        like = (
+            self._target_job(trained[0])
+            if trained
+            else self._source_job(*list(models.values())[:1])
+        )
+        return measure_pace(self._session, like).seconds(sum((work[key] for key in keys), Work()))
+
+    def start(self, cells: Sequence[Cell]) -> list[Future[Cell]]:
+        """Sources first, the slowest leading. Then target by target, whose rows workers reuse."""
+        submit, models = self._session.executor.submit, self._models(self._uncached(cells))
+        for key in sorted(models, key=lambda key: -self._plan.work[key].trained):
+            self._trainings[key] = submit(self._train_source, models[key])
+        by_target = sorted(cells, key=lambda cell: (cell.place.target, cell.place.setting))
+        return [submit(self._measure, cell) for cell in by_target]
+
+    @property
+    def trainings(self) -> list[Future[str | None]]:
+        return list(self._trainings.values())
+
+    def _uncached(self, cells: Sequence[Cell]) -> list[Cell]:
+        return [cell for cell in cells if not self._session.store.has(_SECTION, cell.key)]
+
+    def _needs_worker(self, cell: Cell) -> bool:
+        return bool(cell.source_key or self._plan.work[cell.key].trained)
+
+    @staticmethod
+    def _models(cells: Sequence[Cell]) -> dict[str, Cell]:
+        """One cell for each source model, from which its job can be built."""
+        return {cell.source_key: cell for cell in cells if cell.source_key}
+
+    def _source_job(self, cell: Cell) -> Fit:
+        source = self._plan.tasks.settings[cell.place.setting].sources[cell.place.source]
+        rows = self._folder.rows.get(source.rows)
+        kept = rows.where(~np.isin(np.arange(len(rows)), cell.removed))
+        return source_job(self._recipe, kept, source.kind, cell.place.seed)
+
+    def _target_job(self, cell: Cell) -> Fit:
+        target = self._plan.tasks.settings[cell.place.setting].targets[cell.place.target]
+        train, test = map(self._folder.rows.get, (target.train, target.test))
+        return replace(target_job(self._recipe, train, target.kind, cell.place.seed), apply_to=test)
+
+    def _train_source(self, cell: Cell) -> str | None:
+        """The cause, if it fails. The weights stay in the cache and out of memory."""
+        try:
+            source_model(self._session, self._source_job(cell))
+        except TrainingFailed as failure:
+            return f"training the source: {failure}"
+        return None
+
+    def _measure(self, cell: Cell) -> Cell:
+        try:
+            entry, cached = self._session.store.obtain(_SECTION, cell.key, lambda: self._run(cell))
+        except TrainingFailed as failure:
+            cell = replace(cell, failure=str(failure))
+        else:
+            source_costs = {name: Cost(**cost) for name, cost in entry.facts["source"].items()}
+            score = entry.facts["score"]
+            cell = replace(cell, score=score, costs=entry.costs, source_costs=source_costs)
+            if cached:
+                account_for(self._session, cell)
+        self._folder.save_cell(cell)
+        return cell
+
+    def _run(self, cell: Cell) -> Entry:
+        job, source_costs = self._target_job(cell), {}
+        assert job.apply_to is not None
+        gold, kind = job.apply_to.labels, job.kind
+        if not self._needs_worker(cell):
+            return Entry({}, {}, {"score": kind.best_constant_score(gold), "source": {}})
+        if cell.source_key:
+            training = self._trainings.get(cell.source_key)
+            if training and (cause := training.result()):
+                raise TrainingFailed(cause)
+            model = source_model(self._session, self._source_job(cell))
+            job = replace(job, start=model.weights)
+            source_costs = {name: plain(cost) for name, cost in model.costs.items()}
+        fitted = self._session.run(job)
+        self._session.account(cell.key, fitted.costs, cached=False)
+        assert fitted.outputs is not None
+        score = kind.score(gold, kind.decode(fitted.outputs))
+        return Entry({}, fitted.costs, {"score": score, "source": source_costs})
+
+
+def account_for(session: Session, cell: Cell) -> None:
+    """Put a cell that was measured earlier on record, at what it cost then."""
+    session.account(cell.key, cell.costs, cached=True)
+    if cell.source_key:
+        session.account(cell.source_key, cell.source_costs, cached=True)

@@ -1,0 +1,186 @@
+"""From a pool and targets to the list of cells, holding one whole task in memory at a time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+import numpy as np
+
+from headstart.base.digests import digest
+from headstart.base.errors import HeadstartError, counted, listing
+from headstart.evaluation.scores import BASELINE
+from headstart.tasks.data import Data
+from headstart.tasks.examples import Examples
+from headstart.tasks.kinds import StoredKind
+from headstart.tasks.loading import load_labelled_task
+from headstart.tasks.overlap import Fingerprints, copies_of
+from headstart.tasks.task import Task
+from headstart.training.recipe import Recipe
+from headstart.workflows.grids.folder import (
+    Cell,
+    GridFolder,
+    Place,
+    SettingTasks,
+    SourceRows,
+    TargetRows,
+    Tasks,
+)
+from headstart.workflows.grids.settings import Setting
+from headstart.workflows.inputs import is_the_target, read_each
+from headstart.workflows.pace import Work, work_of
+from headstart.workflows.profiles import target_profile
+from headstart.workflows.session import Session
+from headstart.workflows.transfer import job_key, source_job, target_job
+
+
+@dataclass(frozen=True)
+class Design:
+    """`data_seed` draws the rows; `seeds` change only initialisation and batch order."""
+
+    recipe: Recipe
+    settings: list[Setting]
+    seeds: list[int]
+    test_rows: int | None
+    data_seed: int
+
+
+@dataclass
+class Plan:
+    """`cells` have no scores yet. `work` is by the key of a cell or of a source's model."""
+
+    tasks: Tasks
+    cells: list[Cell] = field(default_factory=list)
+    work: dict[str, Work] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Target:
+    name: str
+    identity: str | None
+    texts: Fingerprints
+    #: By setting: the baseline's cells, from which each source's are derived.
+    baselines: dict[str, list[Cell]]
+
+
+class Planner:
+    def __init__(self, session: Session, folder: GridFolder, design: Design) -> None:
+        self._session, self._folder, self._design = session, folder, design
+        self._plan = Plan(folder.tasks())
+        self._left_out: Counter[str] = Counter()
+        self._overlapping: list[str] = []
+        for setting in design.settings:
+            self._plan.tasks.settings.setdefault(setting.name, SettingTasks())
+
+    def plan(self, pool: Sequence[Data], targets: Sequence[Data]) -> Plan:
+        messages = self._session.messages
+        planned = []
+        for task in read_each(targets, "target", load_labelled_task, messages):
+            try:
+                planned.append(self._add_target(task, *self._train_and_test(task)))
+            except _TooSmall:
+                messages.warn(f"Skipped the target {task.name}: too few rows to train and test on.")
+        for task in read_each(pool, "source", load_labelled_task, messages):
+            self._add_source(task, planned)
+        if self._overlapping:
+            messages.warn(
+                f"Removed source rows whose text is in the target: {listing(self._overlapping)}."
+            )
+        for reason, pairs in self._left_out.items():
+            messages.warn(f"Left out {counted(pairs, 'pair')} {reason}.")
+        if all(cell.place.source == BASELINE for cell in self._plan.cells):
+            raise HeadstartError(
+                " ".join(["There is no pair to measure.", *messages.warnings[-1:]])
+                + " Give --pool two labelled datasets or more, or give --targets."
+            )
+        return self._plan
+
+    def _train_and_test(self, task: Task) -> tuple[Examples, Examples]:
+        """A task with no split to score on gives up half of its rows, at most, as one."""
+        train, held_out = task.training(), task.held_out()
+        size, seed = self._design.test_rows, self._design.data_seed
+        if held_out:
+            test = task.sample(held_out[1], size, seed)
+        else:
+            test = task.sample(train, min(size or len(train), len(train) // 2), seed)
+        train = train.where(~copies_of(test, train))
+        if len(set(train.labels)) < 2 or len(test) < 2:
+            raise _TooSmall
+        return train, test
+
+    def _add_target(self, task: Task, pool: Examples, test: Examples) -> _Target:
+        design, put = self._design, self._folder.rows.put
+        kind = cast(StoredKind, task.describe(pool))
+        baselines: dict[str, list[Cell]] = {}
+        for setting in design.settings:
+            train = task.sample(pool, setting.target_rows, design.data_seed)
+            if len(train) < (setting.target_rows or 0):
+                self._session.messages.warn(
+                    f"{task.name} has only {len(train):,} training rows for {setting.name}."
+                )
+            # With nothing else to describe it, a zero-shot target shows its training texts.
+            extra = task.unlabelled() or (train.take([]) if train else pool.without_labels())
+            texts = target_profile(task, train, extra, design.data_seed).examples
+            tasks = self._plan.tasks.settings[setting.name]
+            tasks.targets[task.name] = TargetRows(put(train), put(test), put(texts), kind)
+            baselines[setting.name] = []
+            for seed in design.seeds:
+                job = replace(target_job(design.recipe, train, kind, seed), apply_to=test)
+                key = digest(job_key(self._session, job), test.digest)
+                place = Place(setting.name, task.name, BASELINE, seed)
+                cell = Cell(place, tasks.inputs(BASELINE, task.name), key, None, ())
+                self._plan.work[key] = work_of(job, self._session.compute.max_length)
+                baselines[setting.name].append(cell)
+            self._plan.cells += baselines[setting.name]
+        return _Target(task.name, task.identity, Fingerprints.of(task.rows), baselines)
+
+    def _add_source(self, task: Task, targets: Sequence[_Target]) -> None:
+        everything = task.training()
+        whole, others = Fingerprints.of(everything), []
+        for target in targets:
+            if not is_the_target(task.identity, whole.shared_with(target.texts), target.identity):
+                others.append(target)
+            elif target.name != task.name:
+                self._left_out["in which the source is a copy of the target"] += 1
+        for setting in self._design.settings:
+            drawn = task.sample(everything, setting.source_rows, self._design.data_seed)
+            kind, texts = cast(StoredKind, task.describe(drawn)), Fingerprints.of(drawn)
+            tasks = self._plan.tasks.settings[setting.name]
+            tasks.sources[task.name] = SourceRows(
+                self._folder.rows.put(drawn), kind, len(everything)
+            )
+            for target in others:
+                keep = ~texts.shared_with(target.texts)
+                if setting.target_rows == 0 and not tasks.targets[target.name].kind.agrees_with(
+                    kind
+                ):
+                    self._left_out["from zero-shot, where the labels must agree"] += 1
+                elif len(set(drawn.where(keep).labels)) < 2:
+                    self._left_out["whose source is too small without the target's texts"] += 1
+                else:
+                    self._add_pair(
+                        task.name, drawn.where(keep), keep, target.baselines[setting.name]
+                    )
+
+    def _add_pair(
+        self, source: str, rows: Examples, keep: np.ndarray, baselines: list[Cell]
+    ) -> None:
+        removed, work = tuple(np.flatnonzero(~keep).tolist()), self._plan.work
+        for baseline in baselines:
+            place = replace(baseline.place, source=source)
+            tasks = self._plan.tasks.settings[place.setting]
+            job = source_job(self._design.recipe, rows, tasks.sources[source].kind, place.seed)
+            source_key = job_key(self._session, job)
+            key = digest(source_key, baseline.key)
+            if source_key not in work:
+                work[source_key] = work_of(job, self._session.compute.max_length)
+            work[key] = work[baseline.key]
+            inputs = tasks.inputs(source, place.target)
+            self._plan.cells.append(Cell(place, inputs, key, source_key, removed))
+        note = f"{len(removed):,} from {source} for {baselines[0].place.target}"
+        if removed and note not in self._overlapping:
+            self._overlapping.append(note)
+
+
+class _TooSmall(Exception):
+    pass

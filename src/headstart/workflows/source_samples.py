@@ -1,0 +1,66 @@
+"""All that ranking and searching need of a source, cached so that a file is parsed only once."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import cast
+
+from headstart.base.digests import digest, file_digest
+from headstart.base.errors import HeadstartError
+from headstart.base.storage import from_plain, plain
+from headstart.execution.store import Entry, Store
+from headstart.tasks.data import Data, path_of
+from headstart.tasks.examples import Examples
+from headstart.tasks.folders import identity_of, visible
+from headstart.tasks.kinds import StoredKind
+from headstart.tasks.loading import load_labelled_task
+from headstart.tasks.overlap import Fingerprints
+
+_SECTION = "source samples"
+
+
+@dataclass(frozen=True)
+class _Facts:
+    name: str
+    identity: str | None
+    notes: tuple[str, ...]
+    kind: StoredKind
+    samples: list[Examples]
+
+
+@dataclass(frozen=True)
+class SourceSamples(_Facts):
+    #: Of every training row, not only the sampled ones.
+    texts: Fingerprints
+
+
+def sample_source(data: Data, store: Store, sizes: Sequence[int], seed: int) -> SourceSamples:
+    key = _key(data, sizes, seed)
+    if key and (entry := store.get(_SECTION, key)):
+        return SourceSamples(
+            **vars(from_plain(_Facts, entry.facts)), texts=Fingerprints(entry.arrays["texts"])
+        )
+    task = load_labelled_task(data)
+    rows = task.training()
+    samples = [task.sample(rows, size or None, seed) for size in sizes]
+    kind, texts = cast(StoredKind, task.describe(rows)), Fingerprints.of(rows)
+    facts = _Facts(task.name, task.identity, task.notes, kind, samples)
+    if key and key == _key(data, sizes, seed):  # or the file was edited while it was read
+        with contextlib.suppress(HeadstartError):  # a full cache must not pass for a bad source
+            store.put(_SECTION, key, Entry({"texts": texts.hashes}, {}, plain(facts)))
+    return SourceSamples(**vars(facts), texts=texts)
+
+
+def _key(data: Data, sizes: Sequence[int], seed: int) -> str | None:
+    """None for data in memory, and for files that cannot be read."""
+    path = path_of(data)
+    if path is None:
+        return None
+    try:
+        files = [p for p in visible(path) if p.is_file()] if path.is_dir() else [path]
+        contents = [(file.name, file_digest(file)) for file in files]
+    except OSError:
+        return None
+    versions = [version("headstart"), version("polars")]  # they decide the reading and the hashes
+    return digest(replace(data, source=identity_of(path)), contents, sizes, seed, versions)
