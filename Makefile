@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Development and CI use one torch; the package itself accepts a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test lint pipeline
 
 demo: $(VENV)/.base
 	$(BIN)/headstart rank examples/app_feedback.csv --pool examples/pool
@@ -20,6 +20,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests of the linguistic representations skip without spaCy's English pipeline, except in CI.
+pipeline: $(VENV)/.dev
+	$(BIN)/pip show --quiet en_core_web_sm || .ci/install-pipeline $(BIN)/python
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from machine import Run, record, timed
 
+import headstart
 from headstart.base.cost import Stopwatch
 
 
@@ -45,26 +46,38 @@ def metering() -> dict[str, float]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mixed/")
-    mixed = parser.parse_args().data / "mixed"
-    target, short = mixed / "trec.jsonl.gz", [mixed / f"{n}.jsonl.gz" for n in ("snips", "cola")]
-    others = [path for path in sorted(mixed.glob("*.jsonl.gz")) if path != target]
-    meter = metering()
-    (_, few_rows), (_, many_rows) = (run_grid(short, target, rows) for rows in (200, 2000))
-    few, many = (run_grid(others[:count], target, 32)[0] for count in (4, 28))
-    wall = {"on": [], "off": []}
+def short_texts(data: Path) -> tuple[list[Path], Path]:
+    """Two sources and a target."""
+    *sources, target = (data / "mixed" / f"{name}.jsonl.gz" for name in ("snips", "cola", "trec"))
+    return sources, target
+
+
+def time_by_rows(data: Path) -> dict[str, object]:
+    few, many = (run_grid(*short_texts(data), rows)[1] for rows in (200, 2000))
+    return {"source_training_seconds": {"200 rows": few, "2000 rows": many}, "ratio": many / few}
+
+
+def memory_by_sources(data: Path) -> dict[str, object]:
+    """Sources of one size, so that only their number changes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        headstart.split(data / "topics" / "huffpost.jsonl.gz", by="label", out=scratch, quiet=True)
+        *sources, target = sorted(Path(scratch, "sources").iterdir())
+        runs = {count: run_grid(sources[:count], target, 32)[0] for count in (4, 40)}
+    return {"peak_megabytes": {f"{n} sources": run.peak_megabytes for n, run in runs.items()}}
+
+
+def tracking(data: Path) -> dict[str, object]:
+    meter, wall = metering(), {"on": [], "off": []}
     for energy in ("on", "off", "off", "on"):
-        wall[energy].append(run_grid(short, target, 300, energy)[0].seconds)
-    figures = {
-        "source_training_seconds": {"200 rows": few_rows, "2000 rows": many_rows},
-        "time_ratio": many_rows / few_rows,
-        "peak_megabytes": {"4 sources": few.peak_megabytes, "28 sources": many.peak_megabytes},
-        "tracking": {**meter, "grid_seconds": wall},
-    }
-    record("scaling", figures)
+        wall[energy].append(run_grid(*short_texts(data), 300, energy)[0].seconds)
+    return {**meter, "grid_seconds": wall}
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (tracking, time_by_rows, memory_by_sources)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="holds mixed/ and topics/")
+    parser.add_argument("--only", choices=parts)
+    given = parser.parse_args()
+    for name in [given.only] if given.only else parts:
+        record(name, parts[name](given.data))

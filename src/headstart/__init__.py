@@ -4,28 +4,33 @@ Only the names exported here are public.
 """
 
 from headstart.base.errors import HeadstartError
+from headstart.measures.standalone import measure
 from headstart.reporting.evaluation_result import Evaluation
-from headstart.reporting.research_results import GridResult, SplitResult
+from headstart.reporting.research_results import Features, GridResult, LearnResult, SplitResult
 from headstart.reporting.results import CacheSummary, Inspection, Methods, Predictions, Ranking
 from headstart.reporting.search_result import SearchResult
-from headstart.representations.profile import Profile
-from headstart.selection.selector import Need, Selector, register
+from headstart.representations.profile import Need, Profile
+from headstart.selection.selector import Selector, register
 from headstart.tasks.data import Data
-from headstart.workflows.evaluating import evaluate
 from headstart.workflows.grids.command import grid
 from headstart.workflows.looking import cache, inspect, methods
 from headstart.workflows.predicting import predict
 from headstart.workflows.ranking import rank
 from headstart.workflows.searching import search
 from headstart.workflows.splitting import split
+from headstart.workflows.studies.describing import features
+from headstart.workflows.studies.evaluating import evaluate
+from headstart.workflows.studies.learning import learn
 
 __all__ = [
     "CacheSummary",
     "Data",
     "Evaluation",
+    "Features",
     "GridResult",
     "HeadstartError",
     "Inspection",
+    "LearnResult",
     "Methods",
     "Need",
     "Predictions",
@@ -36,8 +41,11 @@ __all__ = [
     "SplitResult",
     "cache",
     "evaluate",
+    "features",
     "grid",
     "inspect",
+    "learn",
+    "measure",
     "methods",
     "predict",
     "rank",

@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 import headstart
 from headstart.base.registry import Registry
 from headstart.representations.embedding import embed
+from headstart.representations.tagging import LAYERS
 from headstart.representations.terms import count_terms
 from headstart.selection import selector
 from headstart.selection.catalogue import selectors
@@ -21,8 +22,11 @@ from headstart.tasks.kinds import Classification
 def profile(encoder):
     def make(name, records):
         rows = toy.examples(records)
-        kind, vectors = Classification.fit(rows.labels, name), next(embed(encoder, [rows], 1))
-        return headstart.Profile(name, rows, kind, len(rows), vectors)
+        tags = {layer: count_terms(rows.texts) for layer in LAYERS}  # any counts serve here
+        profile = headstart.Profile(
+            name, rows, Classification.fit(rows.labels, name), len(rows), tags=tags
+        )
+        return profile.with_embeddings(next(embed(encoder, [rows], 1, words=True)))
 
     return make
 
@@ -77,7 +81,7 @@ def test_the_probe_tells_apart_sources_that_differ_only_in_their_labels(tasks):
 def test_users_can_add_a_selector(target, pool, monkeypatch):
     mine = Registry("method")
     monkeypatch.setattr(selector, "SELECTORS", mine)
-    monkeypatch.setattr("headstart.workflows.ranking.selectors", lambda: mine)
+    monkeypatch.setattr("headstart.selection.catalogue.selectors", lambda: mine)
 
     @headstart.register
     class ShortName(headstart.Selector):

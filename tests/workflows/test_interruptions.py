@@ -105,12 +105,13 @@ def cluster(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("ray-home")
     # Without this file, Ray's head asks cloud metadata addresses where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on 127.0.0.1
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or a busy machine starves the workers
     monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
-    with socket.create_server(("127.0.0.1", 0)) as free:
+    # Ray would swap 127.0.0.1 for the machine's outward address; it keeps other loopback ones.
+    with socket.create_server(("127.0.0.2", 0)) as free:
         port = free.getsockname()[1]
-    address = f"127.0.0.1:{port}"
+    address = f"127.0.0.2:{port}"
     common = [
         Path(sys.executable).with_name("ray"),
         "start",
@@ -118,13 +119,18 @@ def cluster(tmp_path_factory, monkeypatch):
         "--num-cpus=1",
         "--num-gpus=0",
     ]
-    common += ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
+    common += ["--object-store-memory=100000000"]
     environment = {**os.environ, "HOME": str(home), "HEADSTART_CACHE": str(home / "unused")}
     nodes = []
     try:
         for role in (
-            ["--head", f"--port={port}", "--include-dashboard=false"],
-            [f"--address={address}"],
+            [
+                "--node-ip-address=127.0.0.2",
+                "--head",
+                f"--port={port}",
+                "--include-dashboard=false",
+            ],
+            ["--node-ip-address=127.0.0.3", f"--address={address}"],
         ):
             log = home / f"node{len(nodes)}.log"
             with log.open("w") as file:
@@ -154,6 +160,7 @@ def actors(node):
     ]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Ray supports several nodes only on Linux")
 def test_a_ray_cluster_with_no_shared_files_and_a_killed_worker(
     start, cluster, expected, tiny, tmp_path
 ):

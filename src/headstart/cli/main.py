@@ -9,7 +9,7 @@ from typer import Option
 
 from headstart.base.errors import HeadstartError
 from headstart.cli import options as o
-from headstart.cli import practice, research
+from headstart.cli import practice, research, studies
 from headstart.cli.calling import call
 from headstart.reporting.document import printable
 from headstart.workflows import looking
@@ -17,13 +17,13 @@ from headstart.workflows import looking
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (practice.rank, practice.search, practice.predict, practice.inspect):
     app.command()(command)
-for study in (research.split, research.grid, research.evaluate):
+for study in (research.split, research.grid, studies.evaluate, studies.features, studies.learn):
     app.command()(study)
 
 
 @app.command()
 def methods(as_json: o.Json = False) -> None:
-    """List the selection methods, with what each needs."""
+    """List the selectors, representations, measures and learners, with what each needs."""
     call(looking.methods, locals())
 
 

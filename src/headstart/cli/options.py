@@ -24,7 +24,14 @@ Pool = Annotated[
     list[Path] | None,
     Option(help="Candidate datasets: a file, a folder of them, or a TOML file. May be repeated."),
 ]
-Method = Annotated[str, Option(help=f"The selector: {', '.join(sorted(selectors()))}.")]
+Method = Annotated[
+    str,
+    Option(
+        help=f"The selector: {', '.join(sorted(selectors()))}. A representation takes a measure, "
+        "a level and options, as in tf:renyi:centroid-domain; see `headstart methods`."
+    ),
+]
+Unlabelled = Annotated[Path | None, Option(help="More texts of the target, without labels.")]
 Sample = Annotated[int, Option(help="Rows of each source to rank on; 0 for all.")]
 Seed = Annotated[int, Option(help="Seeds the samples, the folds and the training.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -48,8 +55,11 @@ SourceRows = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace different work in --out.")]
 
-PresetModel = Annotated[str | None, _compute("A Hugging Face encoder; by default the preset's.")]
-Model = Annotated[str, _compute("A Hugging Face encoder, by name or as a folder.")]
+Model = Annotated[
+    str | None,
+    _compute("A Hugging Face encoder or its folder, in place of MiniLM or the preset's."),
+]
+Pipeline = Annotated[str, _compute("The spaCy pipeline for the linguistic methods.")]
 Device = Annotated[str, _compute("auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, _compute(f"One of {', '.join(PRECISIONS)}.")]
 MaxLength = Annotated[int, _compute("Cut texts at this many tokens.")]

@@ -8,8 +8,8 @@ from typer import Argument, Option
 from headstart.base.energy import WORLD
 from headstart.cli import options as o
 from headstart.cli.calling import call
-from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
+from headstart.representations.tagging import DEFAULT_PIPELINE
 from headstart.workflows import looking, predicting, ranking, searching
 from headstart.workflows.profiles import DEFAULT_SAMPLE
 
@@ -18,6 +18,8 @@ def rank(
     target: o.Target,
     pool: o.Pool = None,
     method: o.Method = "default",
+    learner: Annotated[Path | None, Option(help="Rank with a file from `headstart learn`.")] = None,
+    unlabelled: o.Unlabelled = None,
     sample: o.Sample = DEFAULT_SAMPLE,
     seed: o.Seed = 0,
     text: o.Text = None,
@@ -27,7 +29,8 @@ def rank(
     separator: o.Separator = None,
     encoding: o.Encoding = None,
     header: o.Header = None,
-    model: o.Model = DEFAULT_MODEL,
+    model: o.Model = None,
+    pipeline: o.Pipeline = DEFAULT_PIPELINE,
     device: o.Device = "auto",
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
@@ -55,6 +58,7 @@ def search(
     preset: o.Preset = "default",
     overwrite: o.Overwrite = False,
     method: o.Method = "default",
+    unlabelled: o.Unlabelled = None,
     sample: o.Sample = DEFAULT_SAMPLE,
     seed: o.Seed = 0,
     text: o.Text = None,
@@ -65,7 +69,8 @@ def search(
     separator: o.Separator = None,
     encoding: o.Encoding = None,
     header: o.Header = None,
-    model: o.PresetModel = None,
+    model: o.Model = None,
+    pipeline: o.Pipeline = DEFAULT_PIPELINE,
     device: o.Device = "auto",
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,

@@ -1,6 +1,5 @@
-"""The commands for a whole pool: split, grid and evaluate."""
+"""The commands for a whole pool: split and grid."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,14 +9,9 @@ from headstart.base.energy import WORLD
 from headstart.cli import options as o
 from headstart.cli.calling import call
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
-from headstart.evaluation.scores import BASELINE
-from headstart.metrics.ranking import RELEVANCE
-from headstart.reporting.evaluation_result import TABLES, Evaluation, check_rendering
-from headstart.reporting.exports import FORMATS
-from headstart.workflows import evaluating, splitting
+from headstart.workflows import splitting
 from headstart.workflows.grids import command as grids
 from headstart.workflows.grids.settings import FEW_SHOT
-from headstart.workflows.profiles import DEFAULT_SAMPLE
 
 
 def split(
@@ -62,7 +56,7 @@ def grid(
             help="zero-shot, few-shot, limited, full-full, full-limited, limited-limited, "
             "or such as 100-shot. May be repeated."
         ),
-    ] = [FEW_SHOT],  # noqa: B006 (Typer copies it)
+    ] = [FEW_SHOT],
     seeds: Annotated[int, Option(help="How many training seeds to run.")] = 1,
     data_seed: Annotated[int, Option(help="Chooses the rows.")] = 0,
     source_rows: o.SourceRows = None,
@@ -73,7 +67,7 @@ def grid(
     preset: o.Preset = "default",
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the time.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
-    model: o.PresetModel = None,
+    model: o.Model = None,
     device: o.Device = "auto",
     precision: o.Precision = "auto",
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
@@ -84,39 +78,3 @@ def grid(
 ) -> None:
     """Measure the transfer from every source to every target. Run it again to resume."""
     call(grids.grid, locals())
-
-
-def evaluate(
-    scores: Annotated[Path, Argument(help="A grid's folder, or a table of source, target, score.")],
-    setting: Annotated[str | None, Option(help="By default few-shot, or the only one.")] = None,
-    method: Annotated[
-        list[str] | None,
-        Option(help="A selector to score; by default the quick ones. May be repeated."),
-    ] = None,
-    rankings: Annotated[
-        list[Path] | None, Option(help="A table of rankings made elsewhere. May be repeated.")
-    ] = None,
-    relevance: Annotated[str, Option(help=f"For NDCG: {', '.join(RELEVANCE)}.")] = "minmax",
-    k: Annotated[int | None, Option("--k", help="Cut NDCG at this rank.")] = None,
-    against: Annotated[str | None, Option(help="The method that tests compare with.")] = None,
-    baseline: Annotated[str, Option(help="The source that means no transfer.")] = BASELINE,
-    format: Annotated[str, Option(help=f"One of {', '.join(FORMATS)}.")] = "text",
-    table: Annotated[
-        list[str] | None, Option(help=f"What to show: {', '.join(TABLES)}. May be repeated.")
-    ] = None,
-    sample: o.Sample = DEFAULT_SAMPLE,
-    seed: o.Seed = 0,
-    model: Annotated[
-        str | None, Option(help="The selectors' encoder; by default the grid's.")
-    ] = None,
-    device: o.Device = "auto",
-    workers: o.Workers = None,
-    region: o.Region = WORLD,
-    as_json: o.Json = False,
-    quiet: o.Quiet = False,
-) -> None:
-    """Score selection methods against measured transfer."""
-    arguments = {name: value for name, value in locals().items() if name not in ("format", "table")}
-    check_rendering(format, table or ())
-    show = partial(Evaluation.render, format=format, tables=table or ())
-    call(evaluating.evaluate, {**arguments, "method": method or ()}, show=show)

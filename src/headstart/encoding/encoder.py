@@ -63,18 +63,35 @@ class Encoder:
         return torch.autocast(self.device.type, self.dtype)
 
     def tokenize(self, examples: Examples, max_length: int | None = None) -> Tokens:
+        return self._tokenize(examples, max_length, offsets=False)[0]
+
+    def tokenize_with_spans(self, examples: Examples) -> tuple[Tokens, Array]:
+        """Also each token's side of the pair (-1 if special), and its start and end there."""
+        if not self.tokenizer.is_fast:
+            raise HeadstartError(
+                f"The tokenizer of '{self.spec.checkpoint.name}' cannot say where its tokens lie, "
+                "which word-level methods need. Choose another --model."
+            )
+        tokens, encoded = self._tokenize(examples, None, offsets=True)
+        sides = [-1 if s is None else s for row in encoded.encodings for s in row.sequence_ids]
+        return tokens, np.column_stack(
+            [sides, list(chain.from_iterable(encoded["offset_mapping"]))]
+        )
+
+    def _tokenize(
+        self, examples: Examples, max_length: int | None, *, offsets: bool
+    ) -> tuple[Tokens, Any]:
         limit = min(max_length or self.max_length, self.max_length)
         sides = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
         cut = [[text[: limit * _CHARACTERS_A_TOKEN] for text in side] for side in sides]
+        options = {"return_attention_mask": False, "return_offsets_mapping": offsets}
         with self._tokenizing:  # the tokenizer keeps its truncation setting as state
-            encoded = self.tokenizer(
-                *cut, truncation=True, max_length=limit, return_attention_mask=False
-            )
+            encoded = self.tokenizer(*cut, truncation=True, max_length=limit, **options)
         ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), dtype=np.int32)
         types = np.zeros(len(ids), dtype=np.int8)
         if "token_type_ids" in encoded and self.backbone.has_token_types:
             types[:] = list(chain.from_iterable(encoded["token_type_ids"]))
-        return Tokens(ids, types, np.array([len(row) for row in encoded["input_ids"]]))
+        return Tokens(ids, types, np.array([len(row) for row in encoded["input_ids"]])), encoded
 
     def batches(self, tokens: Tokens) -> Iterator[Batch]:
         return (Batch(tokens, rows, self.device) for rows in tokens.by_budget(self.token_budget))

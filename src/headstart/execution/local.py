@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from headstart.base.cost import Stopwatch
 from headstart.base.errors import HeadstartError
 from headstart.encoding.spec import EncoderSpec
 from headstart.execution.worker import Runner, Worker, WorkerDied
@@ -84,6 +85,7 @@ class ProcessWorker:
                 raise WorkerDied("the run was stopped")
             if self._process is None:
                 self._start()
+        watch = Stopwatch()
         try:
             self._connection.send(job)
             answer = self._connection.recv()
@@ -93,7 +95,10 @@ class ProcessWorker:
             raise WorkerDied(f"exit code {process.exitcode}") from error
         if isinstance(answer, Exception):
             raise answer
-        return answer
+        # One meter serves the whole machine: starting another in each worker would cost seconds.
+        meanwhile = watch.lap()
+        costs = {s: meanwhile * (c.seconds / meanwhile.seconds) for s, c in answer.costs.items()}
+        return replace(answer, costs=costs)
 
     def close(self) -> None:
         with self._starting:
@@ -110,7 +115,8 @@ class ProcessWorker:
         context = get_context("loky")
         self._connection, far_end = context.Pipe()
         arguments = (far_end, self._spec, os.getpid())
-        self._process = context.Process(target=_serve, args=arguments, env=ONE_THREAD, daemon=True)
+        settings = {**ONE_THREAD, "HEADSTART_ENERGY": "off"}
+        self._process = context.Process(target=_serve, args=arguments, env=settings, daemon=True)
         self._process.start()
         far_end.close()
 

@@ -5,13 +5,25 @@ from dataclasses import dataclass
 
 from headstart.base.errors import HeadstartError, counted, require_one_of
 from headstart.evaluation.correlation import Correlation
+from headstart.evaluation.gains import TargetGain
 from headstart.evaluation.quality import MethodQuality, Quality
 from headstart.evaluation.savings import Savings
+from headstart.reporting.costs import Footprint
 from headstart.reporting.document import Block, Cell, Number, Result, Table
 from headstart.reporting.exports import FORMATS
+from headstart.reporting.research_results import gains_table
 
-TABLES = ("methods", "details", "targets", "gains", "correlations", "savings", "curve")
-_USUAL = ("methods", "details", "correlations", "savings")
+TABLES = (
+    "methods",
+    "details",
+    "targets",
+    "gains",
+    "correlations",
+    "representations",
+    "savings",
+    "curve",
+)
+_USUAL = ("methods", "details", "correlations", "representations", "savings")
 _DEPTHS = (1, 3, 5)
 
 
@@ -24,16 +36,16 @@ def check_rendering(format: str, tables: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True)
-class TargetGain:
-    """`relative_gain` is None where the baseline is missing or not above zero."""
+class RepresentationQuality:
+    """An untuned learner on one representation's features. `cost` is a target's, from cold."""
 
-    target: str
-    baseline: float | None
-    best_source: str
-    best_score: float
-    gain_points: float | None
-    relative_gain: float | None
-    sources_helping: int | None
+    name: str
+    learner: str
+    ndcg: float
+    ndcg_at_1: float
+    ndcg_at_3: float
+    ndcg_at_5: float
+    cost: Footprint | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +62,8 @@ class Evaluation(Result):
     reference: str
     gains: list[TargetGain]
     correlations: list[Correlation]
+    representations: list[RepresentationQuality]
+    tuned_sizes: dict[str, dict[str, dict[str, int]]]
     savings: list[Savings]
     power: str
     region: str
@@ -125,20 +139,7 @@ class Evaluation(Result):
         )
 
     def _gains(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                gain.target,
-                Number(gain.baseline),
-                gain.best_source,
-                Number(gain.best_score),
-                Number(gain.gain_points, "+.1f"),
-                Number(gain.relative_gain and 100 * gain.relative_gain, "+.1f"),
-                Number(gain.sources_helping, "d"),
-            ]
-            for gain in self.gains
-        ]
-        header = ["target", "no transfer", "best source", "score", "points", "gain %", "helping"]
-        return Table("What the best source gains", header, rows)
+        return gains_table("What the best source gains", self.gains)
 
     def _correlations(self) -> Table:
         rows: list[list[Cell]] = [
@@ -153,6 +154,20 @@ class Evaluation(Result):
         ]
         title = "Spearman with the score; stars for p below 0.05, 0.01 and 0.001 after Bonferroni"
         return Table(title, ["feature", "pooled", "stars", "mean per target"], rows)
+
+    def _representations(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                own.name,
+                own.learner,
+                *map(Number, (own.ndcg_at_1, own.ndcg_at_3, own.ndcg_at_5, own.ndcg)),
+                *(own.cost.cells() if own.cost else [Number(None)] * 3),
+            ]
+            for own in self.representations
+        ]
+        title = "Each representation alone, through an untuned learner, and its cost for a target"
+        header = ["NDCG@1", "NDCG@3", "NDCG@5", "NDCG", "seconds", "Wh", "g CO2e"]
+        return Table(title, ["representation", "learner", *header], rows)
 
     def _savings(self) -> Table:
         rows: list[list[Cell]] = [

@@ -1,8 +1,10 @@
-"""What `split` and `grid` return. Field names are JSON keys."""
+"""What `split`, `grid`, `features` and `learn` return. Field names are JSON keys."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from headstart.base.errors import counted, listing
+from headstart.evaluation.gains import TargetGain
 from headstart.reporting.costs import RunCost, duration
 from headstart.reporting.document import Block, Cell, Number, Result, Table
 
@@ -43,25 +45,22 @@ class Failure:
     cause: str
 
 
-@dataclass(frozen=True)
-class TargetOutcome:
-    """Scores are means over the seeds."""
-
-    setting: str
-    target: str
-    baseline: float | None
-    best_source: str
-    best_score: float
-    sources: int
-    sources_helping: int | None
-
-    def cells(self) -> list[Cell]:
-        gain = None if self.baseline is None else 100 * (self.best_score - self.baseline)
-        helping = (
-            f"{'-' if self.sources_helping is None else self.sources_helping} of {self.sources}"
-        )
-        scores = Number(self.baseline), self.best_source, Number(self.best_score)
-        return [self.setting, self.target, *scores, Number(gain, "+.1f"), helping]
+def gains_table(title: str, gains: list[TargetGain]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            gain.target,
+            Number(gain.baseline),
+            gain.best_source,
+            Number(gain.best_score),
+            Number(gain.gain_points, "+.1f"),
+            Number(gain.relative_gain and 100 * gain.relative_gain, "+.1f"),
+            Number(gain.sources_helping, "d"),
+            gain.sources,
+        ]
+        for gain in gains
+    ]
+    header = ["target", "no transfer", "best source", "score", "points", "gain %", "helping", "of"]
+    return Table(title, header, rows)
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,7 +72,7 @@ class GridResult(Result):
     pending: int
     estimated_seconds: float
     failures: list[Failure]
-    targets: list[TargetOutcome]
+    gains: dict[str, list[TargetGain]]
     folder: str
     cost: RunCost
     warnings: list[str]
@@ -82,9 +81,45 @@ class GridResult(Result):
         if self.pending:
             left = f"{counted(self.pending, 'cell')} to measure, in about"
             return [f"{left} {duration(self.estimated_seconds)}; {self.cells:,} already done."]
-        header = ["setting", "target", "no transfer", "best source", "score", "points", "helping"]
         return [
             f"{self.folder} holds {counted(self.cells, 'score')}, {self.measured:,} of them new.",
-            Table("", header, [outcome.cells() for outcome in self.targets]),
+            *(gains_table(setting, gains) for setting, gains in self.gains.items()),
             self.cost.table(),
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Features(Result):
+    """`rows` suits a data frame. `topics` names the clusters that were found for each target."""
+
+    features: list[str]
+    rows: list[dict[str, Any]]
+    topics: dict[str, list[str]]
+    file: str | None
+    cost: RunCost
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        size = f"{counted(len(self.features), 'feature')} for {counted(len(self.rows), 'pair')}"
+        where = f", written to {self.file}" if self.file else "; pass --out to save them"
+        return [f"{size}{where}: {listing(self.features, most=100)}.", *self.cost.blocks()]
+
+
+@dataclass(frozen=True, repr=False)
+class LearnResult(Result):
+    """`parameters` is empty where the learner's defaults did as well as any tried."""
+
+    learner: str
+    features: list[str]
+    setting: str
+    targets: list[str]
+    parameters: dict[str, float]
+    file: str
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        return [
+            f"Fitted {self.learner} on {counted(len(self.features), 'feature')} and "
+            f"{counted(len(self.targets), 'target')} ({self.setting}). "
+            f"Use it with: headstart rank TARGET --pool POOL --learner {self.file}"
         ]

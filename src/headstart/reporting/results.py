@@ -1,7 +1,7 @@
 """What `inspect`, `rank`, `predict`, `methods` and `cache` return. Field names are JSON keys."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from headstart.base.errors import counted
@@ -151,6 +151,11 @@ class Method:
     type: str
     needs: list[str]
     summary: str
+    options: list[str] = field(default_factory=list)
+
+    def cells(self) -> list[Cell]:
+        options = f" Options: {', '.join(self.options)}." if self.options else ""
+        return [self.name, ", ".join(self.needs), self.summary + options]
 
 
 @dataclass(frozen=True, repr=False)
@@ -170,7 +175,7 @@ class Methods(Result):
             Table(
                 f"{group.capitalize()}s",
                 ["name", "needs", "what it is"],
-                [[m.name, ", ".join(m.needs), m.summary] for m in self if m.type == group],
+                [m.cells() for m in self if m.type == group],
             )
             for group in dict.fromkeys(method.type for method in self)
         ]

@@ -2,13 +2,28 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
+from itertools import compress
 
 from headstart.base.arrays import Array, Arrays
 from headstart.base.cost import Costs
+from headstart.representations.tagging import Tags
 from headstart.representations.terms import TermTotals, count_terms
+from headstart.representations.words import Words
 from headstart.tasks.examples import Examples
 from headstart.tasks.kinds import Kind
+
+WORDS_PREFIX = "words."
+
+
+class Need(StrEnum):
+    """What a selector must be given beyond the texts."""
+
+    EMBEDDINGS = "embeddings"
+    WORDS = "word vectors"
+    SPACY = "spaCy"
+    TARGET_LABELS = "target labels"
 
 
 @dataclass(frozen=True)
@@ -20,8 +35,9 @@ class Profile:
         examples: The sampled rows. A target's may include rows whose label is None.
         kind: The task's labels and metric; None for an unlabelled target.
         size: How many training rows the whole task has.
-        vectors: For selectors that need embeddings, one vector a row under each of `semb` (the
-            model's own pooling, at unit length) and `textemb` (the last layer's mean).
+        vectors: One vector a row. With `Need.EMBEDDINGS`: `semb` (the model's own pooling, at
+            unit length) and `textemb`. With `Need.WORDS`, also `static` and `contextual`.
+        tags: With `Need.SPACY`, each row's tag counts under `upos`, `xpos`, `dep` and `ner`.
         costs: What computing all this first cost, by stage.
     """
 
@@ -30,7 +46,9 @@ class Profile:
     kind: Kind | None
     size: int
     vectors: Arrays = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
     costs: Costs = field(default_factory=dict)
+    _words: Words | None = None
 
     @cached_property
     def term_counts(self) -> list[Counter[str]]:
@@ -40,9 +58,26 @@ class Profile:
     def term_totals(self) -> TermTotals:
         return TermTotals.of(self.term_counts)
 
+    def word_vectors(self) -> Words:
+        assert self._words is not None, "declare Need.WORDS"
+        return self._words
+
+    def with_embeddings(self, arrays: Arrays) -> "Profile":
+        """With what the encoder pass gave."""
+        vectors = {
+            name: array for name, array in arrays.items() if not name.startswith(WORDS_PREFIX)
+        }
+        words = {n.removeprefix(WORDS_PREFIX): a for n, a in arrays.items() if n not in vectors}
+        return replace(self, vectors=vectors, _words=Words.from_arrays(words) if words else None)
+
     def where(self, keep: Array) -> "Profile":
         """The same task with only the rows that the mask keeps."""
         if keep.all():
             return self
-        vectors = {name: rows[keep] for name, rows in self.vectors.items()}
-        return replace(self, examples=self.examples.where(keep), vectors=vectors)
+        return replace(
+            self,
+            examples=self.examples.where(keep),
+            vectors={name: rows[keep] for name, rows in self.vectors.items()},
+            tags={layer: list(compress(rows, keep)) for layer, rows in self.tags.items()},
+            _words=self._words and self._words.where(keep),
+        )

@@ -9,6 +9,7 @@ import regex
 
 from headstart.base.arrays import Array
 
+VOCABULARY_SIZE = 5000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Scripts written without spaces are counted by the character.
 WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+")
@@ -34,9 +35,6 @@ class TermTotals:
             totals.documents_with.update(document.keys())
         return totals
 
-    def over(self, vocabulary: Sequence[str]) -> Array:
-        return np.array([self.occurrences[term] for term in vocabulary], dtype=float)
-
 
 def inverse_document_frequency(vocabulary: Sequence[str], tasks: Sequence[TermTotals]) -> Array:
     """Smoothed as in scikit-learn, over the documents of all the tasks at hand."""
@@ -44,5 +42,15 @@ def inverse_document_frequency(vocabulary: Sequence[str], tasks: Sequence[TermTo
     return np.log((1 + sum(task.documents for task in tasks)) / (1 + holding)) + 1
 
 
-def commonest_terms(totals: TermTotals, size: int) -> list[str]:
-    return sorted(totals.occurrences, key=lambda term: (-totals.occurrences[term], term))[:size]
+def top_terms(
+    tasks: Sequence[TermTotals], size: int, idf_from: Sequence[TermTotals] = ()
+) -> list[str]:
+    """The commonest terms of `tasks` or, with `idf_from`, the highest in TF-IDF."""
+    occurrences: Counter[str] = Counter()
+    for task in tasks:
+        occurrences.update(task.occurrences)
+    terms = sorted(occurrences)
+    worth = np.array([occurrences[term] for term in terms], dtype=float)
+    if idf_from:
+        worth *= inverse_document_frequency(terms, idf_from)
+    return [terms[index] for index in np.argsort(-worth, kind="stable")[:size]]

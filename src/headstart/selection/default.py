@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from headstart.base.arrays import Array
-from headstart.representations.profile import Profile
-from headstart.selection.selector import SELECTORS, Need, Selector, register
+from headstart.representations.profile import Need, Profile
+from headstart.selection.selector import SELECTORS, Selector, register
 
 _WITH_LABELS = {"probe": 1.0, "semb": 0.5}
 _WITHOUT_LABELS = {"semb": 1.0, "tfidf": 0.5}

@@ -6,8 +6,8 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.measures.evidence import gaussian_evidence, linear_kernel
-from headstart.representations.profile import Profile
-from headstart.selection.selector import Need, Selector, register
+from headstart.representations.profile import Need, Profile
+from headstart.selection.selector import Selector, register
 
 _SOURCE_SHARE = 0.3
 _RIDGE = 1.0  # for embeddings of unit length

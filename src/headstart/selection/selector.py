@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import TypeVar
 
 import numpy as np
@@ -10,14 +9,7 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.base.registry import Registry
-from headstart.representations.profile import Profile
-
-
-class Need(StrEnum):
-    """What a selector must be given beyond the texts."""
-
-    EMBEDDINGS = "embeddings"
-    TARGET_LABELS = "target labels"
+from headstart.representations.profile import Need, Profile
 
 
 class Selector(ABC):

@@ -1,54 +1,32 @@
-"""Selectors that prefer the source whose texts are most like the target's."""
+"""Every representation as a selector: the nearest source first."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from headstart.base.arrays import Array
-from headstart.measures.geometric import cosine_similarity
 from headstart.representations.profile import Profile
-from headstart.representations.terms import commonest_terms, inverse_document_frequency
-from headstart.selection.selector import Need, Selector, register
+from headstart.representations.representation import REPRESENTATIONS
+from headstart.selection.feature import Comparison, Feature, parse_feature
+from headstart.selection.selector import SELECTORS, Selector
 
-_VOCABULARY = 5000
-
-
-@register
-class TermFrequency(Selector):
-    name = "tf"
-    summary = "Cosine of term frequencies over the target's vocabulary."
-
-    def weights(self, vocabulary: list[str], tasks: Sequence[Profile]) -> Array:
-        return np.ones(len(vocabulary))
-
-    def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
-        vocabulary = commonest_terms(target.term_totals, _VOCABULARY)
-        weights = self.weights(vocabulary, [target, *sources])
-        own, *others = (task.term_totals.over(vocabulary) * weights for task in [target, *sources])
-        return np.array([cosine_similarity(own, other) for other in others])
+_HIGHER_IS_NEARER = ("coverage", "first-bin")
 
 
-@register
-class TfIdf(TermFrequency):
-    name = "tfidf"
-    summary = "Cosine of TF-IDF weights over the target's vocabulary."
+class Nearest(Selector):
+    """Scores are similarities for cosine, and otherwise the feature's values negated."""
 
-    def weights(self, vocabulary: list[str], tasks: Sequence[Profile]) -> Array:
-        return inverse_document_frequency(vocabulary, [task.term_totals for task in tasks])
-
-
-@register
-class SentenceEmbedding(Selector):
-    name = "semb"
-    summary = "Cosine of mean sentence embeddings, with the model's own pooling."
-    needs = frozenset({Need.EMBEDDINGS})
+    def __init__(self, feature: Feature) -> None:
+        self.feature, self.name = feature, feature.name
+        self.needs, self.summary = feature.representation.needs, feature.representation.summary
 
     def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
-        own, *others = (task.vectors[self.name].mean(axis=0) for task in [target, *sources])
-        return np.array([cosine_similarity(own, other) for other in others])
+        return nearness(self.feature, Comparison(target, sources, seed).values(self.feature))
 
 
-@register
-class TextEmbedding(SentenceEmbedding):
-    name = "textemb"
-    summary = "Cosine of the last layer averaged over tokens, then over texts (Vu et al.)."
+def nearness(feature: Feature, values: Array) -> Array:
+    if feature.measure in _HIGHER_IS_NEARER:
+        return values
+    return (feature.measure == "cosine") - values
+
+
+for _name in REPRESENTATIONS:
+    SELECTORS.add(_name, Nearest(parse_feature(_name)))

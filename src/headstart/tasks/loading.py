@@ -79,7 +79,8 @@ def task_from_table(table: Table, data: Data) -> Task:
     notes, path = [*table.notes, *label_notes], path_of(data)
     if len(kept) < len(texts):
         notes.append(f"Dropped {counted(len(texts) - len(kept), 'row')} with no text.")
-    if kind != UNLABELLED and (missing := rows.labels.count(None)):
+    missing = sum(labels[row] is None and splits[row] != UNLABELLED for row in kept)
+    if kind != UNLABELLED and missing:
         notes.append(f"Kept {counted(missing, 'row')} with no label as unlabelled text.")
     return Task(
         name=name_of(data),

@@ -13,6 +13,7 @@ from headstart.encoding.batches import Tokens
 from headstart.encoding.encoder import Encoder
 
 _MEMORY = 256 * 2**20
+_SETS = 6  # the two sides of three folds
 
 # Kept between jobs, since a worker meets the same target rows with one source after another.
 # An entry is a whole set of rows, always batched alike, so a hit equals a miss bit for bit.
@@ -34,7 +35,7 @@ def lower_states(encoder: Encoder, backbone: PackedBackbone, tokens: Tokens, lay
             states[batch.places] = backbone.below_norm(batch, layer).float().numpy()
     if size <= _MEMORY:
         _recent[key] = states
-        while sum(kept.nbytes for kept in _recent.values()) > _MEMORY:
+        while len(_recent) > _SETS or sum(kept.nbytes for kept in _recent.values()) > _MEMORY:
             _recent.popitem(last=False)
     return states
 

@@ -13,6 +13,8 @@ class Preset:
     recipe: Recipe
     source_rows: int
     test_rows: int
+    #: For MMD; None is the median distance, since a fixed width saturates on embeddings.
+    kernel_width: float | None = None
 
 
 PRESETS = {
@@ -29,6 +31,7 @@ PRESETS = {
         ),
         source_rows=25_000,
         test_rows=2500,
+        kernel_width=0.05,
     ),
 }
 #: Each way of tuning, and what its run without transfer is called.

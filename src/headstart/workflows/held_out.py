@@ -1,9 +1,11 @@
-"""A search's training rows and test rows, with no text on both sides."""
+"""A target's other files: test rows, kept apart from its training rows, and unlabelled texts."""
+
+from dataclasses import replace
 
 from headstart.base.errors import HeadstartError, counted, listing
 from headstart.execution.progress import Messages
 from headstart.tasks.columns import Columns
-from headstart.tasks.data import Data, path_of, with_defaults
+from headstart.tasks.data import Data, as_data, path_of, with_defaults
 from headstart.tasks.examples import Examples
 from headstart.tasks.loading import load_table, task_from_table
 from headstart.tasks.overlap import Fingerprints, copies_of
@@ -31,6 +33,21 @@ def read_like(
     return task
 
 
+def _saved_like(data: Data, target: Data) -> Data:
+    """What the user said about the format of the target's file holds for its other files too."""
+    return with_defaults(
+        data, {key: getattr(target, key) for key in ("separator", "encoding", "header")}
+    )
+
+
+def with_unlabelled(task: Task, target: Data, more: object, messages: Messages) -> Task:
+    if more is None:
+        return task
+    extra = read_like(_saved_like(as_data(more), target), task.columns, UNLABELLED, messages).rows
+    splits = [*task.splits, *[UNLABELLED] * len(extra)]
+    return replace(task, rows=task.rows + extra.without_labels(), splits=splits)
+
+
 def training_and_test(
     task: Task, target: Data, test: Data | None, messages: Messages
 ) -> tuple[Examples, Examples | None, Fingerprints]:
@@ -45,9 +62,7 @@ def training_and_test(
             f"{task.name}: Its {split} split ({counted(len(rows), 'row')}) is the test set."
         )
     else:
-        # What the user said about the target's file format holds for its test file too.
-        format_options = {key: getattr(target, key) for key in ("separator", "encoding", "header")}
-        tested = read_like(with_defaults(test, format_options), task.columns, task.kind, messages)
+        tested = read_like(_saved_like(test, target), task.columns, task.kind, messages)
         if tested.kind == UNLABELLED:
             raise HeadstartError(f"{tested.origin} has no labels to score. Leave out --test.")
         held_out = tested.held_out() if path and path.is_dir() else None

@@ -6,6 +6,7 @@ from typing import Any
 from headstart.base.errors import HeadstartError
 from headstart.execution.progress import Messages
 from headstart.execution.store import Store
+from headstart.measures.measure import MEASURES
 from headstart.reporting.results import (
     CacheSection,
     CacheSummary,
@@ -14,7 +15,9 @@ from headstart.reporting.results import (
     Method,
     Methods,
 )
+from headstart.representations.representation import REPRESENTATIONS
 from headstart.selection.catalogue import selectors
+from headstart.selection.learners import LEARNERS
 from headstart.tasks.data import as_data
 from headstart.tasks.kinds import KINDS
 from headstart.tasks.loading import load_task
@@ -41,9 +44,21 @@ def inspect(data: Any, *, quiet: bool = False) -> Inspection:
 
 
 def methods() -> Methods:
-    """List the selectors, with what each needs."""
-    listed = sorted(selectors().values(), key=lambda selector: selector.name)
-    return Methods([Method(s.name, "selector", sorted(s.needs), s.summary) for s in listed])
+    """List the selectors, representations, measures and learners, with what each needs."""
+    listed = [
+        Method(s.name, "selector", sorted(s.needs), s.summary)
+        for s in sorted(selectors().values(), key=lambda selector: selector.name)
+        if s.name not in REPRESENTATIONS
+    ]
+    for r in REPRESENTATIONS.values():
+        options = [f"{k}=N" if isinstance(v, int) else "|".join(v) for k, v in r.options.items()]
+        options += ["|".join(r.summaries)] * bool(r.summaries)
+        listed.append(Method(r.name, "representation", sorted(r.needs), r.summary, options))
+    for m in MEASURES.values():
+        needs = [m.takes.value, *["counts"] * m.probabilities]
+        listed.append(Method(m.name, "measure", needs, m.summary, ["width=N"] * m.kernel))
+    listed += [Method(name, "learner", ["past results"], text) for name, text in LEARNERS.items()]
+    return Methods(listed)
 
 
 def cache(*, clear: bool = False, prune: float | None = None) -> CacheSummary:

@@ -34,6 +34,15 @@ def refuse_other_work(out: Path, earlier: RunRecord | None, work: str, *, overwr
         )
 
 
+def new_file(out: str | Path, *, overwrite: bool) -> Path:
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise HeadstartError(f"{path} is a folder. Give --out a file name.")
+    if path.exists() and not overwrite:
+        raise HeadstartError(f"{path} exists. Give --out a new name, or pass --overwrite.")
+    return path
+
+
 def prepare(out: Path) -> None:
     """Create the folder, and find out now, not after training, whether it can be written."""
     with writing(out):

@@ -1,6 +1,6 @@
 """Giving profiles what their selectors need, from the cache where possible."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +8,17 @@ import numpy as np
 from headstart.base.cost import Stopwatch
 from headstart.base.digests import digest
 from headstart.execution.store import Entry
-from headstart.representations.profile import Profile
-from headstart.selection.selector import Need
+from headstart.representations.profile import Need, Profile
 from headstart.tasks.examples import Examples
 from headstart.tasks.task import Task
 from headstart.workflows.session import Session
 
 DEFAULT_SAMPLE = 256
-# Probe evidence is cubic in the target's rows, and gains nothing past this many.
+# Probe evidence is cubic in the target's rows.
 _TARGET_ROWS = 1000
-_SECTION = "embeddings"
+_ENCODING, _TAGGING = "encoding", "tagging"
+_STAGES = {Need.EMBEDDINGS: _ENCODING, Need.WORDS: _ENCODING, Need.SPACY: _TAGGING}
+_PLAIN, _WITH_WORDS = "embeddings", "word vectors"
 
 
 def target_profile(task: Task, train: Examples, unlabelled: Examples, seed: int) -> Profile:
@@ -27,40 +28,85 @@ def target_profile(task: Task, train: Examples, unlabelled: Examples, seed: int)
     return Profile(task.name, labelled + unlabelled.take(np.sort(chosen)), kind, len(train))
 
 
-def stages_for(needs: frozenset[Need]) -> frozenset[str]:
+def stages_for(needs: frozenset[Need]) -> set[str]:
     """The entries of `Profile.costs` that a selector with these needs is charged."""
-    return frozenset({"encoding"} if Need.EMBEDDINGS in needs else ())
+    return {_STAGES[need] for need in needs if need in _STAGES}
+
+
+def check_models(session: Session, needs: frozenset[Need]) -> str | None:
+    """Find what these needs call for before any long work; gives the encoder's name, if used."""
+    if Need.SPACY in needs:
+        _ = session.tagger
+    return session.spec.checkpoint.name if _ENCODING in stages_for(needs) else None
 
 
 def complete(
     session: Session, profiles: Sequence[Profile], needs: frozenset[Need]
 ) -> list[Profile]:
-    if Need.EMBEDDINGS not in needs:
-        return list(profiles)
-    entries = _embeddings(session, [profile.examples for profile in profiles])
-    return [
-        replace(p, vectors=entry.arrays, costs={**p.costs, **entry.costs})
-        for p, entry in zip(profiles, entries, strict=True)
-    ]
+    check_models(session, needs)
+    done, datasets = list(profiles), [profile.examples for profile in profiles]
+    if _ENCODING in stages_for(needs):
+        entries = _embeddings(session, datasets, words=Need.WORDS in needs)
+        done = [
+            replace(profile.with_embeddings(entry.arrays), costs=profile.costs | entry.costs)
+            for profile, entry in zip(done, entries, strict=True)
+        ]
+    if Need.SPACY in needs:
+        done = [
+            replace(profile, tags=entry.facts, costs=profile.costs | entry.costs)
+            for profile, entry in zip(done, _tags(session, datasets), strict=True)
+        ]
+    return done
 
 
-def _embeddings(session: Session, datasets: Sequence[Examples]) -> list[Entry]:
-    keys = [digest(session.spec.identity, rows.text_digest) for rows in datasets]
-    with session.ledger.stage("encoding"):
-        found = {key: entry for key in keys if (entry := session.store.get(_SECTION, key))}
-        for key, entry in found.items():
-            session.account(key, entry.costs, cached=True)
+def _embeddings(session: Session, datasets: Sequence[Examples], *, words: bool) -> list[Entry]:
+    def start(missing: list[Examples]) -> Iterator[Entry]:
+        encoder = session.encoder
+        from headstart.representations.embedding import embed
+
+        return (Entry(found, {}) for found in embed(encoder, missing, session.threads, words=words))
+
+    # A pass that kept the words has all that a plain pass has.
+    sections = [_WITH_WORDS] if words else [_PLAIN, _WITH_WORDS]
+    return _cached(session, _ENCODING, sections, session.spec.identity, datasets, start)
+
+
+def _tags(session: Session, datasets: Sequence[Examples]) -> list[Entry]:
+    tagger = session.tagger
+
+    def start(missing: list[Examples]) -> Iterator[Entry]:
+        with session.ledger.stage("loading"):
+            _ = tagger.language
+        return (Entry({}, {}, tagger.count(rows.documents())) for rows in missing)
+
+    return _cached(session, _TAGGING, ["tags"], tagger.identity, datasets, start)
+
+
+def _cached(
+    session: Session,
+    stage: str,
+    sections: list[str],
+    identity: object,
+    datasets: Sequence[Examples],
+    start: Callable[[list[Examples]], Iterator[Entry]],
+) -> list[Entry]:
+    """An entry a dataset, from any of `sections` or else computed into the first.
+
+    `start` loads its model at once and computes lazily, so that loading is no entry's cost.
+    """
+    keys, found = [digest(identity, rows.text_digest) for rows in datasets], {}
+    with session.ledger.stage(stage):
+        for key in keys:
+            if entry := next(filter(None, (session.store.get(s, key) for s in sections)), None):
+                found[key] = entry
+                session.account(key, entry.costs, cached=True)
         missing = {key: rows for key, rows in zip(keys, datasets, strict=True) if key not in found}
         if missing:
-            encoder = session.encoder
-            from headstart.representations.embedding import embed
-
-            watch = Stopwatch()
-            with session.messages.bar("Encoding tasks", len(missing)) as advance:
-                embedded = embed(encoder, missing.values(), session.threads)
-                for key, arrays in zip(missing, embedded, strict=True):
-                    found[key] = Entry(arrays, {"encoding": watch.lap()})
-                    session.store.put(_SECTION, key, found[key])
+            entries, watch = start(list(missing.values())), Stopwatch()
+            with session.messages.bar(f"{stage.capitalize()} tasks", len(missing)) as advance:
+                for key, entry in zip(missing, entries, strict=True):
+                    found[key] = replace(entry, costs={stage: watch.lap()})
+                    session.store.put(sections[0], key, found[key])
                     session.account(key, found[key].costs, cached=False)
                     advance()
     return [found[key] for key in keys]

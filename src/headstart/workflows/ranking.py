@@ -9,16 +9,19 @@ from headstart.base.errors import HeadstartError, require_at_least
 from headstart.encoding.checkpoint import DEFAULT_MODEL
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
 from headstart.reporting.results import RankedSource, Ranking, TargetSummary
-from headstart.representations.profile import Profile
-from headstart.selection.catalogue import selectors
-from headstart.selection.selector import Need, Selector, checked_scores
+from headstart.representations.profile import Need, Profile
+from headstart.representations.tagging import DEFAULT_PIPELINE
+from headstart.selection.catalogue import find_selector
+from headstart.selection.learnt import LEARNER, Learnt
+from headstart.selection.selector import Selector, checked_scores
 from headstart.tasks.data import as_data
 from headstart.tasks.examples import Examples
 from headstart.tasks.overlap import Fingerprints
 from headstart.tasks.pool import list_pool
 from headstart.tasks.task import Task
+from headstart.workflows.held_out import with_unlabelled
 from headstart.workflows.inputs import Source, read_sources, read_task
-from headstart.workflows.profiles import DEFAULT_SAMPLE, complete, target_profile
+from headstart.workflows.profiles import DEFAULT_SAMPLE, check_models, complete, target_profile
 from headstart.workflows.session import Compute, Session
 
 
@@ -27,9 +30,12 @@ def rank(
     pool: Any = None,
     *,
     method: str | Selector = "default",
+    learner: str | Path | None = None,
+    unlabelled: Any = None,
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
-    model: str | Path = DEFAULT_MODEL,
+    model: str | Path | None = None,
+    pipeline: str = DEFAULT_PIPELINE,
     device: str = "auto",
     precision: str = "auto",
     max_length: int = DEFAULT_MAX_LENGTH,
@@ -44,10 +50,15 @@ def rank(
             Without labels, the sources are ranked for zero-shot use.
         pool: A file, a folder of datasets or a TOML file; a list of those or of datasets; or a
             dict from names to datasets.
-        method: A name that `methods()` lists, or a `Selector`.
+        method: A name that `methods()` lists, a representation with options such as
+            `tf:renyi:centroid-domain`, or a `Selector`.
+        learner: A file from `learn`, in place of a method. It brings its own `model`, `sample`,
+            `max_length` and `pipeline`.
+        unlabelled: More texts of the target; any labels that they have are ignored.
         sample: How many rows of each source to look at; 0 for all.
         seed: Chooses those rows.
-        model: A Hugging Face encoder, by name or as a folder.
+        model: A Hugging Face encoder, by name or as a folder; by default all-MiniLM-L6-v2.
+        pipeline: The spaCy pipeline for the linguistic methods, by name or as a folder.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: `auto`, `float32`, `bfloat16` or `float16`.
         max_length: Texts are cut at this many tokens, or at the model's own limit.
@@ -55,15 +66,22 @@ def rank(
         region: A three-letter country code, for turning energy into CO2e.
         quiet: Print no progress or warnings. The result holds the warnings either way.
     """
-    compute = Compute(model, device, precision, max_length, workers, region)
-    selector = checked_selector(method, sample, seed)
-    with Session(compute, quiet=quiet) as session:
+    selector, saved = choose_selector(method, learner), None
+    if isinstance(selector, Learnt):
+        saved = selector.saved.conditions
+        model, max_length = model or saved.model, saved.max_length
+        sample, pipeline = saved.sample, saved.pipeline
+    check_sampling(sample, seed)
+    compute = Compute(
+        model or DEFAULT_MODEL, device, precision, max_length, workers, region, pipeline=pipeline
+    )
+    with Session(compute, quiet=quiet, revision=saved.revision if saved else None) as session:
         with session.ledger.stage("reading"):
             task = read_task(as_data(target), session.messages)
+            task = with_unlabelled(task, as_data(target), unlabelled, session.messages)
             train, listed = task.training(), list_pool(pool)
             profile = target_profile(task, train, task.unlabelled(), seed)
-            check_needs(selector, profile)
-            model_name = session.spec.checkpoint.name if Need.EMBEDDINGS in selector.needs else None
+            model_name = check_needs(session, selector, profile)
             texts = Fingerprints.of(task.rows)
             sources = read_sources(session, listed, task, texts, [sample], seed)
         ranking = rank_sources(session, selector, profile, sources, seed)
@@ -79,18 +97,31 @@ def rank(
         )
 
 
-def checked_selector(method: str | Selector, sample: int, seed: int) -> Selector:
+def check_sampling(sample: int, seed: int) -> None:
     require_at_least(0, "--seed", seed)
     require_at_least(2, "--sample (or 0, for every row)", sample or None)
-    return selectors()[method] if isinstance(method, str) else method
 
 
-def check_needs(selector: Selector, target: Profile) -> None:
+def choose_selector(method: str | Selector, learner: str | Path | None) -> Selector:
+    if learner is None:
+        return find_selector(method)
+    if method != "default":
+        raise HeadstartError("Give either --method or --learner, not both.")
+    return Learnt(LEARNER.read(Path(learner).expanduser()))
+
+
+def check_needs(session: Session, selector: Selector, target: Profile) -> str | None:
+    """Fail now if the selector cannot run. Gives the encoder's name, if it uses one."""
     if Need.TARGET_LABELS in selector.needs and target.kind is None:
         raise HeadstartError(
             f"The method '{selector.name}' needs target labels, and {target.name} has none. "
             "Name their column with --label, or use the default method."
         )
+    model = check_models(session, selector.needs)
+    if isinstance(selector, Learnt):
+        for warning in selector.caveats(target, session.spec.checkpoint.revision):
+            session.messages.warn(warning)
+    return model
 
 
 def summarise(task: Task, train: Examples) -> TargetSummary:

@@ -10,6 +10,8 @@ from headstart.base.errors import HeadstartError, require_at_least
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
 from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
 from headstart.reporting.search_result import SearchResult
+from headstart.representations.tagging import DEFAULT_PIPELINE
+from headstart.selection.catalogue import find_selector
 from headstart.selection.selector import Selector
 from headstart.tasks.columns import Columns
 from headstart.tasks.data import as_data
@@ -22,10 +24,10 @@ from headstart.training.presets import choose_preset
 from headstart.training.recipe import Recipe
 from headstart.workflows import output
 from headstart.workflows.budget import affordable, parse_budget
-from headstart.workflows.held_out import training_and_test
+from headstart.workflows.held_out import training_and_test, with_unlabelled
 from headstart.workflows.inputs import Source, read_sources, read_task
 from headstart.workflows.profiles import DEFAULT_SAMPLE, target_profile
-from headstart.workflows.ranking import checked_selector, rank_sources, summarise
+from headstart.workflows.ranking import check_needs, check_sampling, rank_sources, summarise
 from headstart.workflows.session import Compute, Session
 from headstart.workflows.transfer import source_job
 from headstart.workflows.trials import Candidate, Outcome, Trials, no_transfer_candidates
@@ -47,9 +49,11 @@ def search(
     preset: str = "default",
     overwrite: bool = False,
     method: str | Selector = "default",
+    unlabelled: Any = None,
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
     model: str | Path | None = None,
+    pipeline: str = DEFAULT_PIPELINE,
     device: str = "auto",
     precision: str = "auto",
     max_length: int = DEFAULT_MAX_LENGTH,
@@ -75,12 +79,15 @@ def search(
     """
     chosen = choose_preset(preset, tuning)
     source_rows = chosen.source_rows if source_rows is None else source_rows
-    compute = Compute(model or chosen.model, device, precision, max_length, workers, region)
+    compute = Compute(
+        model or chosen.model, device, precision, max_length, workers, region, pipeline=pipeline
+    )
     selector, recipe, out = (
-        checked_selector(method, sample, seed),
+        find_selector(method, chosen.kernel_width),
         chosen.recipe,
         Path(out).expanduser(),
     )
+    check_sampling(sample, seed)
     require_at_least(1, "--top", top)
     require_at_least(2, "--folds", folds)
     require_at_least(2, "--source-rows (or 0, for every row)", source_rows or None)
@@ -90,9 +97,12 @@ def search(
         messages = session.messages
         with session.ledger.stage("reading"):
             task, listed = read_task(as_data(target), messages), list_pool(pool)
+            task = with_unlabelled(task, as_data(target), unlabelled, messages)
             test_data = None if test is None else as_data(test)
             train, test_rows, texts = training_and_test(task, as_data(target), test_data, messages)
             kind, encoder_settings = task.describe(train), session.encoder_settings()
+            profile = target_profile(task, train, task.unlabelled(), seed)
+            check_needs(session, selector, profile)
             sources = read_sources(session, listed, task, texts, [sample, source_rows], seed)
         settings = {
             **encoder_settings,
@@ -107,11 +117,17 @@ def search(
         }
         transfers = {source.name: _transfer(source, recipe, seed) for source in sources}
         contents = {name: c.source and c.source.train.digest for name, c in transfers.items()}
-        work = digest(settings, kind, train.digest, test_rows and test_rows.digest, contents)
+        work = digest(
+            settings,
+            kind,
+            train.digest,
+            profile.examples.digest,
+            test_rows and test_rows.digest,
+            contents,
+        )
         output.refuse_other_work(out, earlier, work, overwrite=overwrite)
         output.prepare(out)
 
-        profile = target_profile(task, train, task.unlabelled(), seed)
         ranking = rank_sources(session, selector, profile, sources, seed)
         trials, baselines = (
             Trials(session, train, kind, folds, seed),

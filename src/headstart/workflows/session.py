@@ -19,6 +19,7 @@ from headstart.execution.local import core_count, local_workers
 from headstart.execution.progress import Messages
 from headstart.execution.store import Store
 from headstart.reporting.costs import RunCost
+from headstart.representations.tagging import DEFAULT_PIPELINE, Tagger
 from headstart.training.jobs import Fit, Fitted
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Compute:
     workers: int | None
     region: str = WORLD
     ray: str | None = None
+    pipeline: str = DEFAULT_PIPELINE
 
     def __post_init__(self) -> None:
         check_encoder_options(self.device, self.precision, self.max_length)
@@ -79,6 +81,10 @@ class Session:
             from headstart.encoding.encoder import Encoder
 
             return Encoder(self.spec)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self.compute.pipeline)
 
     @cached_property
     def executor(self) -> Executor:

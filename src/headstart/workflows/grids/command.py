@@ -2,31 +2,39 @@
 
 import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, counted, require_at_least
 from headstart.encoding.spec import DEFAULT_MAX_LENGTH
-from headstart.evaluation.scores import BASELINE
+from headstart.evaluation.gains import gain_of
+from headstart.evaluation.scores import BASELINE, gather
 from headstart.reporting.costs import duration
 from headstart.reporting.record import RECORD, RECORD_FILE, RunRecord
-from headstart.reporting.research_results import Failure, GridResult, TargetOutcome
+from headstart.reporting.research_results import Failure, GridResult
 from headstart.tasks.pool import list_pool, list_targets
 from headstart.training.presets import choose_preset
 from headstart.workflows import output
-from headstart.workflows.grids.folder import FAILURES_FILE, Cell, GridFolder, current
+from headstart.workflows.grids.folder import (
+    FAILURES_FILE,
+    Cell,
+    GridFolder,
+    Place,
+    current,
+    measurements,
+)
 from headstart.workflows.grids.measuring import Measurer, account_for
 from headstart.workflows.grids.planning import Design, Plan, Planner
 from headstart.workflows.grids.settings import FEW_SHOT, find_setting
 from headstart.workflows.session import Compute, Session
 
 _SECONDS_BETWEEN_TABLES = 30
+# The revision and the recipe stand for these, so an encoder's folder may move.
+_NAMES = ("model", "preset")
 
 
 def grid(
@@ -85,6 +93,7 @@ def grid(
     with Session(compute, quiet=quiet) as session:
         settings = {
             **session.encoder_settings(),
+            "preset": preset,
             "recipe": asdict(design.recipe),
             "source_rows": source_rows,
             "test_rows": design.test_rows,
@@ -103,7 +112,7 @@ def grid(
 def _claim(out: Path, settings: dict[str, Any]) -> str:
     """A folder holds one recipe. Sources, targets, settings and seeds may be added to it."""
     earlier = output.earlier_run(out, "grid")
-    fixed = {key: value for key, value in settings.items() if key != "model"}  # a folder may move
+    fixed = {key: value for key, value in settings.items() if key not in _NAMES}
     work = digest(fixed)
     if earlier and earlier.work != work and GridFolder(out).cells():
         changed = [key for key in fixed if earlier.settings.get(key) != fixed[key]]
@@ -158,7 +167,10 @@ def _run(
         else len(pending) - sum(bool(cells[c.place].failure) for c in pending),
         estimated_seconds=estimate,
         failures=failures,
-        targets=_outcomes(done),
+        gains={
+            name: list(map(gain_of, gather(found, BASELINE, str(folder.path))))
+            for name, found in measurements(done).items()
+        },
         folder=str(folder.path),
         cost=session.cost(),
         warnings=messages.warnings,
@@ -171,7 +183,7 @@ def _measure(
     plan: Plan,
     measurer: Measurer,
     pending: list[Cell],
-    cells: dict[Any, Cell],
+    cells: dict[Place, Cell],
 ) -> None:
     """Fills `cells`, and keeps the tables nearly current for whoever watches them."""
 
@@ -194,21 +206,3 @@ def _measure(
             write_tables()
         raise
     write_tables()
-
-
-def _outcomes(cells: Sequence[Cell]) -> list[TargetOutcome]:
-    scores: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        if cell.score is not None:
-            scores[cell.place.setting, cell.place.target][cell.place.source].append(cell.score)
-    outcomes = []
-    for (setting, target), by_source in scores.items():
-        means = {source: fmean(found) for source, found in by_source.items()}
-        baseline = means.pop(BASELINE, None)
-        if means:
-            best = max(means, key=means.__getitem__)
-            helped = None if baseline is None else sum(m > baseline for m in means.values())
-            outcomes.append(
-                TargetOutcome(setting, target, baseline, best, means[best], len(means), helped)
-            )
-    return outcomes

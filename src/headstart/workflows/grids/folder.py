@@ -10,7 +10,7 @@ from headstart.base.cost import Costs
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format, write_atomically
-from headstart.evaluation.scores import BASELINE
+from headstart.evaluation.scores import BASELINE, Measurement
 from headstart.reporting.costs import Footprint, power_source
 from headstart.tasks.kinds import StoredKind
 from headstart.tasks.writing import RowFolder
@@ -148,3 +148,14 @@ def current(cells: Iterable[Cell], tasks: Tasks) -> list[Cell]:
         return place.setting, place.target, place.source != BASELINE, place.source, place.seed
 
     return sorted(filter(is_current, cells), key=order)
+
+
+def measurements(cells: Iterable[Cell]) -> dict[str, list[Measurement]]:
+    """The cells that have a score, by setting."""
+    by_setting: dict[str, list[Measurement]] = {}
+    for cell in cells:
+        if cell.score is not None:
+            place = cell.place
+            found = Measurement(place.source, place.target, str(place.seed), cell.score)
+            by_setting.setdefault(place.setting, []).append(found)
+    return by_setting

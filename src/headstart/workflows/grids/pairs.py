@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from headstart.base.cost import Cost, total
+from headstart.base.cost import Cost, Costs, total
 from headstart.evaluation.savings import PairCosts
 from headstart.evaluation.scores import TargetScores
-from headstart.representations.profile import Profile
-from headstart.selection.selector import Need
+from headstart.representations.profile import Need, Profile
 from headstart.tasks.overlap import Fingerprints
 from headstart.tasks.sampling import stratified_sample
 from headstart.workflows.grids.folder import Cell, GridFolder, SettingTasks
-from headstart.workflows.profiles import complete
+from headstart.workflows.profiles import complete, stages_for
 from headstart.workflows.session import Session
 
 
@@ -23,10 +22,10 @@ class Matchup:
     target: Profile
     sources: list[Profile]
 
-    def cost(self, stages: frozenset[str]) -> Cost:
-        """What these stages of preparing every task first cost."""
+    def costs(self, needs: frozenset[Need]) -> Costs:
+        """What giving every task these first cost, by stage."""
         profiles = [self.target, *self.sources]
-        return total(cost for p in profiles for stage, cost in p.costs.items() if stage in stages)
+        return {stage: total(p.costs[stage] for p in profiles) for stage in stages_for(needs)}
 
 
 def pair_costs(cells: Sequence[Cell]) -> PairCosts:

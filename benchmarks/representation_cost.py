@@ -1,0 +1,69 @@
+"""All the embedding representations together against SEmb alone, on the same rows, from cold."""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from machine import record
+
+from headstart.encoding.checkpoint import DEFAULT_MODEL
+from headstart.representations.profile import Profile
+from headstart.selection.feature import Comparison
+from headstart.selection.feature_sets import parse_features
+from headstart.tasks.data import Data
+from headstart.tasks.loading import load_task
+from headstart.workflows.profiles import DEFAULT_SAMPLE, complete
+from headstart.workflows.session import Compute, Session
+from headstart.workflows.studies.describing import needs_of
+
+TASKS = (
+    "amazon_stars",
+    "ag_news",
+    "airline_sentiment",
+    "banking77",
+    "isear",
+    "rte",
+    "sst2",
+    "subj",
+)
+SIDES = {"semb": ["semb"], "all": ["static", "contextual", "pwe", "dce", "topics", "semb"]}
+
+
+def seconds_for(names: list[str], rows: list[tuple]) -> float:
+    """Encoding, caching and every feature; loading the encoder is left out on both sides."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HEADSTART_CACHE"] = scratch
+        with Session(Compute(DEFAULT_MODEL, "auto", "auto", 256, None), quiet=True) as session:
+            _ = session.encoder
+            start, wanted = time.perf_counter(), parse_features(names, None)
+            target, *sources = complete(
+                session, [Profile(*each) for each in rows], needs_of(wanted)
+            )
+            comparison = Comparison(target, sources, seed=0)
+            for feature in wanted:
+                comparison.values(feature)
+            return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mixed/")
+    parser.add_argument("--repeats", type=int, default=2)
+    given, rows = parser.parse_args(), []
+    for name in TASKS:
+        task = load_task(Data(given.data / "mixed" / f"{name}.jsonl.gz"))
+        drawn = task.sample(task.training(), DEFAULT_SAMPLE if rows else 100, seed=0)
+        rows.append((name, drawn, task.describe(drawn), len(drawn)))
+    seconds = {side: [] for side in SIDES}
+    for _ in range(given.repeats):
+        for side, names in SIDES.items():
+            seconds[side].append(seconds_for(names, rows))
+    ratio = statistics.mean(seconds["all"]) / statistics.mean(seconds["semb"])
+    record("representations", {"tasks": TASKS, "seconds": seconds, "ratio": ratio})
+
+
+if __name__ == "__main__":
+    main()

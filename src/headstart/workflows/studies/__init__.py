@@ -1,0 +1,1 @@
+"""Studying a finished grid: evaluate, features and learn."""

@@ -1,0 +1,98 @@
+"""Assembling all that `evaluate` compares."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from headstart.base.arrays import Array
+from headstart.base.cost import Cost, Stopwatch, total
+from headstart.base.errors import HeadstartError
+from headstart.evaluation import contenders
+from headstart.evaluation.contenders import Contender
+from headstart.evaluation.feature_table import FeatureTable
+from headstart.evaluation.scores import ByPair
+from headstart.evaluation.size_tuning import with_tuned_sizes
+from headstart.selection.feature import Comparison
+from headstart.selection.learners import Group
+from headstart.selection.selector import Selector, checked_scores
+from headstart.selection.similarity import Nearest
+from headstart.selection.validation import predict_held_out
+from headstart.workflows.grids.pairs import Matchup
+from headstart.workflows.studies.study import Study
+
+
+class Lineup:
+    """`scores` holds each method's own values, for correlating with the measured ones."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._targets = study, study.targets
+        self.contenders = [contenders.random_orders(study.targets)]
+        self.scores: dict[str, ByPair] = {}
+        self.tuned_sizes: dict[str, dict[str, dict[str, int]]] = {}
+        if len(study.targets) > 1:
+            self.contenders.append(contenders.static_prior(study.targets))
+
+    def add(self, contender: Contender) -> None:
+        if any(contender.name == other.name for other in self.contenders):
+            raise HeadstartError(f"Two methods are called '{contender.name}'. Rename yours.")
+        self.contenders.append(contender)
+
+    def add_ranking(self, name: str, ranked: ByPair) -> None:
+        pairs = [(target.name, source) for target in self._targets for source in target.sources]
+        missing = [(t, source) for t, source in pairs if source not in ranked.get(t, {})]
+        if len(missing) == len(pairs):
+            raise HeadstartError(
+                f"'{name}' ranks none of the measured pairs, such as {pairs[0][1]} to "
+                f"{pairs[0][0]}. Use the same names in both tables."
+            )
+        if missing:
+            self._study.session.messages.warn(
+                f"'{name}' omits {len(missing):,} of {len(pairs):,} pairs; they tie for last."
+            )
+            self.add(contenders.from_scores(name, ranked, self._targets))
+        else:
+            self._add_scores(name, ranked, {})
+
+    def add_selector(self, selector: Selector, met: Sequence[Matchup]) -> None:
+        scores: ByPair = {}
+        costs: dict[str, Cost] = {}
+        for target, matchup in zip(self._targets, met, strict=True):
+            watch = Stopwatch()
+            found = checked_scores(selector, matchup.target, matchup.sources, self._study.seed)
+            costs[target.name] = watch.lap() + total(matchup.costs(selector.needs).values())
+            scores[target.name] = dict(zip(target.sources, found.tolist(), strict=True))
+        self._add_scores(selector.name, scores, costs)
+
+    def add_tuned_sizes(self, selector: Nearest, met: Sequence[Matchup], trials: int) -> None:
+        name, seed = f"{selector.name}, tuned", self._study.seed
+        comparisons = [Comparison(each.target, each.sources, seed) for each in met]
+        found = with_tuned_sizes(selector.feature, comparisons, self._targets, trials, seed)
+        self.tuned_sizes[selector.name] = {target: sizes for target, (_, sizes) in found.items()}
+        predicted = {target: scores[None, :] for target, (scores, _) in found.items()}
+        self.add(Contender(name, predicted, needs_history=True))
+
+    def learnt(
+        self, name: str, learner: str, table: FeatureTable, features: Sequence[str], trials: int
+    ) -> Contender:
+        """Each target ranked by a learner that was tuned and fitted without it."""
+        study, groups = self._study, table.groups(features, self._targets)
+
+        def predict(group: Group) -> Array:
+            return predict_held_out(learner, groups, group, trials, study.seed)[None, :]
+
+        # XGBoost lets go of the interpreter while it fits, so threads run side by side.
+        threads = ThreadPoolExecutor(study.session.threads)
+        try:
+            futures = {group.target: threads.submit(predict, group) for group in groups}
+            study.session.wait(f"Validating {name}", list(futures.values()))
+        finally:
+            threads.shutdown(cancel_futures=True)
+        predicted = {target: future.result() for target, future in futures.items()}
+        return Contender(name, predicted, table.costs(features), needs_history=True)
+
+    def _add_scores(self, name: str, scores: ByPair, costs: dict[str, Cost]) -> None:
+        self.scores[name] = scores
+        self.add(contenders.from_scores(name, scores, self._targets, costs))
+        if name == "semb" and len(self._targets) > 2:
+            self.add(
+                contenders.through_regression("semb by regression", scores, self._targets, costs)
+            )
