@@ -46,6 +46,8 @@ FILES = {
     "old_mac.csv": delimited(ending="\r").encode(),
     "ansi.csv": delimited().encode("cp1252"),
     "unicode.txt": delimited(separator="\t").encode("utf-16"),
+    "fenced.csv": f"```csv\n{delimited()}```\n".encode(),
+    "summed.csv": (delimited() + "Total,4\n").encode(),
     "hinted.csv": ("sep=;\n" + delimited(separator=";")).encode(),
     "titled.csv": ("Reviews, all of them,\nExport\n\n" + delimited() + ",\n\n").encode(),
     "shouting.csv": delimited().replace("text,label", " TEXT , Label ").encode(),
@@ -104,6 +106,11 @@ def test_unescaped_quotes_in_tsv_merge_no_rows(tmp_path):
     assert task.rows.texts == ('"Open only', "plain", 'closed"')
 
 
+def test_a_quoted_text_with_a_comma_and_a_line_break_is_one_row(tmp_path):
+    task = read(tmp_path, "a.csv", 'text,label\n"Fast, yet\nfrail",a\nplain,b\n')
+    assert task.rows.texts == ("Fast, yet\nfrail", "plain")
+
+
 def test_a_single_column_keeps_its_commas(tmp_path):
     task = read(tmp_path, "a.csv", "text\nwell, no\nyes, sure\nso, so\nfine\n")
     assert (task.kind, task.rows.texts) == (
@@ -117,6 +124,7 @@ def test_a_single_column_keeps_its_commas(tmp_path):
     [
         (["1", "1.0", "5"], "classification", ("1", "1", "5")),
         (["Good", "good ", "Good", "bad"], "classification", ("Good", "Good", "Good", "bad")),
+        (["ok", "ok.", "ｏｋ"], "classification", ("ok", "ok", "ok")),
         (["-1", "+1"], "classification", ("-1", "+1")),
         (["none", "some", ""], "classification", ("none", "some", None)),
         (["0", "1", "NA"], "classification", ("0", "1", None)),

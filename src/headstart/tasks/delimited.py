@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 
@@ -12,6 +13,7 @@ from headstart.tasks.table import column_key
 
 _SEPARATORS = (",", "\t", ";", "|")
 _SPELLED = {"tab": "\t", "\\t": "\t"}
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _NO_SEPARATOR = "\x1f"
 
 # The csv module's default would refuse any text longer than 131,072 characters.
@@ -20,6 +22,8 @@ csv.field_size_limit(2**31 - 1)
 
 def split_rows(text: str, origin: str, separator: str | None) -> list[tuple[int, Row]]:
     """Each row with the line on which it starts."""
+    if fenced := _FENCED.fullmatch(text):  # pasted from a chat or a wiki
+        text = "\n" + fenced[1]
     first, _, rest = text.partition("\n")
     if first.startswith("sep=") and len(first) == 5:  # Excel's own hint
         separator, text = separator or first[4], "\n" + rest
@@ -29,17 +33,16 @@ def split_rows(text: str, origin: str, separator: str | None) -> list[tuple[int,
     literal = [(n, line.split(separator)) for n, line in enumerate(text.split("\n"), 1) if line]
     if '"' not in text:
         return literal
-    # Where every line has the same fields, a quote that spans lines is part of a text. Reading it
-    # as CSV quoting would merge rows, as happens with GLUE's TSV files.
-    widths = {len(row) for _, row in literal}
-    regular = len(widths) == 1 and (separator == "\t" or widths != {1})
+    regular = len({len(row) for _, row in literal}) == 1
     try:
         quoted = _quoted_rows(text, separator, origin)
     except HeadstartError:
-        if regular or separator in ("\t", _NO_SEPARATOR):
+        if regular or separator == "\t":
             return literal
         raise
-    return literal if regular and len(quoted) != len(literal) else quoted
+    # Where every line has the same tabs, a quote that spans lines is part of a text, as in GLUE's
+    # files. Commas prove nothing: a quoted text may well hold one and then a line break.
+    return literal if separator == "\t" and regular and len(quoted) != len(literal) else quoted
 
 
 def _quoted_rows(text: str, separator: str, origin: str) -> list[tuple[int, Row]]:

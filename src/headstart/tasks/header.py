@@ -29,6 +29,8 @@ def table_from_rows(numbered: list[tuple[int, Row]], origin: str, header: bool |
             notes.append(f"Skipped {counted(start, 'row')} above the header.")
         if len(numbered) < len(body):
             notes.append(f"Skipped {counted(len(body) - len(numbered), 'repeated header row')}.")
+    if numbered and _is_total(numbered[-1][1]):
+        notes.append(f"Skipped the row of totals on line {numbered.pop()[0]}.")
     for line, row in numbered:
         if _filled(row[len(names) :]):
             raise HeadstartError(
@@ -50,6 +52,11 @@ def table_from_rows(numbered: list[tuple[int, Row]], origin: str, header: bool |
 
 def _filled(cells: Row) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _is_total(row: Row) -> bool:
+    first, *others = (cell.strip() for cell in row if cell.strip())
+    return column_key(first) in ("total", "grand_total") and None not in map(as_number, others)
 
 
 def _has_known_name(row: Row) -> bool:

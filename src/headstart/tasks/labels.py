@@ -17,11 +17,12 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 @lru_cache(maxsize=4096)
 def class_key(label: str) -> str:
-    """The same for spellings of one class, such as `1` and `1.0`, or `Good` and `good`."""
+    """The same for spellings of one class, such as `1` and `1.0`, or `Good.` and `good`."""
     number = as_number(label)
     if number is not None and number.is_integer() and abs(number) < 2**53:
         return str(int(number))
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"(?<=\w)\.$", "", folded)
 
 
 def guess_kind(cells: Sequence[str]) -> str:

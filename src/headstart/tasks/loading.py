@@ -79,6 +79,8 @@ def task_from_table(table: Table, data: Data) -> Task:
     notes, path = [*table.notes, *label_notes], path_of(data)
     if len(kept) < len(texts):
         notes.append(f"Dropped {counted(len(texts) - len(kept), 'row')} with no text.")
+    if pairs and (halves := sum(not (texts[row] and pairs[row]) for row in kept)):
+        notes.append(f"Kept {counted(halves, 'pair')} with one side empty.")
     missing = sum(labels[row] is None and splits[row] != UNLABELLED for row in kept)
     if kind != UNLABELLED and missing:
         notes.append(f"Kept {counted(missing, 'row')} with no label as unlabelled text.")

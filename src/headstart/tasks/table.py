@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,7 +58,7 @@ def cell_text(cell: Any) -> str:
 
 def as_number(text: str) -> float | None:
     """The finite number that `text` spells, with a decimal point or comma."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))
