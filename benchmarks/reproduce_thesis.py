@@ -29,7 +29,7 @@ class Collection:
 
 
 COLLECTIONS = {
-    "amazon_fdu": Collection("domain", 8, 400, 100, SHOTS),
+    "amazon_fdu": Collection("domain", 8, 400, 100, SHOTS, max_length=48),
     "trec_is": Collection("label", 10, 500, 100, SHOTS),
     "huffpost": Collection("label", 8, 500, 1000, (*SHOTS, "limited")),
 }

@@ -67,7 +67,6 @@ class Bottleneck(Tuning):
 
     def save(self, folder: Path) -> None:
         config = {
-            "architecture": "bottleneck",
             "mh_adapter": False,
             "output_adapter": True,
             # The library rounds hidden / factor down; the half keeps that from losing a unit.
