@@ -36,3 +36,18 @@ def test_a_toml_file_names_columns(tmp_path):
     (tmp_path / "pool.toml").write_text('[sources.mine]\npath = "odd.csv"\nlable = "b"')
     with pytest.raises(HeadstartError, match="Did you mean 'label'"):
         list_pool(tmp_path / "pool.toml")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["imdb_train", "news_test"], ["imdb_train", "news_test"]),
+        (["sst_train", "sst.dev"], ["data"]),
+    ],
+)
+def test_files_are_splits_of_one_task_only_if_the_rest_of_their_names_agree(
+    tmp_path, files, expected
+):
+    for name in files:
+        toy.write(tmp_path / "data" / f"{name}.csv", toy.topics(4))
+    assert names(tmp_path / "data") == expected

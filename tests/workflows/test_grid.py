@@ -179,3 +179,23 @@ def test_a_folder_keeps_to_one_recipe(grid):
         grid(data_seed=1)
     with pytest.raises(HeadstartError, match="no pair to measure"):
         grid({"alone": toy.topics(20)}, out="other")
+
+
+def test_renamed_and_unusable_tasks_leave_the_tables(grid, pool, tmp_path):
+    toy.write(pool / "films.csv", toy.reviews(30))
+    grid(pool)
+    (pool / "topics.jsonl").rename(pool / "themes.jsonl")
+    toy.write(pool / "films.csv", toy.reviews(30)[::2])
+    grid(pool)
+    names = {name for key in scores(tmp_path / "grid") for name in key[:2]}
+    assert names == {"none", "food_reviews", "themes"}
+
+
+def test_a_source_named_like_another_task_still_counts_and_gaps_are_reported(grid, tmp_path):
+    pool = {"a": toy.topics(30), "b": toy.reviews(60, toy.FOODS)}
+    result = grid(pool, {"a": toy.reviews(60)}, seeds=2)
+    assert result.gains["10-shot"][0].sources == 2
+    next((tmp_path / "grid" / "cells").iterdir()).unlink()
+    assert "1 of 6 cells are missing" in headstart.evaluate(tmp_path / "grid").warnings[0]
+    with pytest.raises(HeadstartError, match="for bare tables"):
+        headstart.evaluate(tmp_path / "grid", baseline="b")

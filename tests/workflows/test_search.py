@@ -148,3 +148,12 @@ def test_a_model_refuses_a_changed_encoder_and_reports_damage(search, tiny, tmp_
     (tmp_path / "run" / "model" / "head.safetensors").write_bytes(b"cut")
     with pytest.raises(HeadstartError, match="damaged"):
         headstart.predict(tmp_path / "run", TEST, model=tiny)
+
+
+def test_positions_from_a_headerless_file_do_not_apply_to_a_file_with_names(search, tmp_path):
+    bare = tmp_path / "bare.csv"
+    bare.write_text("".join(f"{row['label']},{row['text']}\n" for row in toy.reviews(24)))
+    search(headstart.Data(bare, header=False, text="2", label="1"), top=1)
+    named = headstart.predict(tmp_path / "run", toy.reviews(24))
+    again = headstart.predict(tmp_path / "run", headstart.Data(bare, header=False))
+    assert named.predictions == again.predictions

@@ -100,3 +100,23 @@ def test_refusals(tmp_path):
     ]:
         with pytest.raises(headstart.HeadstartError, match=message):
             cut(tmp_path / "out", **options)
+
+
+def test_a_text_listed_once_for_each_tag_has_them_all_and_positions_count_every_column(tmp_path):
+    rows = [
+        {"tag": row[key], "title": row["text"], "body": "x"}
+        for key in ("domain", "label")
+        for row in ROWS
+    ]
+    _, sources, _ = cut(tmp_path / "out", headstart.Data(rows, text="2"), by="1")
+    praise = next(task.rows for task in sources if task.name == "pos")
+    assert [y == "yes" for y in praise.labels] == [
+        bool(set(t.split()) & set(toy.GOOD)) for t in praise.texts
+    ]
+
+
+def test_splitting_again_keeps_the_users_files_and_drops_only_its_own(tmp_path):
+    cut(tmp_path / "out")
+    toy.write(tmp_path / "out" / "sources" / "mine.csv", toy.topics(4))
+    _, sources, _ = cut(tmp_path / "out", tasks=2, overwrite=True)
+    assert [task.name for task in sources] == ["films", "foods", "mine"]

@@ -8,7 +8,7 @@ from typing import Any
 from headstart.base.errors import HeadstartError, listing, unknown
 from headstart.tasks.data import Data
 from headstart.tasks.files import READERS, read_file, stem_of, suffix_of
-from headstart.tasks.splits import is_only_a_split, split_named
+from headstart.tasks.splits import is_only_a_split, split_named, without_split
 from headstart.tasks.table import Table, stack
 
 OPTIONS_FILE = "task.toml"
@@ -41,7 +41,8 @@ def is_task_folder(folder: Path) -> bool:
     splits = {split_named(stem) for stem in stems}
     if not stems or None in splits:
         return (folder / OPTIONS_FILE).is_file()
-    return all(map(is_only_a_split, stems)) or len(splits) == len(stems) > 1
+    one_name = all(without_split(stem) == without_split(stems[0]) for stem in stems)
+    return all(map(is_only_a_split, stems)) or (one_name and len(splits) > 1)
 
 
 def is_split_folder(folder: Path) -> bool:

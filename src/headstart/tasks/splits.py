@@ -19,6 +19,11 @@ def split_named(name: str) -> str | None:
     return _WORDS[words[-1]] if words else None
 
 
+def without_split(name: str) -> list[str]:
+    """The other words of a name: the same for `sst_train` and `sst.dev`."""
+    return [word for word in re.findall(r"[^\W_]+", name.lower()) if word not in _WORDS]
+
+
 def is_only_a_split(name: str) -> bool:
     """True for `train` or `test-00000-of-00002`; false for `sst_train`, which names a dataset."""
     return re.split(r"[^a-z]", name.lower())[0] in _WORDS

@@ -24,21 +24,19 @@ class Table:
         return len(next(iter(self.columns.values()), ()))
 
     def find(self, wanted: str) -> str | None:
-        """The column called `wanted`, whatever its case and spacing, or at that position."""
+        """The column called `wanted`, whatever its case and spacing."""
         if wanted in self.columns:
             return wanted
-        for name in self.columns:
-            if column_key(name) == column_key(wanted):
-                return name
+        return next((name for name in self.columns if column_key(name) == column_key(wanted)), None)
+
+    def require(self, wanted: str | int) -> str:
+        """The column that a user asked for, by name or by position."""
+        wanted = str(wanted)
+        if (name := self.find(wanted)) is not None:
+            return name
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self.columns):
             return list(self.columns)[int(wanted) - 1]
-        return None
-
-    def require(self, wanted: str) -> str:
-        name = self.find(str(wanted))
-        if name is None:
-            raise unknown("column", str(wanted), self.columns, self.origin)
-        return name
+        raise unknown("column", wanted, self.columns, self.origin)
 
 
 def column_key(name: str) -> str:

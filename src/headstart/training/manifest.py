@@ -9,7 +9,7 @@ from headstart.tasks.columns import Columns
 from headstart.tasks.kinds import StoredKind
 from headstart.training.recipe import Architecture
 
-MANIFEST_FILE, MODEL_FOLDER = "headstart.json", "model"
+MANIFEST_FILE, MODEL_FOLDER, TUNED_FOLDER = "headstart.json", "model", "tuned"
 
 
 @dataclass(frozen=True)

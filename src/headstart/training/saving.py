@@ -9,10 +9,10 @@ from headstart.base.storage import damaged
 from headstart.encoding.encoder import Encoder
 from headstart.training.card import model_card
 from headstart.training.jobs import Weights
-from headstart.training.manifest import MANIFEST, MANIFEST_FILE, Manifest
+from headstart.training.manifest import MANIFEST, MANIFEST_FILE, TUNED_FOLDER, Manifest
 from headstart.training.network import Network
 
-_HEAD, _TUNED = "head.safetensors", "tuned"
+_HEAD = "head.safetensors"
 
 
 def save_model(folder: Path, encoder: Encoder, manifest: Manifest, weights: Weights) -> None:
@@ -20,7 +20,7 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, weights: Weig
     network.start_from(weights)
     folder.mkdir()
     try:
-        network.tuning.save(folder / _TUNED)
+        network.tuning.save(folder / TUNED_FOLDER)
         save_file({k: v.cpu() for k, v in network.head.state_dict().items()}, folder / _HEAD)
     except SafetensorError as error:
         raise OSError(str(error)) from error
@@ -31,7 +31,7 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, weights: Weig
 def load_model(folder: Path, encoder: Encoder, manifest: Manifest) -> Network:
     try:
         network = Network(encoder, manifest.architecture, manifest.kind)
-        network.tuning.restore(folder / _TUNED)
+        network.tuning.restore(folder / TUNED_FOLDER)
         network.head.load_state_dict(load_file(folder / _HEAD))
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise damaged(folder, str(error).splitlines()[0]) from error

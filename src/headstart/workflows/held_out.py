@@ -9,7 +9,7 @@ from headstart.tasks.data import Data, as_data, path_of, with_defaults
 from headstart.tasks.examples import Examples
 from headstart.tasks.loading import load_table, task_from_table
 from headstart.tasks.overlap import Fingerprints, copies_of
-from headstart.tasks.splits import UNLABELLED
+from headstart.tasks.splits import TRAIN, UNLABELLED
 from headstart.tasks.task import Task
 
 
@@ -56,6 +56,10 @@ def training_and_test(
     kind, own, path = task.describe(train), task.held_out(), test and path_of(test)
     if test is None or (own and path and path == path_of(target)):
         if own is None:
+            if set(task.splits) - {TRAIN, UNLABELLED}:
+                messages.warn(
+                    f"{task.name}: With no rows both to train and to score on, it trains on all."
+                )
             return train, None, texts
         split, rows = own
         messages.warn(
@@ -66,6 +70,8 @@ def training_and_test(
         if tested.kind == UNLABELLED:
             raise HeadstartError(f"{tested.origin} has no labels to score. Leave out --test.")
         held_out = tested.held_out() if path and path.is_dir() else None
+        if not held_out:
+            warn_if_scoring_train_rows(tested, messages)
         rows = held_out[1] if held_out else tested.rows.labelled()
         texts = Fingerprints.union([texts, Fingerprints.of(tested.rows)])
         if unused := len(task.rows.labelled()) - len(train):
@@ -75,6 +81,14 @@ def training_and_test(
     if unseen := kind.unseen(rows.labels):
         messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
     return without_copies(train, rows, messages), rows, texts
+
+
+def warn_if_scoring_train_rows(task: Task, messages: Messages) -> None:
+    if task.held_out():
+        marked = counted(len(task.training()), "row")
+        messages.warn(
+            f"{task.name}: The score covers every labelled row, also {marked} marked train."
+        )
 
 
 def without_copies(train: Examples, test: Examples, messages: Messages) -> Examples:

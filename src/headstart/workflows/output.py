@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from headstart.base.errors import HeadstartError
@@ -53,13 +53,22 @@ def prepare(out: Path) -> None:
 
 
 @contextlib.contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """Yields where to build a folder, which then takes the place of `folder`."""
+def replacing(folder: Path, ours: Collection[str]) -> Iterator[Path]:
+    """Yields where to build a folder, which then takes the place of `folder`.
+
+    Whatever the user has put there, beside the entries named in `ours`, is carried over.
+    """
     built, old = partial_name(folder), partial_name(folder)
     try:
         with writing(folder):
             yield built
             if folder.exists():
+                replaced = {*ours, *(path.name for path in built.iterdir())}
+                for path in folder.iterdir():
+                    if path.name not in replaced:
+                        (shutil.copytree if path.is_dir() else shutil.copy2)(
+                            path, built / path.name
+                        )
                 folder.rename(old)
             built.rename(folder)
     finally:

@@ -7,7 +7,7 @@ from headstart.base.errors import HeadstartError
 from headstart.reporting.results import Prediction, Predictions
 from headstart.tasks.data import as_data
 from headstart.training.manifest import MANIFEST, MANIFEST_FILE, find_model
-from headstart.workflows.held_out import read_like
+from headstart.workflows.held_out import read_like, warn_if_scoring_train_rows
 from headstart.workflows.session import Compute, Session
 
 
@@ -40,6 +40,7 @@ def predict(
         task = read_like(
             as_data(data), manifest.columns, manifest.kind.name, session.messages, find_label=False
         )
+        warn_if_scoring_train_rows(task, session.messages)
         if session.spec.checkpoint.revision != manifest.revision:
             raise HeadstartError(
                 f"'{encoder}' is not the encoder that this model was trained on, or it has "

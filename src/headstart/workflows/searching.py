@@ -19,7 +19,7 @@ from headstart.tasks.examples import Examples
 from headstart.tasks.kinds import StoredKind
 from headstart.tasks.pool import list_pool
 from headstart.training.jobs import Fitted, TrainingFailed
-from headstart.training.manifest import MODEL_FOLDER, Manifest
+from headstart.training.manifest import MODEL_FOLDER, TUNED_FOLDER, Manifest
 from headstart.training.presets import choose_preset
 from headstart.training.recipe import Recipe
 from headstart.workflows import output
@@ -149,7 +149,7 @@ def search(
             predicted = [kind.decode(final.outputs), kind.decode(final_baseline.outputs)]
             scores = [kind.score(test_rows.labels, labels) for labels in predicted]
             per_class = kind.per_class(test_rows.labels, predicted[0])
-        with output.replacing(out / MODEL_FOLDER) as folder:
+        with output.replacing(out / MODEL_FOLDER, [TUNED_FOLDER]) as folder:
             _save(session, folder, winner.candidate, final, task.columns)
             result = SearchResult(
                 chosen=winner.candidate.sources,

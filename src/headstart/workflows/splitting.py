@@ -97,7 +97,8 @@ def split(
     settings = {"by": by, "positive_share": share, "seed": seed}
     RECORD.write(out / RECORD_FILE, RunRecord.now("split", work, settings, result.to_json()))
     kind, positive = (task.kind, task.positive) if per_domain else ("classification", POSITIVE)
-    _write(out, cut, names, {"kind": kind, "positive": positive})
+    written = [each["name"] for each in earlier.result["tasks"]] if earlier else []
+    _write(out, cut, names, {"kind": kind, "positive": positive}, written)
     return result
 
 
@@ -106,6 +107,9 @@ def _read(
 ) -> tuple[Task, Examples, list[frozenset[str]]]:
     """The collection's distinct rows, and the groups that each is in."""
     table, data = load_table(data)
+    # Positions count the file's columns, so they are resolved before one is taken out.
+    text, pair, label = (n and table.require(n) for n in (data.text, data.text_pair, data.label))
+    data = replace(data, text=text, text_pair=pair, label=label)
     cells = table.columns.pop(table.require(by))
     values = [cell if isinstance(cell, list | tuple | np.ndarray) else [cell] for cell in cells]
     names, notes = parse_classes([cell_text(v) for own in values for v in own], table.origin)
@@ -119,8 +123,12 @@ def _read(
         for row, position in enumerate(task.positions)
         if groups[position] and (task.rows.labels[row] is not None or not per_domain)
     ]
-    _, first = np.unique(Fingerprints.of(task.rows).whole[usable], return_index=True)
-    kept = [usable[index] for index in sorted(first)]
+    firsts: dict[int, int] = {}
+    for row, text in zip(usable, Fingerprints.of(task.rows).whole[usable].tolist(), strict=True):
+        first = firsts.setdefault(text, row)
+        if not per_domain:  # a text that is listed once for each of its classes has them all
+            groups[task.positions[first]] |= groups[task.positions[row]]
+    kept = list(firsts.values())
     lost = {"with no value to split by or no label": len(task.rows) - len(usable)}
     lost["that repeat an earlier text"] = len(usable) - len(kept)
     notes += [f"Dropped {counted(n, 'row')} {reason}." for reason, n in lost.items() if n]
@@ -142,15 +150,17 @@ def _folder_names(groups: list[str]) -> dict[str, str]:
     return names
 
 
-def _write(out: Path, cut: Cut, names: dict[str, str], options: dict[str, str | None]) -> None:
+def _write(
+    out: Path, cut: Cut, names: dict[str, str], options: dict[str, str | None], earlier: list[str]
+) -> None:
     described = "".join(
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
         for key, value in options.items()
         if value is not None
     )
     with (
-        output.replacing(out / SOURCES_FOLDER) as sources,
-        output.replacing(out / TARGETS_FOLDER) as targets,
+        output.replacing(out / SOURCES_FOLDER, earlier) as sources,
+        output.replacing(out / TARGETS_FOLDER, earlier) as targets,
     ):
         for group, parts in cut.tasks.items():
             source, target = sources / names[group], targets / names[group]

@@ -48,16 +48,19 @@ class SettingTasks:
 
 
 @dataclass(frozen=True)
-class Tasks:
-    settings: dict[str, SettingTasks]
-
-
-@dataclass(frozen=True)
 class Place:
     setting: str
     target: str
     source: str
     seed: int
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """`planned` lists the cells of the latest command, to tell when it has not finished."""
+
+    settings: dict[str, SettingTasks]
+    planned: list[Place] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

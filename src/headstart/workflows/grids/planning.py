@@ -80,8 +80,11 @@ class Planner:
                 planned.append(self._add_target(task, *self._train_and_test(task)))
             except _TooSmall:
                 messages.warn(f"Skipped the target {task.name}: too few rows to train and test on.")
-        for task in read_each(pool, "source", load_labelled_task, messages):
-            self._add_source(task, planned)
+        read = read_each(pool, "source", load_labelled_task, messages)
+        sources = [self._add_source(task, planned) for task in read]
+        self._forget("sources", pool, sources)
+        self._forget("targets", targets, [target.name for target in planned])
+        self._plan.tasks.planned[:] = [cell.place for cell in self._plan.cells]
         if self._overlapping:
             messages.warn(
                 f"Removed source rows whose text is in the target: {listing(self._overlapping)}."
@@ -94,6 +97,20 @@ class Planner:
                 + " Give --pool two labelled datasets or more, or give --targets."
             )
         return self._plan
+
+    def _forget(self, side: str, listed: Sequence[Data], usable: list[str]) -> None:
+        """Drop the stored tasks that can no longer be read, or that now go by another name.
+
+        Kept under both names, a target would be in its own history when it is held out.
+        """
+        stored = [getattr(tasks, side) for tasks in self._plan.tasks.settings.values()]
+        gone = {data.name for data in listed}
+        for tasks in stored:
+            present = [tasks[name] for name in usable if name in tasks]
+            gone |= {name for name, rows in tasks.items() if rows in present}
+        for tasks in stored:
+            for name in gone - set(usable):
+                tasks.pop(name, None)
 
     def _train_and_test(self, task: Task) -> tuple[Examples, Examples]:
         """A task with no split to score on gives up half of its rows, at most, as one."""
@@ -134,7 +151,8 @@ class Planner:
             self._plan.cells += baselines[setting.name]
         return _Target(task.name, task.identity, Fingerprints.of(task.rows), baselines)
 
-    def _add_source(self, task: Task, targets: Sequence[_Target]) -> None:
+    def _add_source(self, task: Task, targets: Sequence[_Target]) -> str:
+        """Gives the name that the source goes by."""
         everything = task.training()
         whole, others = Fingerprints.of(everything), []
         for target in targets:
@@ -142,6 +160,9 @@ class Planner:
                 others.append(target)
             elif target.name != task.name:
                 self._left_out["in which the source is a copy of the target"] += 1
+        if any(target.name == task.name for target in others):
+            # In a table of scores, one name on both sides means a task's transfer to itself.
+            task = replace(task, name=f"{task.name} (source)")
         for setting in self._design.settings:
             drawn = task.sample(everything, setting.source_rows, self._design.data_seed)
             kind, texts = cast(StoredKind, task.describe(drawn)), Fingerprints.of(drawn)
@@ -161,6 +182,7 @@ class Planner:
                     self._add_pair(
                         task.name, drawn.where(keep), keep, target.baselines[setting.name]
                     )
+        return task.name
 
     def _add_pair(
         self, source: str, rows: Examples, keep: np.ndarray, baselines: list[Cell]

@@ -6,7 +6,7 @@ from typing import Any
 
 from headstart.base.cost import total
 from headstart.base.energy import WORLD, carbon_intensity
-from headstart.base.errors import HeadstartError, require_at_least, require_one_of
+from headstart.base.errors import HeadstartError, require_at_least, require_extra, require_one_of
 from headstart.evaluation.contenders import RANDOM, STATIC_PRIOR
 from headstart.evaluation.correlation import correlations
 from headstart.evaluation.feature_table import FeatureTable, read_features
@@ -93,6 +93,8 @@ def evaluate(
     require_one_of("relevance", relevance, RELEVANCE)
     require_at_least(1, "--k", k)
     require_at_least(int(tune_sizes), "--trials", trials)
+    if tune_sizes:
+        require_extra("optuna", "learners")
     learners = list(LEARNERS) if "all" in _as_list(learner) else _as_list(learner)
     for name in learners:
         check_learner(name)

@@ -65,6 +65,8 @@ def open_study(
     """The encoder and its settings are the grid's own, unless `model` names another."""
     check_sampling(sample, seed)
     folder = _grid_folder(scores)
+    if folder and baseline != BASELINE:
+        raise HeadstartError(f"--baseline is for bare tables; a grid's baseline is '{BASELINE}'.")
     used = RECORD.read(folder.path / RECORD_FILE).settings if folder else {}
     compute = Compute(
         model=model or used.get("model", DEFAULT_MODEL),
@@ -89,6 +91,12 @@ def open_study(
         require_one_of("setting", chosen, by_setting)
         if setting is None and (others := [name for name in by_setting if name != chosen]):
             notes.append(f"Using {chosen}; --setting also takes {listing(others)}.")
+        planned = {p for p in folder.tasks().planned if p.setting == chosen} if folder else set()
+        if missing := planned - {cell.place for cell in cells}:
+            notes.append(
+                f"The grid is unfinished: {len(missing):,} of {len(planned):,} cells are missing. "
+                "Run its command again to resume."
+            )
         every = gather(by_setting[chosen], baseline, origin)
         targets = [target for target in every if np.ptp(target.scores)]
         if not targets:
