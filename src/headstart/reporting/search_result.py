@@ -68,7 +68,8 @@ class SearchResult(Result):
         if not self.chosen:
             return line + "."
         gain = 100 * (self.test_score - self.baseline_test_score)
-        return f"{line}, against {self.baseline_test_score:.4f} ({gain:+.1f} points)."
+        doubt = "" if gain > 0 else " The test rows do not confirm the gain."
+        return f"{line}, against {self.baseline_test_score:.4f} ({gain:+.1f} points).{doubt}"
 
     def _trial_row(self, trial: Trial) -> list[Cell]:
         gain = None if trial.score is None else 100 * (trial.score - self.baseline_cv_score)

@@ -1,9 +1,7 @@
 """Assembling all that `evaluate` compares."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
-from headstart.base.arrays import Array
 from headstart.base.cost import Cost, Stopwatch, total
 from headstart.base.errors import HeadstartError
 from headstart.evaluation import contenders
@@ -12,7 +10,6 @@ from headstart.evaluation.feature_table import FeatureTable
 from headstart.evaluation.scores import ByPair
 from headstart.evaluation.size_tuning import with_tuned_sizes
 from headstart.selection.feature import Comparison
-from headstart.selection.learners import Group
 from headstart.selection.selector import Selector, checked_scores
 from headstart.selection.similarity import Nearest
 from headstart.selection.validation import predict_held_out
@@ -74,19 +71,12 @@ class Lineup:
         self, name: str, learner: str, table: FeatureTable, features: Sequence[str], trials: int
     ) -> Contender:
         """Each target ranked by a learner that was tuned and fitted without it."""
-        study, groups = self._study, table.groups(features, self._targets)
-
-        def predict(group: Group) -> Array:
-            return predict_held_out(learner, groups, group, trials, study.seed)[None, :]
-
-        # XGBoost lets go of the interpreter while it fits, so threads run side by side.
-        threads = ThreadPoolExecutor(study.session.threads)
-        try:
-            futures = {group.target: threads.submit(predict, group) for group in groups}
-            study.session.wait(f"Validating {name}", list(futures.values()))
-        finally:
-            threads.shutdown(cancel_futures=True)
-        predicted = {target: future.result() for target, future in futures.items()}
+        study, groups, predicted = self._study, table.groups(features, self._targets), {}
+        with study.session.messages.bar(f"Validating {name}", len(groups)) as advance:
+            for group in groups:
+                scores = predict_held_out(learner, groups, group, trials, study.seed)
+                predicted[group.target] = scores[None, :]
+                advance()
         return Contender(name, predicted, table.costs(features), needs_history=True)
 
     def _add_scores(self, name: str, scores: ByPair, costs: dict[str, Cost]) -> None:
