@@ -16,21 +16,21 @@ FILLER = ["the", "a", "was", "is", "and", "very", "so", "this", "that", "with"]
 WORDS = GOOD + BAD + FILMS + FOODS + SPORTS + FILLER
 
 
-def rows(count, classes, nouns=(), seed=0):
+def rows(count, classes, nouns=(), seed=0, clues=4):
     """Texts whose class shows in the words that `classes` gives for it."""
     rng = random.Random(f"{seed} {nouns} {classes}")
     made = []
     for index in range(count):
         label = list(classes)[index % len(classes)]
-        words = rng.choices(FILLER, k=rng.randint(3, 7)) + rng.choices(classes[label], k=4)
+        words = rng.choices(FILLER, k=rng.randint(3, 7)) + rng.choices(classes[label], k=clues)
         words += rng.choices(nouns, k=2) if nouns else []
         rng.shuffle(words)
         made.append({"text": " ".join(words), "label": label})
     return made
 
 
-def reviews(count, nouns=FILMS, seed=0, names=("pos", "neg")):
-    return rows(count, dict(zip(names, (GOOD, BAD), strict=True)), nouns, seed)
+def reviews(count, nouns=FILMS, seed=0, names=("pos", "neg"), clues=4):
+    return rows(count, dict(zip(names, (GOOD, BAD), strict=True)), nouns, seed, clues)
 
 
 def topics(count, seed=0):

@@ -23,19 +23,21 @@ def search(target, pool, options, tmp_path):
 
 
 def test_transfer_wins_and_a_new_process_reproduces_the_score(search, tmp_path):
-    pool = {"food": toy.reviews(400, toy.FOODS), "topics": toy.topics(90)}
-    found = search(toy.reviews(9), pool, test=TEST)
+    # With one telling word a text, twelve rows are too few to learn from alone.
+    pool = {"food": toy.reviews(900, toy.FOODS + toy.FILMS, clues=1), "topics": toy.topics(90)}
+    test = toy.reviews(40, seed=9, clues=1)
+    found = search(toy.reviews(12, clues=1), pool, test=test)
     assert found.chosen == ["food"]
-    assert found.test_score > found.baseline_test_score
+    assert found.test_score > found.baseline_test_score + 0.1
     scores = {trial.name: trial.score for trial in found.trials}
     assert found.baseline_cv_score == max(scores["fresh adapter"], scores["frozen embeddings"])
     assert [(c.label, c.rows) for c in found.per_class] == [("neg", 20), ("pos", 20)]
     assert RECORD.read(tmp_path / "run" / "run.json").result == found.to_json()
 
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
-    done = toy.run_command("predict", moved, toy.write(tmp_path / "t.csv", TEST), "--json")
+    done = toy.run_command("predict", moved, toy.write(tmp_path / "t.csv", test), "--json")
     labels = [row["label"] for row in json.loads(done.stdout)["predictions"]]
-    gold = [row["label"] for row in TEST]
+    gold = [row["label"] for row in test]
     assert f1_score(gold, labels, average="macro") == pytest.approx(found.test_score)
 
 
