@@ -62,7 +62,7 @@ def memory_by_sources(data: Path) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
         headstart.split(data / "topics" / "huffpost.jsonl.gz", by="label", out=scratch, quiet=True)
         *sources, target = sorted(Path(scratch, "sources").iterdir())
-        runs = {count: run_grid(sources[:count], target, 32)[0] for count in (4, 40)}
+        runs = {count: run_grid(sources[:count], target, 32)[0] for count in (4, 20, 40)}
     return {"peak_megabytes": {f"{n} sources": run.peak_megabytes for n, run in runs.items()}}
 
 
