@@ -32,7 +32,9 @@ class Data:
         finished: Whether every row of a labelling tool's export was finished, so that one with
             no class or span has none.
         name: What results call the dataset; by default its file name.
-        authors: For `index`, like `origin` and `licence`: whom and what its results credit.
+        authors: For a source, like `origin` and `licence`: whom and what its results credit.
+        area: For `index`: what a source is about, such as `health`, for `sources` to find it by.
+        language: For `index`: a source's ISO 639 code, such as `en`; by default it is detected.
     """
 
     source: Any
@@ -53,6 +55,8 @@ class Data:
     authors: str | None = None
     origin: str | None = None
     licence: str | None = None
+    area: str | None = None
+    language: str | None = None
 
 
 _OPTIONS = [field.name for field in fields(Data) if field.name != "source"]

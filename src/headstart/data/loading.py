@@ -69,8 +69,7 @@ def load_table(data: Data, portion: Portion = EVERY_ROW) -> tuple[Table, Data]:
         table = table_from_memory(data.source, f"'{name_of(data)}'")
         table = reservoir.cut_to(table, data.max_rows or None)
     elif path.is_dir():
-        if (options := path / OPTIONS_FILE).is_file():
-            data = with_defaults(data, checked_options(read_toml(options), options))
+        data = with_folder_options(data)
         table = read_folder(path, data, partial(_most_rows, data, portion))
     elif path.suffix.lower() == ".zip" and path.is_file():
         table = read_archive(path, data, partial(_most_rows, data, portion))
@@ -84,6 +83,13 @@ def load_table(data: Data, portion: Portion = EVERY_ROW) -> tuple[Table, Data]:
             "For every row, pass --max-rows 0."
         )
     return read_export(table, data)
+
+
+def with_folder_options(data: Data) -> Data:
+    """Those of a folder's `task.toml` fill the options that the user left open."""
+    if (path := path_of(data)) and (options := path / OPTIONS_FILE).is_file():
+        return with_defaults(data, checked_options(read_toml(options), options))
+    return data
 
 
 def _most_rows(data: Data, portion: Portion, split: str) -> int | None:

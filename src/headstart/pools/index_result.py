@@ -6,7 +6,7 @@ from headstart.base.errors import counted
 from headstart.display.costs import RunCost
 from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.result import Result
-from headstart.pools.sources import Credit
+from headstart.pools.descriptions import Credit
 
 
 @dataclass(frozen=True)

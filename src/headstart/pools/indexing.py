@@ -9,13 +9,14 @@ from headstart.base import output
 from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, listing
-from headstart.data.dataset import Data
 from headstart.data.kinds import Classification
+from headstart.data.language import foreign_language
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
 from headstart.models.presets import PRESETS, for_encoder
 from headstart.models.training.trained import TrainingFailed
+from headstart.pools.descriptions import Description, describe
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.index_result import Indexed, IndexResult
 from headstart.pools.library import (
@@ -32,7 +33,7 @@ from headstart.pools.raw_pool import list_pool
 from headstart.pools.shared_start import SharedStart
 from headstart.pools.signatures import SIGNATURE_NEEDS, signature_arrays
 from headstart.pools.source_samples import Sampling, SourceSamples, sample_source
-from headstart.pools.sources import Credit, read_each
+from headstart.pools.sources import read_each
 from headstart.profiles.profile import Profile
 from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler
 from headstart.runtime.hardware import Hardware
@@ -40,7 +41,6 @@ from headstart.runtime.jobs import TrainJob, source_job
 from headstart.runtime.scheduler import Scheduler
 
 _PRESET = PRESETS["default"]
-_UNSTATED = "not stated"
 
 
 def index(
@@ -84,16 +84,18 @@ def index(
     hardware.require_device()
     with output.claim(out), Scheduler(hardware, messages) as scheduler:
         library, listed = _library_in(out, encoder), list_pool(pool)
-        credits = {data.name: _credit(data) for data in listed}
         read = partial(sample_source, store=scheduler.store, sampling=sampling)
         with scheduler.ledger.stage("reading"):
             sources = list(read_each(listed, "source", read, messages))
         if not sources:
             raise HeadstartError("The pool has no usable source. Give --pool labelled datasets.")
-        missing = _not_yet_in(library, sources, credits, adapters=adapters, overwrite=overwrite)
+        usable = {source.name for source in sources}
+        described = {str(data.name): describe(data) for data in listed if data.name in usable}
+        missing = _not_yet_in(library, sources, adapters=adapters, overwrite=overwrite)
+        _describe_anew(library, sources, described)
         if not is_library(library.folder):
             CATALOGUE.write(library.folder / CATALOGUE_FILE, library.catalogue)
-        _add(scheduler, messages, encoder, library, missing, credits, adapters=adapters)
+        _add(scheduler, messages, encoder, library, missing, described, adapters=adapters)
         if adapters if shared_start is None else shared_start:
             _add_start(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
         library = Library.open(library.folder)
@@ -115,8 +117,27 @@ def index(
         )
 
 
-def _credit(data: Data) -> Credit:
-    return Credit(data.authors or _UNSTATED, data.origin or _UNSTATED, data.licence or _UNSTATED)
+def _described(listing: Listing, source: SourceSamples, stated: Description) -> Listing:
+    """What is stated now takes the place of what was stated before."""
+    return replace(
+        listing,
+        credit=stated.credit(listing.credit),
+        area=stated.area or listing.area,
+        language=stated.language
+        or listing.language
+        or foreign_language(source.to_rank.documents())
+        or "en",
+    )
+
+
+def _describe_anew(
+    library: Library, sources: list[SourceSamples], described: dict[str, Description]
+) -> None:
+    held = {(listing.name, listing.data): listing for listing in library.catalogue.sources}
+    known = [(held.get((s.name, _data_digest(s))), s) for s in sources]
+    pairs = [(old, _described(old, s, described[s.name])) for old, s in known if old]
+    if changed := [new for old, new in pairs if new != old]:
+        library.add(*changed)
 
 
 def _data_digest(source: SourceSamples) -> str:
@@ -145,7 +166,6 @@ def _library_in(out: Path, encoder: EncoderSettings) -> Library:
 def _not_yet_in(
     library: Library,
     sources: list[SourceSamples],
-    credits: dict[str | None, Credit],
     *,
     adapters: bool,
     overwrite: bool,
@@ -159,9 +179,6 @@ def _not_yet_in(
             "Pass --overwrite to replace that, or rename the new source."
         )
     done = {s.name for s in known if held[s.name].adapter or not adapters} - set(changed)
-    for name in done:
-        if credits[name] not in (held[name].credit, Credit(_UNSTATED, _UNSTATED, _UNSTATED)):
-            library.add(replace(held[name], credit=credits[name]))
     return [source for source in sources if source.name not in done]
 
 
@@ -171,7 +188,7 @@ def _add(
     encoder: EncoderSettings,
     library: Library,
     sources: list[SourceSamples],
-    credits: dict[str | None, Credit],
+    described: dict[str, Description],
     *,
     adapters: bool,
 ) -> None:
@@ -189,19 +206,19 @@ def _add(
 
     def add(pair: tuple[SourceSamples, Profile]) -> None:
         source, profile = pair
-        library.add(
-            Listing(
-                name=source.name,
-                credit=credits[source.name],
-                kind=source.kind,
-                paired=profile.examples.pairs is not None,
-                rows=profile.size,
-                sampled=profile.sampled,
-                data=_data_digest(source),
-                adapter=trained(source) if adapters else None,
-                signature=library.store(signature_arrays(profile, source.texts)),
-            )
+        stated = described[source.name]
+        listing = Listing(
+            name=source.name,
+            credit=stated.credit(),
+            kind=source.kind,
+            paired=profile.examples.pairs is not None,
+            rows=profile.size,
+            sampled=profile.sampled,
+            data=_data_digest(source),
+            adapter=trained(source) if adapters else None,
+            signature=library.store(signature_arrays(profile, source.texts)),
         )
+        library.add(_described(listing, source, stated))
 
     # The longest first, so that workers finish together.
     sources = sorted(sources, key=lambda s: -sum(map(len, s.to_train.documents())))

@@ -20,7 +20,7 @@ from headstart.models.encoding.checkpoint import DEFAULT_MODEL, Checkpoint
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
 from headstart.models.recipe import Architecture
 from headstart.models.training.trained import LOSSES, TrainedModel
-from headstart.pools.sources import Credit
+from headstart.pools.descriptions import Credit
 
 CATALOGUE_FILE, ARRAYS_FOLDER = "library.json", "arrays"
 #: Also keeps a catalogue from naming a file outside its folder.
@@ -49,6 +49,9 @@ class Listing:
     data: str
     signature: Content
     adapter: StoredAdapter | None
+    area: str | None = None
+    #: ISO 639 codes, with commas between several.
+    language: str | None = None
 
     def contents(self) -> list[str]:
         return [self.signature, *([self.adapter.content] if self.adapter else [])]
@@ -165,11 +168,11 @@ class Library:
             {n: a.astype(np.float16) for n, a in {**model.tensors, LOSSES: model.losses}.items()}
         )
 
-    def add(self, listing: Listing) -> None:
-        """In place of any source of that name, and beside those that other threads have added."""
+    def add(self, *listings: Listing) -> None:
+        """In place of any of the same names, and beside those that other threads have added."""
 
         def added(before: Catalogue) -> Catalogue:
-            kept = {entry.name: entry for entry in [*before.sources, listing]}
+            kept = {entry.name: entry for entry in [*before.sources, *listings]}
             return replace(before, sources=[kept[name] for name in sorted(kept)])
 
         self._change(added)

@@ -10,9 +10,10 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.recipe import Recipe
 from headstart.models.training.trained import TrainedModel
+from headstart.pools.descriptions import Credit
 from headstart.pools.library import Library, Listing, StoredAdapter
 from headstart.pools.signatures import Vocabulary
-from headstart.pools.sources import Credit, Source, is_the_target
+from headstart.pools.sources import Source, is_the_target
 from headstart.profiles.profile import Profile
 
 #: Unrelated datasets share a stock phrase or two. More than both of these is no chance.

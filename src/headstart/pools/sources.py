@@ -20,6 +20,7 @@ from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.recipe import Recipe
+from headstart.pools.descriptions import Credit
 from headstart.pools.source_samples import Sampling, SourceSamples, sample_source
 from headstart.profiles.profile import Profile
 from headstart.runtime.jobs import SOURCE_SEED, Trainable, TrainJob, source_job
@@ -27,16 +28,6 @@ from headstart.runtime.store import Store
 
 T = TypeVar("T", Task, SourceSamples)
 _SAME_TASK = 0.9
-
-
-@dataclass(frozen=True)
-class Credit:
-    authors: str
-    origin: str
-    licence: str
-
-    def sentence(self, source: str) -> str:
-        return f"{source}: {self.authors}; from {self.origin}; licence: {self.licence}."
 
 
 @dataclass(frozen=True)

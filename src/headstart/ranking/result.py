@@ -9,7 +9,7 @@ from headstart.data.task import Task
 from headstart.display.costs import RunCost
 from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.result import Result
-from headstart.pools.sources import Credit
+from headstart.pools.descriptions import Credit
 from headstart.ranking.selectors.gain import Gain
 
 _CREDITED = 3
