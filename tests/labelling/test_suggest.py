@@ -37,6 +37,15 @@ def texts(tmp_path):
     return toy.write(tmp_path / "texts.csv", records)
 
 
+def test_wholly_empty_rows_count_in_a_suggestions_row(run, tmp_path):
+    lines = ["", NEW[0], "", "", NEW[1]]
+    (tmp_path / "new").mkdir()
+    (path := tmp_path / "new" / "texts.csv").write_text("\n".join(["text", *lines]))
+    for given in (path, path.parent):
+        found = headstart.suggest(run, given, **OPTIONS).suggestions
+        assert {s.row: s.text for s in found} == {1: NEW[0], 4: NEW[1]}
+
+
 def test_only_new_texts_are_suggested_once_with_their_rows_and_columns(cli, run, texts, tmp_path):
     out = tmp_path / "next.csv"
     code, found, _ = cli("suggest", run, texts, "--rows", 50, "--out", out, "--json")

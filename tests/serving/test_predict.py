@@ -1,9 +1,11 @@
 import datetime
 import io
 import json
+import shutil
 import sys
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -75,6 +77,30 @@ def test_blank_rows_keep_their_place_in_any_file(name, predict, expected, tmp_pa
     assert [w for w in found.warnings if "no text" in w] == [
         "Gave no label to 2 rows with no text."
     ]
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_blank_rows_keep_their_place_in_a_folder_or_a_zip(name, predict, expected, tmp_path):
+    test = "test" + Path(name).suffix
+    for path in (f"lone/{name}", f"splits/{test}", f"nested/test/{name}"):
+        (tmp_path / path).parent.mkdir(parents=True)
+        SAVED_AS[name](tmp_path / path)
+        folder = tmp_path / Path(path).parts[0]
+        assert labels(predict(folder)) == expected
+        assert labels(predict(shutil.make_archive(folder, "zip", folder))) == expected
+
+
+@pytest.mark.parametrize("name", ["lines.txt", "one.csv", "nulls.jsonl", "rows.parquet"])
+def test_blank_rows_keep_their_place_on_the_hub(name, predict, expected, hub, tmp_path):
+    SAVED_AS[name](tmp_path / name)
+    hub.add("ada/new", {"test" + Path(name).suffix: (tmp_path / name).read_bytes()})
+    assert labels(predict("hf://datasets/ada/new")) == expected
+
+
+def test_a_blank_row_leaves_the_splits_of_a_file_on_the_hub(predict, hub, tmp_path):
+    hub.add("ada/new", {"all.csv": b"text,split\nso fine,train\n,\nso dull,test\n"})
+    predict("hf://datasets/ada/new", out=tmp_path / "a.csv")
+    assert [row["split"] for row in toy.read_csv(tmp_path / "a.csv")] == ["train", "", "test"]
 
 
 def test_blank_rows_keep_their_place_in_memory(predict, expected):

@@ -70,11 +70,11 @@ def load_table(data: Data, portion: Portion = EVERY_ROW) -> tuple[Table, Data]:
         table = reservoir.cut_to(table, data.max_rows or None)
     elif path.is_dir():
         data = with_folder_options(data)
-        table = read_folder(path, data, partial(_most_rows, data, portion))
+        table = read_folder(path, data, partial(_most_rows, data, portion), blanks=portion.blanks)
     elif path.suffix.lower() == ".zip" and path.is_file():
-        table = read_archive(path, data, partial(_most_rows, data, portion))
+        table = read_archive(path, data, partial(_most_rows, data, portion), blanks=portion.blanks)
     else:
-        table = read_file(path, data, _most_rows(data, portion, TRAIN))
+        table = read_file(path, data, _most_rows(data, portion, TRAIN), blanks=portion.blanks)
     if not len(table):
         raise HeadstartError(f"{table.origin} has no rows.")
     if table.rows_unread and not is_on_hub(data.source):

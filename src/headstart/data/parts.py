@@ -16,7 +16,7 @@ from headstart.data.columns import Columns
 from headstart.data.dataset import Data, path_of
 from headstart.data.formats.files import read_file_in_parts
 from headstart.data.held_out import only
-from headstart.data.hub.portion import TO_SCORE
+from headstart.data.hub.portion import TO_ANSWER
 from headstart.data.labelling_tools.exports import read_export
 from headstart.data.loading import load_table
 from headstart.data.table import Table
@@ -44,7 +44,7 @@ def reading_in_parts(data: Data, columns: Columns) -> Iterator[tuple[Parts, Data
         if path and _stands_in_parts(path, origin, data):
             yield partial(_of_file, path, origin, data), data
         else:
-            table, data = load_table(data, only(columns, TO_SCORE))
+            table, data = load_table(data, only(columns, TO_ANSWER))
             yield partial(_cut, table), data
 
 

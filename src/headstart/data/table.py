@@ -72,8 +72,8 @@ class Table:
         raise unknown("column", requested, self.columns, self.origin)
 
 
-def in_parts(rows: Iterable[T], size: int) -> Iterator[list[T]]:
-    """There is always a first part, if only an empty one."""
+def in_parts(rows: Iterable[T], size: int | None) -> Iterator[list[T]]:
+    """There is always a first part, if only an empty one. Without a size, it holds all."""
     remaining = iter(rows)
     yield list(islice(remaining, size))
     while part := list(islice(remaining, size)):

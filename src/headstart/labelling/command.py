@@ -13,6 +13,7 @@ from headstart.base.record import RECORD, RECORD_FILE
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
+from headstart.data.hub.portion import EVERY_ROW
 from headstart.data.kinds import Classification, Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.loading import load_table
@@ -68,7 +69,8 @@ def suggest(
     manifest, kind = saved.manifest, saved.manifest.kind
     labelled, class_rows = _known_to(saved.folder, messages)
     data = with_defaults(as_data(data), {"kind": kind.name})
-    table, data = load_table(replace(data, source=as_records(data.source, manifest.columns)))
+    data = replace(data, source=as_records(data.source, manifest.columns))
+    table, data = load_table(data, replace(EVERY_ROW, blanks=True))
     ((_, task),) = as_tasks([table], data, manifest)
     messages.warn_about(task.name, [note for note in task.notes if "no label" not in note])
     candidates = _unlabelled(task, labelled)

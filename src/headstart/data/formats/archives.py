@@ -13,7 +13,7 @@ from headstart.data.formats.folders import RowsOf, read_folder, visible
 from headstart.data.table import Table
 
 
-def read_archive(path: Path, data: Data, rows: RowsOf) -> Table:
+def read_archive(path: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Table:
     with TemporaryDirectory() as scratch:
         try:
             with zipfile.ZipFile(path) as archive:
@@ -27,6 +27,6 @@ def read_archive(path: Path, data: Data, rows: RowsOf) -> Table:
         while len(inside := visible(folder)) == 1 and inside[0].is_dir():
             folder = inside[0]
         try:
-            return replace(read_folder(folder, data, rows), origin=str(path))
+            return replace(read_folder(folder, data, rows, blanks=blanks), origin=str(path))
         except HeadstartError as error:
             raise HeadstartError(str(error).replace(scratch, str(path))) from error

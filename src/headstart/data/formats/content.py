@@ -27,8 +27,8 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 class Content:
     """`most_rows` is how many rows a reader need keep, and None if it must keep them all.
 
-    With `part_rows`, every row is to be answered: a reader keeps the blank ones, and one that can
-    gives only that many at once, with the others as `Table.rest`.
+    With `blanks`, every row is to be answered, so a reader keeps the blank ones. With `part_rows`,
+    one that can gives only that many at once, with the others as `Table.rest`.
     """
 
     source: Path
@@ -36,6 +36,7 @@ class Content:
     packed: bool = False
     encoding: str | None = None
     most_rows: int | None = None
+    blanks: bool = False
     part_rows: int | None = None
     notes: list[str] = field(default_factory=list)
 

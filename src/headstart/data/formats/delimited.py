@@ -87,7 +87,7 @@ def find_separator(head: str, given: str | None, *, maybe_prose: bool) -> str | 
 
 def read_delimited(content: Content, separator: str | None, header: bool | None) -> Table:
     reading = _split(content, separator or _ONE_COLUMN)
-    if content.part_rows:
+    if content.blanks:
         parts = in_parts(reading.every(), content.part_rows)
         table = chained(tables_from_parts(parts, content.origin, header, separator))
     else:

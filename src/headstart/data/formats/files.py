@@ -49,14 +49,20 @@ def is_data_file(path: Path) -> bool:
     return suffix_of(path) in READERS or bool(split_named(suffix_of(path))) or holds_conll(path)
 
 
-def read_file(path: Path, data: Data, most_rows: int | None = None) -> Table:
-    """A file of over `most_rows` rows is sampled."""
-    return _read(Content(path, str(path), _is_packed(path), data.encoding, most_rows), data)
+def read_file(
+    path: Path, data: Data, most_rows: int | None = None, *, blanks: bool = False
+) -> Table:
+    """A file of over `most_rows` rows is sampled. A sample has no use for `blanks`."""
+    blanks = blanks and most_rows is None
+    return _read(Content(path, str(path), _is_packed(path), data.encoding, most_rows, blanks), data)
 
 
 def read_file_in_parts(path: Path, origin: str, data: Data, part_rows: int) -> Table:
     """Blank rows are kept. The later parts are in the table's `rest`."""
-    return _read(Content(path, origin, _is_packed(path), data.encoding, part_rows=part_rows), data)
+    packed = _is_packed(path)
+    return _read(
+        Content(path, origin, packed, data.encoding, blanks=True, part_rows=part_rows), data
+    )
 
 
 def _read(content: Content, data: Data) -> Table:

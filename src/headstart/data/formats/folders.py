@@ -68,16 +68,19 @@ def identity_of(path: Path) -> str:
     return str(path)
 
 
-def read_folder(folder: Path, data: Data, rows: RowsOf) -> Table:
+def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Table:
     files, origin = data_files(folder), str(folder)
     parts = [(split, path) for path in files if (split := split_named(stem_of(path)))]
     if not parts and (inner := _split_folders(folder)):
-        read = [(s, read_folder(path, data, partial(_as_split, rows, s))) for s, path in inner]
+        read = [
+            (split, read_folder(path, data, partial(_as_split, rows, split), blanks=blanks))
+            for split, path in inner
+        ]
         table = stack(read, origin)
     elif not parts and are_classes(classes := _sub_folders(folder)):
         table = read_classes(classes, origin, data.encoding, rows(TRAIN))
     elif not parts and len(files) == 1:
-        return read_file(files[0], data, rows(TRAIN))
+        return read_file(files[0], data, rows(TRAIN), blanks=blanks)
     elif not parts and files and all(map(holds_conll, files)):
         table = stack([(None, read_file(path, data)) for path in files], origin)
         named = listing(path.name for path in files)
@@ -93,7 +96,8 @@ def read_folder(folder: Path, data: Data, rows: RowsOf) -> Table:
     else:
         shards = Counter(split for split, _ in parts)
         most = {split: (n := rows(split)) and math.ceil(n / shards[split]) for split in shards}
-        table = stack([(s, read_file(path, data, most[s])) for s, path in parts], origin)
+        read = [(s, read_file(path, data, most[s], blanks=blanks)) for s, path in parts]
+        table = stack(read, origin)
     if others := [path.name for path in files if not split_named(stem_of(path))]:
         table.notes.append(f"Ignored files that name no split: {listing(others)}.")
     return table

@@ -46,11 +46,11 @@ def _is_doccanos(head: str) -> bool:
 
 
 def read_fasttext(content: Content) -> Table:
-    every = map(str.strip, content.lines()) if content.part_rows else _filled_lines(content)
+    every = map(str.strip, content.lines()) if content.blanks else _filled_lines(content)
     if _is_doccanos(content.head):
         rows = filter(None, csv.reader(content.lines()))
         every = (",".join(row).partition(" __comment__")[0] for row in rows)
-    if content.part_rows:
+    if content.blanks:
         parts = in_parts(every, content.part_rows)
         return chained(_fasttext_table(part, content.origin) for part in parts)
     lines, unread = thinned(every, content.most_rows, sys.getsizeof)
@@ -70,7 +70,7 @@ def read_lines(content: Content, header: bool | None) -> Table:
     if header is None:
         header = column_key(first) in column_names.TEXTS
     name = first if header and first else "text"
-    if content.part_rows:
+    if content.blanks:
         every = (line.removesuffix("\n") for line in content.lines())
         body = islice(dropwhile(lambda line: not line.strip(), every), 1, None) if header else every
         parts = in_parts(body, content.part_rows)

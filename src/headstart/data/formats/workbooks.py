@@ -36,7 +36,7 @@ def read_workbook(content: Content, header: bool | None) -> Table:
             f"{origin} is not a readable Excel file: {str(error).partition(chr(10))[0]}. "
             "Save it again as .xlsx, without a password."
         ) from error
-    table = table_from_rows(rows, origin, header, every_row=bool(content.part_rows))
+    table = table_from_rows(rows, origin, header, every_row=content.blanks)
     if len(book.sheet_names) > 1:
         table.notes.append(f"Read only the sheet '{name}'. For another, save it as its own file.")
     return table

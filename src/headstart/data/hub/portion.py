@@ -1,7 +1,7 @@
 """How much of a dataset a command needs. Of local files, only very large ones are sampled."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION
 
@@ -20,6 +20,7 @@ class Portion:
         scored_rows: The most rows of a validation or test split.
         columns: Columns to read besides those that look like text or label.
         classes: The column whose values a sample must all hold, in place of the label.
+        blanks: Keep wholly empty rows, so that answers line up with the rows as they were saved.
     """
 
     first_of: tuple[str, ...] = ()
@@ -27,11 +28,13 @@ class Portion:
     scored_rows: int | None = USUAL_ROWS
     columns: tuple[str, ...] = ()
     classes: str | None = None
+    blanks: bool = False
 
 
 EVERY_SPLIT = Portion()
 EVERY_ROW = Portion(rows=None, scored_rows=None)
 TO_SCORE = Portion((TEST, VALIDATION, TRAIN), None, None)
+TO_ANSWER = replace(TO_SCORE, blanks=True)
 TEXTS_ONLY = Portion((UNLABELLED, TRAIN))
 
 

@@ -58,8 +58,10 @@ def read_hub(data: Data, portion: Portion) -> Table:
         part, features, exact = _read(repository, paths, wanted, data, portion)
         name_classes(part, features | layout.features)
         # A column parts the rows where one file was uploaded as it stood.
-        marks = set(map(cell_text, part.columns.get(part.find("split") or "", [None])))
-        parted = len(layout.splits) == 1 and not data.split and all(map(split_named, marks))
+        marks = set(map(cell_text, part.columns.get(part.find("split") or "", []))) - {""}
+        parted = (
+            len(layout.splits) == 1 and not data.split and marks and all(map(split_named, marks))
+        )
         parts.append((None if parted else role, part))
         rows = counted(len(part) + part.rows_unread, f"{' + '.join(splits)} row")
         sampled = f"{len(part):,} of {'' if exact else 'about '}{rows}"
@@ -107,7 +109,10 @@ def _read(
         if exact := bool(paths) and all(path.endswith(".parquet") for path in paths):
             table, features = read_parquet(repository, opened, wanted, needed, label)
         else:
-            read = [read_text(repository, path, wanted, size, data) for path in opened]
+            read = [
+                read_text(repository, path, wanted, size, data, blanks=portion.blanks)
+                for path in opened
+            ]
             table = stack([(None, part) for part in read], "")
         if len(table) >= wanted or opened == paths:
             break

@@ -15,7 +15,9 @@ from headstart.data.table import Table, from_records
 _STRETCHES, _HEAD, _MOST_BYTES = 64, 1 << 15, 1 << 30
 
 
-def read_text(repository: Repository, path: str, wanted: int, total: int, data: Data) -> Table:
+def read_text(
+    repository: Repository, path: str, wanted: int, total: int, data: Data, *, blanks: bool
+) -> Table:
     """This file's share of `wanted` rows (0 for all), which are drawn from `total` bytes."""
     size = repository.sizes[path]
     if wanted and path.endswith((".jsonl", ".ndjson", ".json")) and not data.encoding:
@@ -37,4 +39,5 @@ def read_text(repository: Repository, path: str, wanted: int, total: int, data: 
             f"{repository.name} is not in Parquet, so a sample takes a download of "
             f"{total / 1e9:.1f} GB. Name one file in the address, or pass --max-rows 0 to read all."
         )
-    return read_file(repository.download(path), data, max(wanted, MOST_ROWS) if wanted else None)
+    most_rows = max(wanted, MOST_ROWS) if wanted else None
+    return read_file(repository.download(path), data, most_rows, blanks=blanks)
