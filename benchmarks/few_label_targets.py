@@ -18,7 +18,7 @@ from headstart.data.loading import load_task
 from headstart.display.document import Cell, Number
 from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL
 
-#: Designs and constants are chosen on the first set. The second is run only for a finished design.
+#: Designs and constants are chosen on development sets. A report set is for a finished design.
 TARGETS = {
     "development": (
         "ag_news atis chemprot climate_fever covid_fake_news discourse_relations "
@@ -29,6 +29,13 @@ TARGETS = {
         "causal_claims check_worthiness covid_question_topics environmental_claims "
         "financial_phrasebank gold_price_direction media_bias medical_question_pairs meld_emotion "
         "peer_review_acts suggestions support_strategies switchboard_acts technical_debt"
+    ),
+    "language-development": (
+        "de_formality it_subjectivity ja_nli ko_hate ru_acceptability sw_sentiment th_topics "
+        "tr_intents"
+    ),
+    "language-report": (
+        "ar_abuse es_nli hi_discourse_modes pt_offensive vi_constructive zh_news_topics"
     ),
 }
 STORED = Path(__file__).with_name("few_labels")
@@ -52,7 +59,7 @@ class Draw:
 
 def parser_for(description: str | None, rows: list[int]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, help="the folder that holds mixed/, more/ and topics/")
+    parser.add_argument("--data", type=Path, help="the folder that holds the targets' folders")
     parser.add_argument("--targets", nargs="+", default=["report"], help="names, or of their sets")
     parser.add_argument("--rows", type=int, nargs="+", default=rows)
     parser.add_argument("--pool-rows", type=int, default=500, help="the rows to draw from")
