@@ -10,6 +10,7 @@ from headstart.data.dataset import Data
 from headstart.data.inspection import Inspection, inspect
 from headstart.labelling.command import suggest
 from headstart.labelling.result import Suggestions
+from headstart.pools.catalogue_command import Sources, sources
 from headstart.pools.index_result import IndexResult
 from headstart.pools.indexing import index
 from headstart.profiles.profile import Need, Profile
@@ -60,6 +61,7 @@ __all__ = [
     "Report",
     "SearchResult",
     "Selector",
+    "Sources",
     "SplitResult",
     "Suggestions",
     "cache",
@@ -78,6 +80,7 @@ __all__ = [
     "register",
     "report",
     "search",
+    "sources",
     "split",
     "suggest",
 ]

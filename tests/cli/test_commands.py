@@ -88,7 +88,7 @@ def test_looking_at_things_loads_no_torch(target):
     script = f"""
 import sys
 from headstart.cli.main import app
-for arguments in (["--help"], ["inspect", {str(target)!r}], ["methods"], ["cache"]):
+for arguments in (["--help"], ["inspect", {str(target)!r}], ["methods"], ["cache"], ["sources"]):
     app(arguments, standalone_mode=False)
 sys.exit("torch" in sys.modules)
 """

@@ -59,6 +59,10 @@ SHARED: dict[str, Any] = {
             "hf://datasets/OWNER/NAME. May be repeated.",
         ),
     ],
+    "exclude": Annotated[
+        list[str], Option(metavar="NAME", help="Leave out this source. May be repeated.")
+    ],
+    "commercial": "Keep only sources whose stated licence allows commercial use.",
     "method": Annotated[
         str,
         Option(

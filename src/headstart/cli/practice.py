@@ -117,6 +117,19 @@ inspect = command(
     dataset="data",
     without=("positive",),
 )
+sources = command(
+    headstart.sources,
+    "List or find a library's sources, with their area, classes, language and licence.",
+    {
+        "words": Annotated[
+            list[str], Argument(help="Show only sources that match all these.", show_default=False)
+        ],
+        "pool": Annotated[
+            list[str] | None,
+            Option(metavar="PATH", help="A library, in place of the built-in. May be repeated."),
+        ],
+    },
+)
 index = command(
     headstart.index,
     "Turn a pool into a small library that holds no text, and that --pool accepts.",

@@ -1,1 +1,1 @@
-"""Sources, from raw data and from libraries; `index`."""
+"""Sources, from raw data and from libraries; `index` and `sources`."""

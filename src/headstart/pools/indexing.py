@@ -1,5 +1,6 @@
 """`index`: turn a pool into a library, or add its sources to one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
 from headstart.models.presets import PRESETS, for_encoder
 from headstart.models.training.trained import TrainingFailed
-from headstart.pools.descriptions import Description, describe
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.index_result import Indexed, IndexResult
 from headstart.pools.library import (
@@ -47,6 +48,8 @@ def index(
     pool: Any,
     *,
     out: str | Path,
+    exclude: str | Sequence[str] = (),
+    commercial: bool = False,
     adapters: bool = True,
     shared_start: bool | None = None,
     sample: int = DEFAULT_SAMPLE,
@@ -81,21 +84,20 @@ def index(
     encoder = EncoderSettings(model or DEFAULT_MODEL, precision, max_length)
     if is_library(out):
         encoder = Library.open(out).encoder(encoder, named=model is not None)
+    listed = Exclusions.of(exclude, commercial=commercial).apply(list_pool(pool), messages)
     hardware.require_device()
     with output.claim(out), Scheduler(hardware, messages) as scheduler:
-        library, listed = _library_in(out, encoder), list_pool(pool)
+        library = _library_in(out, encoder)
         read = partial(sample_source, store=scheduler.store, sampling=sampling)
         with scheduler.ledger.stage("reading"):
             sources = list(read_each(listed, "source", read, messages))
         if not sources:
             raise HeadstartError("The pool has no usable source. Give --pool labelled datasets.")
-        usable = {source.name for source in sources}
-        described = {str(data.name): describe(data) for data in listed if data.name in usable}
         missing = _not_yet_in(library, sources, adapters=adapters, overwrite=overwrite)
-        _describe_anew(library, sources, described)
+        _describe_anew(library, sources)
         if not is_library(library.folder):
             CATALOGUE.write(library.folder / CATALOGUE_FILE, library.catalogue)
-        _add(scheduler, messages, encoder, library, missing, described, adapters=adapters)
+        _add(scheduler, messages, encoder, library, missing, adapters=adapters)
         if adapters if shared_start is None else shared_start:
             _add_start(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
         library = Library.open(library.folder)
@@ -117,8 +119,9 @@ def index(
         )
 
 
-def _described(listing: Listing, source: SourceSamples, stated: Description) -> Listing:
+def _described(listing: Listing, source: SourceSamples) -> Listing:
     """What is stated now takes the place of what was stated before."""
+    stated = source.description
     return replace(
         listing,
         credit=stated.credit(listing.credit),
@@ -130,12 +133,10 @@ def _described(listing: Listing, source: SourceSamples, stated: Description) -> 
     )
 
 
-def _describe_anew(
-    library: Library, sources: list[SourceSamples], described: dict[str, Description]
-) -> None:
+def _describe_anew(library: Library, sources: list[SourceSamples]) -> None:
     held = {(listing.name, listing.data): listing for listing in library.catalogue.sources}
     known = [(held.get((s.name, _data_digest(s))), s) for s in sources]
-    pairs = [(old, _described(old, s, described[s.name])) for old, s in known if old]
+    pairs = [(old, _described(old, s)) for old, s in known if old]
     if changed := [new for old, new in pairs if new != old]:
         library.add(*changed)
 
@@ -188,7 +189,6 @@ def _add(
     encoder: EncoderSettings,
     library: Library,
     sources: list[SourceSamples],
-    described: dict[str, Description],
     *,
     adapters: bool,
 ) -> None:
@@ -206,10 +206,9 @@ def _add(
 
     def add(pair: tuple[SourceSamples, Profile]) -> None:
         source, profile = pair
-        stated = described[source.name]
         listing = Listing(
             name=source.name,
-            credit=stated.credit(),
+            credit=source.description.credit(),
             kind=source.kind,
             paired=profile.examples.pairs is not None,
             rows=profile.size,
@@ -218,7 +217,7 @@ def _add(
             adapter=trained(source) if adapters else None,
             signature=library.store(signature_arrays(profile, source.texts)),
         )
-        library.add(_described(listing, source, stated))
+        library.add(_described(listing, source))
 
     # The longest first, so that workers finish together.
     sources = sorted(sources, key=lambda s: -sum(map(len, s.to_train.documents())))

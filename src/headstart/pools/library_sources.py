@@ -10,7 +10,7 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.recipe import Recipe
 from headstart.models.training.trained import TrainedModel
-from headstart.pools.descriptions import Credit
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.library import Library, Listing, StoredAdapter
 from headstart.pools.signatures import Vocabulary
 from headstart.pools.sources import Source, is_the_target
@@ -29,10 +29,6 @@ class IndexedSource(Source):
     @property
     def paired(self) -> bool:
         return self.listing.paired
-
-    @property
-    def credit(self) -> Credit:
-        return self.listing.credit
 
     @property
     def digest(self) -> str:
@@ -59,12 +55,13 @@ def library_sources(
     target: Profile,
     target_texts: Fingerprints,
     taken: Collection[str],
+    exclusions: Exclusions,
     *,
     adapters: bool,
 ) -> list[IndexedSource]:
     """A source whose name is `taken` goes by its library's too."""
     sources, vocabulary, warn = [], Vocabulary(target), messages.warn
-    for listing in library.catalogue.sources:
+    for listing in exclusions.listings(library):
         name = listing.name
         while name in taken:
             name = f"{library.name}/{name}"
@@ -84,6 +81,8 @@ def library_sources(
             )
         profile = vocabulary.profile(name, listing, arrays)
         sources.append(
-            IndexedSource(name, listing.kind, listing.rows, shared, profile, library, listing)
+            IndexedSource(
+                name, listing.kind, listing.rows, shared, listing.credit, profile, library, listing
+            )
         )
     return sources

@@ -20,6 +20,7 @@ from headstart.models.encoding.checkpoint import (
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import for_encoder
 from headstart.models.recipe import Architecture, Recipe
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import built_in_library, split_pool
 from headstart.pools.library_sources import IndexedSource, library_sources
 from headstart.pools.shared_start import SharedStart, together
@@ -36,10 +37,16 @@ class Pool:
     """
 
     def __init__(
-        self, pool: Any, encoder: EncoderSettings, messages: Messages, *, named: bool
+        self,
+        pool: Any,
+        encoder: EncoderSettings,
+        exclusions: Exclusions,
+        messages: Messages,
+        *,
+        named: bool,
     ) -> None:
         parts, self._messages = split_pool(pool), messages
-        self.libraries, self._raw = parts.libraries, parts.raw
+        self.libraries, self._exclusions = parts.libraries, exclusions
         if self.libraries:
             encoder = self.libraries[0].encoder(encoder, named=named)
         elif parts.built_in and not named and encoder.model == CLASSIFIER_MODEL:
@@ -48,6 +55,7 @@ class Pool:
         # Where it is asked for by name, a later check refuses another encoder.
         if parts.built_in and (pool is not None or _fits_built_in(encoder)):
             self.libraries = [*self.libraries, built_in_library()]
+        self._raw = exclusions.apply(parts.raw, messages, self.libraries)
 
     @property
     def is_empty(self) -> bool:
@@ -73,7 +81,9 @@ class Pool:
         sources: list[Source] = [*read_sources(self._raw, task, texts, sampling, messages)]
         for library in self.libraries:
             taken = {source.name for source in sources}
-            sources += library_sources(messages, library, target, texts, taken, adapters=adapters)
+            sources += library_sources(
+                messages, library, target, texts, taken, self._exclusions, adapters=adapters
+            )
         if not sources:
             raise HeadstartError(
                 " ".join(["The pool has no usable source.", *messages.warnings[-1:]])
@@ -87,12 +97,16 @@ class Pool:
         for library in self.libraries:
             indexed = (s for s in sources if isinstance(s, IndexedSource) and s.library is library)
             names, start = {s.listing.name: s.name for s in indexed}, library.catalogue.start
-            if start and set(start.sources) <= set(names):
-                name = f"{together(len(start.sources))} ({library.name})"
-                model = library.model(start, self.encoder.spec)
-                starts.append(
-                    SharedStart(name, tuple(map(names.__getitem__, start.sources)), model)
+            if not start:
+                continue
+            name = f"{together(len(start.sources))} ({library.name})"
+            if gone := [source for source in start.sources if source not in names]:
+                self._messages.warn(
+                    f"Left out the shared start of {name}: it has learnt from {listing(gone, 5)}."
                 )
+                continue
+            model = library.model(start, self.encoder.spec)
+            starts.append(SharedStart(name, tuple(map(names.__getitem__, start.sources)), model))
         return starts
 
 

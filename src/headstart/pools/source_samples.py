@@ -19,6 +19,7 @@ from headstart.data.kinds import StoredKind
 from headstart.data.limits import FILE_BYTES
 from headstart.data.loading import load_labelled_task
 from headstart.data.overlap import Fingerprints
+from headstart.pools.descriptions import Description, describe
 from headstart.runtime.jobs import SOURCE_SEED
 from headstart.runtime.store import Entry, Store
 
@@ -54,6 +55,7 @@ class _Facts:
 class SourceSamples(_Facts):
     #: Of every training row that was read, not only the sampled ones.
     texts: Fingerprints
+    description: Description
 
     @property
     def size(self) -> int:
@@ -61,10 +63,11 @@ class SourceSamples(_Facts):
 
 
 def sample_source(data: Data, store: Store, sampling: Sampling) -> SourceSamples:
-    key = _key(data, sampling)
+    key, description = _key(data, sampling), describe(data)
     if key and (entry := store.get(_SECTION, key)):
+        held = vars(from_plain(_Facts, entry.facts))
         return SourceSamples(
-            **vars(from_plain(_Facts, entry.facts)), texts=Fingerprints(entry.arrays["texts"])
+            **held, texts=Fingerprints(entry.arrays["texts"]), description=description
         )
     sizes = [size or None for size in (sampling.rank_rows, sampling.train_rows) if size is not None]
     task = load_labelled_task(data, of_source(sizes))
@@ -77,7 +80,7 @@ def sample_source(data: Data, store: Store, sampling: Sampling) -> SourceSamples
     if key and key == _key(data, sampling):  # or the data changed while it was read
         with contextlib.suppress(HeadstartError):  # a full cache must not pass for a bad source
             store.put(_SECTION, key, Entry({"texts": texts.hashes}, {}, plain(facts)))
-    return SourceSamples(**vars(facts), texts=texts)
+    return SourceSamples(**vars(facts), texts=texts, description=description)
 
 
 def _key(data: Data, sampling: Sampling) -> str | None:

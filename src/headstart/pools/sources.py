@@ -53,10 +53,7 @@ class Source(ABC):
     kind: Kind
     size: int
     shared: int
-
-    @property
-    def credit(self) -> Credit | None:
-        return None
+    credit: Credit | None
 
     @property
     def has_model(self) -> bool:
@@ -165,5 +162,7 @@ def read_sources(
             continue
         if shared := int(in_target.sum()):
             messages.warn(f"{name}: Removed {counted(shared, 'row')} whose text is in the target.")
-        sources.append(RawSource(name, found.kind, found.size - shared, shared, *samples))
+        stated = found.description.credit()
+        credit = None if stated == Credit() else stated
+        sources.append(RawSource(name, found.kind, found.size - shared, shared, credit, *samples))
     return sources

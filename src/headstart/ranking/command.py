@@ -1,5 +1,6 @@
 """`rank`: order the sources for one target."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.pool import Pool, profiles_of, warn_of_languages
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profile import Need
@@ -36,6 +38,8 @@ def rank(
     target: Any,
     pool: Any = None,
     *,
+    exclude: str | Sequence[str] = (),
+    commercial: bool = False,
     method: str | Selector = "default",
     adapters: bool = False,
     learner: str | Path | None = None,
@@ -60,6 +64,8 @@ def rank(
         pool: A file, a folder of datasets, a TOML file or a library; a list of those or of
             datasets; or a dict from names to datasets. By default `built-in`, the library of
             public tasks that comes with Headstart.
+        exclude: The names of sources to leave out.
+        commercial: Keep only sources whose stated licence is known to allow commercial use.
         method: A name that `methods()` lists, a representation with options such as
             `tf:renyi:centroid-domain`, or a `Selector`.
         adapters: Train an adapter on every source, or find it in the cache, to rank better.
@@ -92,13 +98,14 @@ def rank(
         sampling = replace(sampling, train_rows=None)
     hardware, messages = Hardware(device, workers, region), Messages(quiet=quiet)
     encoder = EncoderSettings(model or DEFAULT_MODEL, precision, max_length, revision, prompt)
+    exclusions = Exclusions.of(exclude, commercial=commercial)
     with Scheduler(hardware, messages) as scheduler:
         with scheduler.ledger.stage("reading"):
             task = read_task(as_data(target), messages)
             task = with_unlabelled(task, as_data(target), unlabelled, messages)
             train, listed = (
                 task.training(),
-                _pool_to_rank(pool, encoder, messages, named=bool(model)),
+                _pool_to_rank(pool, encoder, exclusions, messages, named=bool(model)),
             )
             encoder = listed.encoder
             profiler = Profiler(scheduler, messages, encoder, pipeline)
@@ -132,13 +139,15 @@ def rank(
         )
 
 
-def _pool_to_rank(pool: Any, encoder: EncoderSettings, messages: Messages, *, named: bool) -> Pool:
-    listed = Pool(pool, encoder, messages, named=named)
+def _pool_to_rank(
+    pool: Any, encoder: EncoderSettings, exclusions: Exclusions, messages: Messages, *, named: bool
+) -> Pool:
+    listed = Pool(pool, encoder, exclusions, messages, named=named)
     if listed.is_empty and pool is None:
         messages.warn(
             f"No built-in library was made for {encoder.model}, so this ranks with "
             f"{DEFAULT_MODEL}. Give --pool datasets to rank with your own encoder."
         )
         usual = EncoderSettings(DEFAULT_MODEL, encoder.precision, encoder.max_length)
-        return Pool(None, usual, messages, named=True)
+        return Pool(None, usual, exclusions, messages, named=True)
     return listed

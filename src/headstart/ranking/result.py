@@ -38,7 +38,7 @@ class RankedSource:
     """`rows` counts its training rows, `sampled` those scored, `shared` those in the target too.
 
     The default method also gives the `gain` to expect over no transfer, and a `reason`. A
-    library's source has a `credit`, and `shared` counts rows that could not be taken out of it.
+    library's source always has a `credit`, and its `shared` rows could not be taken out of it.
     """
 
     source: str

@@ -13,7 +13,7 @@ from headstart.data.dataset import Data
 
 _COMMAND_LINE: ContextVar[str] = ContextVar("command line", default="")
 #: The arguments in which a list holds datasets or names, and not the rows of one dataset.
-_SEVERAL = ("pool", "targets", "setting", "model", "classes")
+_SEVERAL = ("pool", "targets", "setting", "model", "classes", "exclude")
 
 
 @contextlib.contextmanager
@@ -35,7 +35,8 @@ def invocation(function: Callable[..., Any], arguments: Mapping[str, Any]) -> st
 
 def _call(name: str, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
     spelt = {key: (_several if key in _SEVERAL else _one)(arguments[key]) for key in defaults}
-    given = [f"{key}={text}" for key, text in spelt.items() if text != repr(defaults[key])]
+    usual = {key: (_several if key in _SEVERAL else repr)(value) for key, value in defaults.items()}
+    given = [f"{key}={text}" for key, text in spelt.items() if text != usual[key]]
     return f"headstart.{name}({', '.join(given)})"
 
 

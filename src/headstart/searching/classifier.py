@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     as unlabelled. A pickle holds the trained weights, and names the encoder without holding it.
 
     Args:
-        pool: As for `search`, like `model`, `budget`, `seed`, `device`, `workers` and `quiet`.
+        pool: As for `search`, like all the others but the last.
         search_options: Any other arguments of `search`. With `out`, the run is kept there.
 
     Attributes:
@@ -41,6 +42,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         pool: Any = None,
         *,
+        exclude: str | Sequence[str] = (),
+        commercial: bool = False,
         model: str | Path | None = None,
         budget: str | float | None = None,
         seed: int = 0,
@@ -51,7 +54,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.pool, self.model, self.budget, self.seed = pool, model, budget, seed
         self.device, self.workers, self.quiet = device, workers, quiet
-        self.search_options = search_options
+        self.exclude, self.commercial, self.search_options = exclude, commercial, search_options
 
     def fit(self, X: Any, y: Any) -> "Classifier":
         firsts, seconds = as_sides(X)

@@ -15,6 +15,7 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import choose_preset
 from headstart.models.saved.manifest import HEAD_FILE, MEMBERS_FOLDER, MODEL_FOLDER, TUNED_FOLDER
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profiler import DEFAULT_SAMPLE
 from headstart.profiles.tagging import DEFAULT_PIPELINE
@@ -42,6 +43,8 @@ def search(
     out: str | Path,
     test: Any = None,
     classes: str | Path | Sequence[str] | Mapping[str, str] | None = None,
+    exclude: str | Sequence[str] = (),
+    commercial: bool = False,
     effort: str = NORMAL,
     top: int | None = None,
     budget: str | float | None = None,
@@ -110,7 +113,14 @@ def search(
         ensemble=ensemble and not single,
         folds=folds,
     )
-    inputs = Inputs(target=target, pool=pool, test=test, unlabelled=unlabelled, classes=classes)
+    inputs = Inputs(
+        target=target,
+        pool=pool,
+        exclusions=Exclusions.of(exclude, commercial=commercial),
+        test=test,
+        unlabelled=unlabelled,
+        classes=classes,
+    )
     out, messages = Path(out).expanduser(), Messages(quiet=quiet)
     with output.claim(out), Scheduler(hardware, messages) as scheduler:
         earlier = output.earlier_run(out, "search")

@@ -64,6 +64,8 @@ class Outcome(Findings):
     evidence: Evidence = field(default_factory=Evidence)
     report_file: str | None = None
     encoder: str | None = None
+    #: The chosen sources, by their licence.
+    licences: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def tried(self) -> set[str]:

@@ -61,6 +61,8 @@ def search_page(record: RunRecord, result: SearchResult, *, texts: bool) -> str:
         trials_table=tables.candidates(result),
         classes_table=tables.classes(result),
         credits_table=_credits_table(result),
+        licence_table=_licence_table(result),
+        licence_doubt=wording.licence_doubt(result),
         map_chart=_map_chart(result),
         progress_chart=_progress_chart(result),
         cost_chart=charts.Bars(bars),
@@ -160,6 +162,11 @@ def _trials_chart(result: SearchResult) -> charts.Intervals:
         rows.append(charts.Interval(name, *bounds, chosen, [*tip, *_gain_tip(gain)], marks))
     axis = f"Expected gain over {NO_TRANSFER} in points of {result.metric}"
     return charts.Intervals(axis, rows, ["chosen", "not chosen"])
+
+
+def _licence_table(result: SearchResult) -> Table:
+    rows = [[licence, ", ".join(names)] for licence, names in result.licences.items()]
+    return Table("The licences that the model depends on", ["licence", "sources"], rows)
 
 
 def _credits_table(result: SearchResult) -> Table:

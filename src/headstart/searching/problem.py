@@ -90,7 +90,7 @@ def read_problem(
     encoder = settings.pool_encoder(closed_form=closed_form)
     # Names alone give nothing by which to judge a source.
     listed = NO_POOL if names_only else inputs.pool
-    pool = Pool(listed, encoder, messages, named=bool(settings.models))
+    pool = Pool(listed, encoder, inputs.exclusions, messages, named=bool(settings.models))
     if pool.is_empty and listed is None and train:
         messages.warn(
             f"No built-in library was made for {encoder.model}, so this trains without transfer. "

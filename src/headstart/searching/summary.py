@@ -4,6 +4,7 @@ from pathlib import Path
 
 from headstart.base.record import REPORT_FILE
 from headstart.display.costs import RunCost
+from headstart.models.saved.licences import by_licence
 from headstart.models.saved.manifest import MODEL_FOLDER
 from headstart.ranking.result import TargetSummary
 from headstart.searching.candidates import Ensemble, name_of
@@ -40,8 +41,10 @@ def result_of(
             else kind.trivial_score(test.labels)
         )
     rival = baseline if state.sources(winner) else state.best_transfer()
+    stated = {source.name: source.credit.licence for source in problem.sources if source.credit}
     return SearchResult(
         chosen=state.sources(winner),
+        licences=by_licence(state.sources(winner), stated),
         winner=name_of(winner),
         models=len(winner),
         baseline=name_of(baseline),

@@ -14,6 +14,7 @@ from headstart.data.labels import respelt
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
 from headstart.display.progress import Messages
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.sources import Source
 from headstart.profiles.profile import Profile
 from headstart.profiles.profiler import target_profile
@@ -25,6 +26,7 @@ class Inputs:
 
     target: Any
     pool: Any
+    exclusions: Exclusions
     test: Any
     unlabelled: Any
     classes: Any

@@ -1,9 +1,9 @@
 """A search's outcome in sentences, for the terminal and the report alike. Scores are out of 100."""
 
-from collections import defaultdict
 from statistics import fmean
 
 from headstart.base.errors import counted, listing
+from headstart.pools.licences import allows_commercial_use
 from headstart.pools.shared_start import together
 from headstart.searching.outcome import Outcome
 
@@ -82,13 +82,28 @@ def transfer(found: Outcome) -> str:
 
 def credits(found: Outcome) -> list[str]:
     known = {s.source: s.credit for s in found.ranking if s.credit and s.source in found.chosen}
-    if len(known) <= _NAMED_SOURCES:
-        return [credit.sentence(source) for source, credit in known.items()]
-    by_licence = defaultdict(list)
-    for source, credit in sorted(known.items()):
-        by_licence[credit.licence].append(source)
-    named = (f"{licence} ({', '.join(names)})" for licence, names in sorted(by_licence.items()))
-    return [f"Its sources, by licence: {'; '.join(named)}. The report credits their authors."]
+    if len(found.chosen) <= _NAMED_SOURCES:
+        said = [credit.sentence(source) for source, credit in known.items()]
+    else:
+        counts = (f"{licence} ({len(names)})" for licence, names in found.licences.items())
+        said = [f"Its sources' licences: {', '.join(counts)}. The report credits each source."]
+    return [*said, licence_doubt(found)] if known else []
+
+
+def licence_doubt(found: Outcome) -> str:
+    """Nothing is said where no source has a credit, as for the user's own datasets."""
+    doubtful = [
+        name
+        for licence, names in found.licences.items()
+        if not allows_commercial_use(licence)
+        for name in names
+    ]
+    if not (doubtful and any(s.credit for s in found.ranking if s.source in found.chosen)):
+        return ""
+    return (
+        f"No stated licence is known to allow commercial use of {listing(doubtful, 3)}. "
+        "--commercial leaves out such sources."
+    )
 
 
 def weaknesses(found: Outcome) -> str:

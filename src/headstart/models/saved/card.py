@@ -1,6 +1,7 @@
 """The README of a saved model: code that gives its outputs without Headstart."""
 
 from headstart.models.recipe import FROZEN, LAYERS, PAIRED_LAYERS
+from headstart.models.saved.licences import licence_list
 from headstart.models.saved.manifest import Manifest
 
 _BASE = 'model = AutoModel.from_pretrained(about["encoder"], revision=about["revision"])'
@@ -139,3 +140,7 @@ def model_card(manifest: Manifest, family: str) -> str:
         loading=loading,
         function=function,
     )
+
+
+def licence_section(manifest: Manifest) -> str:
+    return "\n".join(["\n## Licences\n", *licence_list(manifest), ""]) * bool(manifest.sources)

@@ -35,7 +35,7 @@ class Manifest:
     carried_encoder: str | None = None
     #: The precision of the ONNX graph that stands in for the weights, in an export.
     graph: Literal["float32", "int8"] | None = None
-    #: By source, its `authors`, `origin` and `licence`, where a library gave them.
+    #: By source, its `authors`, `origin` and `licence`, where any was stated.
     credits: dict[str, dict[str, str]] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 
 from headstart.base.storage import damaged
 from headstart.models.encoding.encoder import Encoder
-from headstart.models.saved.card import COMBINATION_CARD, model_card
+from headstart.models.saved.card import COMBINATION_CARD, licence_section, model_card
 from headstart.models.saved.manifest import (
     HEAD_FILE,
     MANIFEST,
@@ -30,14 +30,16 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, model: Traine
     except SafetensorError as error:
         raise OSError(str(error)) from error
     card = model_card(manifest, encoder.backbone.model.config.model_type)
-    (folder / "README.md").write_text(card, encoding="utf-8")
+    (folder / "README.md").write_text(card + licence_section(manifest), encoding="utf-8")
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 
 
 def save_combination(folder: Path, manifest: Manifest) -> None:
     """All but the members themselves."""
     (folder / MEMBERS_FOLDER).mkdir(parents=True)
-    (folder / "README.md").write_text(COMBINATION_CARD, encoding="utf-8")
+    (folder / "README.md").write_text(
+        COMBINATION_CARD + licence_section(manifest), encoding="utf-8"
+    )
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 
 

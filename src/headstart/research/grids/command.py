@@ -17,6 +17,7 @@ from headstart.display.page.rendering import try_report
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import choose_preset, with_own_pooling
+from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.raw_pool import list_pool, list_targets
 from headstart.research.grids.folder import (
@@ -49,6 +50,8 @@ def grid(
     targets: Any = None,
     *,
     out: str | Path,
+    exclude: str | Sequence[str] = (),
+    commercial: bool = False,
     setting: str | Sequence[str] = FEW_SHOT,
     seeds: int = 1,
     source_seeds: int | None = None,
@@ -98,7 +101,8 @@ def grid(
     names = dict.fromkeys([setting] if isinstance(setting, str) else setting)
     sizes = [find_setting(name, source_rows, chosen.source_rows, target_rows) for name in names]
     refuse_libraries([pool, targets], "grid")
-    listed = list_pool(pool), list_targets(pool if targets is None else targets)
+    sources = Exclusions.of(exclude, commercial=commercial).apply(list_pool(pool), messages)
+    listed = sources, list_targets(pool if targets is None else targets)
     hardware.require_device()
     output.settle(out)
     # A grid that has begun goes on reading texts as it did, whatever the encoder's own way.

@@ -4,8 +4,8 @@ import json
 import re
 
 from headstart.base.errors import listing
-from headstart.base.text import printable
 from headstart.data.kinds import Answering, MultiLabel, Regression, Tagging
+from headstart.models.saved.licences import UNSTATED, escaped, licence_list
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.exporting.formats import HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check
@@ -93,11 +93,11 @@ def export_card(manifest: Manifest, format: str, check: Check, repository: str |
         TRANSFORMERS: _TRANSFORMERS.format(task=task, where=repository or ".", options=options),
         HEADSTART: _HEADSTART.format(where=f"hf://models/{repository}" if repository else "."),
     }
-    classes = f" Its classes: {listing(map(_plain, output_labels(manifest)))}."
+    classes = f" Its classes: {listing(map(escaped, output_labels(manifest)))}."
     lines = [
         *("---", *(f"{key}: {json.dumps(value)}" for key, value in about.items()), "---", ""),
         f"# A {kind.name} model trained with Headstart\n",
-        f"It is built on {_plain(manifest.encoder)}, whose licence applies to it too."
+        f"It is built on {escaped(manifest.encoder)}, whose licence applies to it too."
         + classes * hasattr(kind, "classes"),
         "\n## Use\n",
         use[format].rstrip(),
@@ -137,16 +137,12 @@ def _sources(manifest: Manifest) -> list[str]:
         return ["It learnt from no dataset but its own."]
     fields = ("authors", "origin", "licence")
     rows = [
-        [name, *(manifest.credits.get(name, {}).get(field, "not stated") for field in fields)]
+        [name, *(manifest.credits.get(name, {}).get(field, UNSTATED) for field in fields)]
         for name in manifest.sources
     ]
     return [
-        "It first learnt from these datasets. Their licences may limit its use.\n",
-        "| Source | Authors | Origin | Licence |",
+        *licence_list(manifest),
+        "\n| Source | Authors | Origin | Licence |",
         "|---|---|---|---|",
-        *(f"| {' | '.join(map(_plain, row))} |" for row in rows),
+        *(f"| {' | '.join(map(escaped, row))} |" for row in rows),
     ]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&$~]", r"\\\g<0>", printable(name))

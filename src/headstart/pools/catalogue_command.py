@@ -1,0 +1,141 @@
+"""`sources`: what a library holds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from headstart.base.errors import HeadstartError, counted, listing
+from headstart.base.storage import plain
+from headstart.display.document import Block, Cell, Table
+from headstart.display.result import Result
+from headstart.pools.descriptions import Credit
+from headstart.pools.exclusions import Exclusions
+from headstart.pools.finding import built_in_library, split_pool
+from headstart.pools.library import Listing
+from headstart.pools.licences import allows_commercial_use
+
+#: So few are also shown in full.
+_DETAILED = 3
+#: A word this short, such as `de` or `MIT`, begins too many others.
+_SHORT_WORD = 3
+
+
+@dataclass(frozen=True)
+class ListedSource:
+    """`commercial` says whether its licence is known to allow commercial use."""
+
+    name: str
+    library: str
+    area: str | None
+    kind: str
+    classes: list[str]
+    language: str | None
+    rows: int
+    licence: str
+    commercial: bool
+    authors: str
+    origin: str
+
+    @classmethod
+    def of(cls, entry: Listing, library: str) -> Self:
+        return cls(
+            name=entry.name,
+            library=library,
+            area=entry.area,
+            kind=entry.kind.name,
+            classes=list(getattr(entry.kind, "classes", ())),
+            language=entry.language,
+            rows=entry.rows,
+            commercial=allows_commercial_use(entry.credit.licence),
+            **vars(entry.credit),
+        )
+
+    def cells(self) -> list[Cell]:
+        classes = listing(self.classes, 2) or self.kind
+        return [
+            self.name,
+            self.area or "-",
+            classes,
+            self.language or "-",
+            self.licence,
+            self.authors,
+        ]
+
+    def details(self) -> str:
+        credit = Credit(self.authors, self.origin, self.licence).sentence(self.name)
+        classes = f"; its classes are {listing(self.classes, 200)}" * bool(self.classes)
+        return f"{credit} {counted(self.rows, 'row')} of {self.kind}{classes}."
+
+
+@dataclass(frozen=True, repr=False)
+class Sources(Result):
+    """A list of `ListedSource`. `areas` are those of all that was searched."""
+
+    sources: list[ListedSource]
+    areas: list[str]
+
+    def __iter__(self) -> Iterator[ListedSource]:
+        return iter(self.sources)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def to_json(self) -> Any:
+        return plain(self)["sources"]
+
+    def _blocks(self) -> list[Block]:
+        if not self.sources:
+            return ["No source matches." + f" Areas: {listing(self.areas, 60)}." * bool(self.areas)]
+        header = ["source", "area", "classes", "language", "licence", "authors"]
+        return [
+            Table("", header, [source.cells() for source in self]),
+            *(source.details() for source in self if len(self) <= _DETAILED),
+            f"{counted(len(self), 'source')}, {sum(source.commercial for source in self)} with a "
+            "stated licence that allows commercial use.",
+        ]
+
+
+def sources(
+    words: str | Sequence[str] = (),
+    *,
+    pool: Any = None,
+    exclude: str | Sequence[str] = (),
+    commercial: bool = False,
+) -> Sources:
+    """List the sources of a library, or those that match all the `words`.
+
+    Args:
+        words: Looked for in each source's name, area, kind, language, classes and credit. Those
+            that match by name or area come first.
+        pool: One library or several; by default the built-in one.
+        exclude: As for `rank`, like `commercial`.
+    """
+    parts, exclusions = split_pool(pool), Exclusions.of(exclude, commercial=commercial)
+    if parts.raw:
+        raise HeadstartError(
+            f"{parts.raw[0].name} is a dataset, and sources lists libraries. Make one with "
+            "`headstart index`, or look at the dataset with `headstart inspect`."
+        )
+    libraries = [*parts.libraries, *([built_in_library()] if parts.built_in else [])]
+    exclusions.require_known([], libraries)
+    held = [ListedSource.of(e, lib.name) for lib in libraries for e in exclusions.listings(lib)]
+    patterns = list(map(_pattern, (words if isinstance(words, str) else " ".join(words)).split()))
+
+    def matches(*fields: str | None) -> bool:
+        text = " ".join(filter(None, fields)).casefold()
+        return all(pattern.search(text) for pattern in patterns)
+
+    found = [
+        s
+        for s in held
+        if matches(s.name, s.area, s.kind, s.language, s.licence, s.authors, *s.classes)
+    ]
+    areas = {area.strip() for source in held if source.area for area in source.area.split(",")}
+    return Sources(sorted(found, key=lambda s: not matches(s.name, s.area)), sorted(areas))
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    """Only Latin letters bound a word, since other scripts may have no spaces."""
+    end = "(?![a-z])" * (len(word) <= _SHORT_WORD)
+    return re.compile(f"(?<![a-z]){re.escape(word.casefold())}{end}")
