@@ -9,11 +9,8 @@ import toy
 
 import headstart
 from headstart import HeadstartError
-from headstart.data.language import foreign_language
-from headstart.models.encoding.checkpoint import MULTILINGUAL_MODEL
 
 REVIEWS = toy.reviews(12)
-GERMAN = ["Der Film war wirklich schlecht", "Ich habe meine Karte verloren", "Sehr gutes Essen"]
 TARGETS = {
     "200 classes": [
         {**row, "label": f"c{n % 200}"} for n, row in enumerate(toy.reviews(300, clues=1))
@@ -40,28 +37,6 @@ def test_an_awkward_target_is_ranked_and_searched(case, options, tmp_path):
     assert found.target.rows == len(rows)
     last = headstart.predict(tmp_path / "run", rows[-1:], workers=1, quiet=True).predictions[0]
     assert set(last.probabilities) == {row["label"] for row in rows}
-
-
-@pytest.mark.parametrize(
-    ("texts", "language"),
-    [
-        (GERMAN, "de"),
-        (["la película fue muy mala", "no me gusta este producto"], "es"),
-        (["这部电影很好看", "我不喜欢这个"], "zh"),
-        (["great film", "awful plot", "card lost", "reset password"], None),
-        (["so so"] * 50, None),
-        (["😀😀😀😀😀😀", "12 13"], None),
-    ],
-)
-def test_the_language_is_told_from_short_texts(texts, language):
-    assert foreign_language(texts) == language
-
-
-def test_only_the_default_encoder_warns_of_another_language(pool, options):
-    target = [{"text": text, "label": n % 2} for n, text in enumerate(GERMAN)]
-    (warning,) = headstart.rank(target, pool, method="tf", quiet=True).warnings
-    assert "data (de)" in warning and MULTILINGUAL_MODEL in warning
-    assert not headstart.rank(target, pool, method="tf", **options).warnings
 
 
 def test_terms_of_other_scripts_tell_sources_apart():

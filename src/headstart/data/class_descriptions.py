@@ -7,6 +7,7 @@ from pathlib import Path
 from headstart.base.errors import HeadstartError
 from headstart.data.labels import class_key, classes_of
 
+_COMMA = re.compile("[,，、،]")
 _MEANINGLESS = re.compile(r"(label|class|category)?\W*(\d*|[a-z])", re.IGNORECASE)
 
 
@@ -17,13 +18,14 @@ def read_classes(classes: str | Path | Sequence[str] | Mapping[str, str]) -> dic
     """
     if isinstance(classes, Mapping):
         pairs = [(str(name), str(text)) for name, text in classes.items()]
-    elif isinstance(classes, Path) or (isinstance(classes, str) and "," not in classes):
+    elif isinstance(classes, Path) or (isinstance(classes, str) and not _COMMA.search(classes)):
         pairs = _from_file(Path(classes).expanduser())
+    elif isinstance(classes, str):
+        # Beside the usual comma, that of another script is part of a name.
+        names = classes.split(",") if "," in classes else _COMMA.split(classes)
+        pairs = [(name, "") for name in names]
     else:
-        pairs = [
-            (str(name), "")
-            for name in (classes.split(",") if isinstance(classes, str) else classes)
-        ]
+        pairs = [(str(name), "") for name in classes]
     found = {name.strip(): text.strip() for name, text in pairs if name.strip()}
     if len(classes_of(found)) < 2:
         raise HeadstartError('--classes takes two names or more, as in "billing,delivery".')
@@ -38,7 +40,7 @@ def _from_file(path: Path) -> list[tuple[str, str]]:
     from charset_normalizer import from_path
 
     lines = str(from_path(path).best() or "").splitlines()
-    cells = [[*re.split(r"[:,;\t]", line, maxsplit=1), ""] for line in lines if line.strip()]
+    cells = [[*re.split(r"[:,;\t：]", line, maxsplit=1), ""] for line in lines if line.strip()]
     pairs = [(name.strip('" '), text.strip('" ')) for name, text, *_ in cells]
     return pairs[1:] if pairs and pairs[0][1].casefold() == "description" else pairs
 

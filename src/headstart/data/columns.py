@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.dataset import Data
+from headstart.data.scripts import word_count
 from headstart.data.table import Table, as_number, cell_text, column_key
 
 _SAMPLE = 1000
@@ -140,7 +141,7 @@ def is_bookkeeping(table: Table, name: str) -> bool:
 
 
 def reads_as_text(cells: list[str]) -> bool:
-    wordy = sum(len(c.split()) >= 3 or (len(c) >= 8 and not c.isascii()) for c in cells)
+    wordy = sum((len(c) >= 8 and not c.isascii()) or word_count(c) >= 3 for c in cells)
     return 2 * wordy > len(cells) and 2 * len(set(cells)) > len(cells)
 
 

@@ -72,7 +72,9 @@ def with_unlabelled(task: Task, target: Data, more: object, messages: Messages) 
     data = _saved_like(as_data(more), target)
     extra = read_like(data, task.columns, UNLABELLED, messages, portion=TEXTS_ONLY).rows
     splits = [*task.splits, *[UNLABELLED] * len(extra)]
-    return replace(task, rows=task.rows + extra.without_labels(), splits=splits)
+    rows, rows_read = task.rows + extra.without_labels(), task.rows_read + len(extra)
+    positions = [*task.positions, *range(task.rows_read, rows_read)]
+    return replace(task, rows=rows, splits=splits, positions=positions, rows_read=rows_read)
 
 
 def training_and_test(

@@ -8,11 +8,15 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
 
+import regex
+
 from headstart.base.errors import HeadstartError, unknown
 from headstart.data import limits
 from headstart.data.splits import TRAIN, split_named
 
 T = TypeVar("T")
+#: `re` would take the vowel marks of Thai and Hindi for punctuation, and so confuse names.
+_BETWEEN_WORDS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -87,7 +91,7 @@ def chained(parts: Iterator[Table]) -> Table:
 
 
 def column_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return _BETWEEN_WORDS.sub("_", name.casefold()).strip("_")
 
 
 def cell_text(cell: Any) -> str:

@@ -11,7 +11,7 @@ from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, listing
 from headstart.data.kinds import Classification
-from headstart.data.language import foreign_language
+from headstart.data.language import other_languages
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
@@ -20,6 +20,7 @@ from headstart.models.training.trained import TrainingFailed
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.index_result import Indexed, IndexResult
+from headstart.pools.languages import for_languages, tell_of_languages
 from headstart.pools.library import (
     CATALOGUE,
     CATALOGUE_FILE,
@@ -73,7 +74,7 @@ def index(
         adapters: Also train and keep each source's adapter.
         shared_start: Also train one adapter on all the classification sources; by default, with
             `adapters`.
-        model: By default that of the library in `out`, or else the built-in library's.
+        model: By default that of the library in `out`, or else as for `rank`.
         overwrite: Replace a source that the library holds under the same name, from other rows.
     """
     source_rows = _PRESET.source_rows if source_rows is None else source_rows
@@ -87,12 +88,18 @@ def index(
     listed = Exclusions.of(exclude, commercial=commercial).apply(list_pool(pool), messages)
     hardware.require_device()
     with output.claim(out), Scheduler(hardware, messages) as scheduler:
-        library = _library_in(out, encoder)
+        if not is_library(out):
+            output.require_empty(out, "library")
         read = partial(sample_source, store=scheduler.store, sampling=sampling)
         with scheduler.ledger.stage("reading"):
             sources = list(read_each(listed, "source", read, messages))
         if not sources:
             raise HeadstartError("The pool has no usable source. Give --pool labelled datasets.")
+        languages = {source.name: other_languages(source.to_rank) for source in sources}
+        if not (model or is_library(out)):
+            encoder = for_languages(encoder, list(languages.values()))
+        tell_of_languages(encoder.model, languages, messages)
+        library = _library_in(out, encoder)
         missing = _not_yet_in(library, sources, adapters=adapters, overwrite=overwrite)
         _describe_anew(library, sources)
         if not is_library(library.folder):
@@ -128,8 +135,7 @@ def _described(listing: Listing, source: SourceSamples) -> Listing:
         area=stated.area or listing.area,
         language=stated.language
         or listing.language
-        or foreign_language(source.to_rank.documents())
-        or "en",
+        or next(iter(other_languages(source.to_rank)), "en"),
     )
 
 
@@ -148,14 +154,13 @@ def _data_digest(source: SourceSamples) -> str:
 def _library_in(out: Path, encoder: EncoderSettings) -> Library:
     """The one that `out` holds, or an empty one that is not yet written."""
     if not is_library(out):
-        output.require_empty(out, "library")
         found = encoder.spec.checkpoint
         architecture = for_encoder(_PRESET.recipe, found).architecture
         made_for = (found.name, found.revision, found.weights_digest())
         made = Catalogue(*made_for, architecture, [], encoder.spec.prompt)
         return Library(out.name, out, replace(made, embedding=found.sentences.fingerprint))
     library = Library.open(out)
-    if not library.is_for(encoder.spec.checkpoint):
+    if not library.is_for(encoder):
         raise HeadstartError(
             f"{out} was made for {library.catalogue.encoder}. "
             "Give --model that encoder, or --out a new folder."

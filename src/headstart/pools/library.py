@@ -16,7 +16,7 @@ from headstart.base.digests import cache_key
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format, damaged, write_atomically, writing
 from headstart.data.kinds import Classification, StoredKind
-from headstart.models.encoding.checkpoint import DEFAULT_MODEL, Checkpoint
+from headstart.models.encoding.checkpoint import DEFAULT_MODEL, Checkpoint, differ_by_name
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
 from headstart.models.recipe import Architecture
 from headstart.models.training.trained import LOSSES, TrainedModel
@@ -106,8 +106,11 @@ class Library:
     def open(cls, folder: Path, name: str | None = None) -> Self:
         return cls(name or folder.resolve().name, folder, CATALOGUE.read(folder / CATALOGUE_FILE))
 
-    def is_for(self, checkpoint: Checkpoint) -> bool:
+    def is_for(self, encoder: EncoderSettings) -> bool:
         made = self.catalogue
+        if differ_by_name(encoder.model, made.encoder):
+            return False
+        checkpoint = encoder.spec.checkpoint
         return checkpoint.revision == made.revision or checkpoint.weights_digest() == made.weights
 
     def require_embeddings_of(self, checkpoint: Checkpoint) -> None:
@@ -125,11 +128,7 @@ class Library:
         """The requested one as this library ran it or, if the user `named` none, its own."""
         made, folder = self.catalogue, Path(self.catalogue.encoder)
         if named:
-            return (
-                replace(requested, prompt=made.prompt)
-                if self.is_for(requested.spec.checkpoint)
-                else requested
-            )
+            return replace(requested, prompt=made.prompt) if self.is_for(requested) else requested
         if folder.is_absolute() and not folder.is_dir():  # perhaps its maker's copy of the default
             return replace(requested, model=DEFAULT_MODEL, prompt=made.prompt)
         return replace(requested, model=made.encoder, revision=made.revision, prompt=made.prompt)

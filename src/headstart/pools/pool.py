@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
-from headstart.data.language import foreign_language
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import (
     CLASSIFIER_MODEL,
     DEFAULT_MODEL,
-    LARGE_CLASSIFIER_MODEL,
     MULTILINGUAL_MODEL,
     full_name,
 )
@@ -49,7 +46,7 @@ class Pool:
         self.libraries, self._exclusions = parts.libraries, exclusions
         if self.libraries:
             encoder = self.libraries[0].encoder(encoder, named=named)
-        elif parts.built_in and not named and encoder.model == CLASSIFIER_MODEL:
+        elif parts.built_in and not named and encoder.model in _without_built_in(pool):
             encoder = replace(encoder, model=DEFAULT_MODEL)
         self.encoder = encoder
         # Where it is asked for by name, a later check refuses another encoder.
@@ -63,9 +60,11 @@ class Pool:
 
     def fitted(self, recipe: Recipe) -> Recipe:
         """With its adapters in the layers where the pool's have theirs."""
-        if self.libraries and recipe.architecture == Architecture():
+        if not self.libraries:
+            return for_encoder(recipe, self.encoder.spec.checkpoint)
+        if recipe.architecture == Architecture():
             return replace(recipe, architecture=self.libraries[0].catalogue.architecture)
-        return for_encoder(recipe, self.encoder.spec.checkpoint)
+        return recipe  # which no library serves
 
     def sources(
         self,
@@ -110,25 +109,15 @@ class Pool:
         return starts
 
 
+def _without_built_in(pool: Any) -> tuple[str, ...]:
+    """The encoders that give way to the built-in library's: any, if it is asked for by name."""
+    return (CLASSIFIER_MODEL,) if pool is None else (CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
+
+
 def _fits_built_in(encoder: EncoderSettings) -> bool:
     """By name, which needs no download; or else by the weights, for a copy."""
     usual = full_name(encoder.model) == DEFAULT_MODEL
-    return usual or built_in_library().is_for(encoder.spec.checkpoint)
-
-
-def warn_of_languages(
-    model: str | Path, target: Profile, sources: Sequence[Source], messages: Messages
-) -> None:
-    if full_name(model) not in (DEFAULT_MODEL, CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL):
-        return
-    rows = [(target.name, target.examples)]
-    rows += [(s.name, s.to_rank.drawn) for s in sources if isinstance(s, RawSource)]
-    found = [(name, foreign_language(examples.documents())) for name, examples in rows]
-    if foreign := [f"{name} ({language})" for name, language in found if language]:
-        messages.warn(
-            f"The default encoder knows only English, and these seem to be in another language: "
-            f"{listing(foreign)}. Pass --model {MULTILINGUAL_MODEL}."
-        )
+    return usual or built_in_library().is_for(encoder)
 
 
 def profiles_of(

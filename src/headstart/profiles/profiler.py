@@ -44,6 +44,10 @@ def stages_for(needs: frozenset[Need]) -> set[str]:
     return stages | ({_ENCODING_WORDS} if Need.POINTS in needs else set())
 
 
+def uses_encoder(needs: frozenset[Need]) -> bool:
+    return _ENCODING in stages_for(needs) or Need.SOURCE_MODELS in needs
+
+
 class Profiler:
     """Its encoder and its tagger are found when they are first needed."""
 
@@ -65,7 +69,7 @@ class Profiler:
         """Find what these needs call for before any long work; names the encoder, if used."""
         if Need.SPACY in needs:
             _ = self._tagger
-        if _ENCODING not in stages_for(needs) and Need.SOURCE_MODELS not in needs:
+        if not uses_encoder(needs):
             return None
         self._scheduler.hardware.require_device()
         return self.encoder.spec.checkpoint.name

@@ -8,10 +8,10 @@ import numpy as np
 import regex
 
 from headstart.base.arrays import Array
-from headstart.data.scripts import SPACED_WORD, UNSPACED
+from headstart.data.scripts import SPACED_WORD, UNSPACED_WORD
 
 VOCABULARY_SIZE = 5000
-WORD = regex.compile(rf"(?V1){UNSPACED}|{SPACED_WORD}")
+WORD = regex.compile(rf"(?V1){UNSPACED_WORD}|{SPACED_WORD}")
 
 
 def count_terms(documents: Iterable[str]) -> list[Counter[str]]:

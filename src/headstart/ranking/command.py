@@ -14,15 +14,16 @@ from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.pool import Pool, profiles_of, warn_of_languages
+from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
+from headstart.pools.pool import Pool, profiles_of
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profile import Need
-from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler, target_profile
+from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler, target_profile, uses_encoder
 from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.profiles.tuned import with_models
 from headstart.ranking.ordering import (
-    check_library,
-    check_target,
+    check_choices,
+    check_encoder,
     choose_selector,
     rank_sources,
     recipe_for,
@@ -76,7 +77,7 @@ def rank(
         seed: Chooses those rows.
         source_rows: For a method that trains sources: on how many rows each; 0 for all.
         model: A Hugging Face encoder, by name or as a folder; by default that of the
-            pool's library, or else all-MiniLM-L6-v2.
+            pool's library, or else all-MiniLM-L6-v2, or a multilingual one for other languages.
         pipeline: The spaCy pipeline for the linguistic methods, by name or as a folder.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: `auto`, `float32`, `bfloat16` or `float16`.
@@ -103,25 +104,26 @@ def rank(
         with scheduler.ledger.stage("reading"):
             task = read_task(as_data(target), messages)
             task = with_unlabelled(task, as_data(target), unlabelled, messages)
-            train, listed = (
-                task.training(),
-                _pool_to_rank(pool, encoder, exclusions, messages, named=bool(model)),
-            )
+            summary = TargetSummary.of(task, train := task.training())
+            encoder = encoder if model else for_languages(encoder, [summary.languages])
+            listed = _pool_to_rank(pool, encoder, exclusions, messages, named=bool(model))
             encoder = listed.encoder
             profiler = Profiler(scheduler, messages, encoder, pipeline)
             profile = target_profile(task, train, task.unlabelled(), seed)
-            model_name = check_target(profile, selector, profiler, messages)
-            recipe = listed.fitted(preset.recipe) if trains else preset.recipe
-            for library in listed.libraries:
-                check_library(library, selector, encoder, recipe.architecture if trains else None)
+            check_choices(profile, selector, listed, preset.recipe if trains else None)
             sources = listed.sources(
                 task, profile, Fingerprints.of(task.rows), sampling, adapters=trains
             )
-            warn_of_languages(encoder.model, profile, sources, messages)
+            if uses_encoder(selector.needs):
+                others = languages_of_sources(encoder.model, sources)
+                tell_of_languages(encoder.model, others | {task.name: summary.languages}, messages)
+            model_name = check_encoder(
+                profile, selector, listed.libraries, profiler, messages, trains=trains
+            )
         profile, profiles = profiles_of(profiler, selector.needs, profile, sources)
         with scheduler.ledger.stage("ranking"):
             if trains:
-                recipe = recipe_for(selector, recipe)
+                recipe = recipe_for(selector, listed.fitted(preset.recipe))
                 models = [source.model(encoder.spec, recipe) for source in sources]
                 profile, profiles = with_models(
                     scheduler, selector.needs, profile, profiles, models, recipe
@@ -129,7 +131,7 @@ def rank(
             ranking = rank_sources(selector, profile, profiles, sources, seed)
         return Ranking(
             ranking=ranking,
-            target=TargetSummary.of(task, train),
+            target=summary,
             method=selector.name,
             model=model_name,
             sample=sample,

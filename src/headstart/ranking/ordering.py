@@ -5,10 +5,10 @@ from pathlib import Path
 
 from headstart.base.errors import HeadstartError
 from headstart.display.progress import Messages
-from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import with_tuning
-from headstart.models.recipe import Architecture, Recipe
+from headstart.models.recipe import Recipe
 from headstart.pools.library import Library
+from headstart.pools.pool import Pool
 from headstart.pools.sources import Source
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
@@ -41,50 +41,61 @@ def choose_selector(
     return Learnt(saved)
 
 
-def check_library(
-    library: Library, selector: Selector, encoder: EncoderSettings, tuned: Architecture | None
-) -> None:
-    """`tuned` is what the sources' models must be, where those are used."""
-    made, name = library.catalogue, f"the library {library.name}"
-    if selector.raw_data:
-        raise HeadstartError(
-            f"The method '{selector.name}' needs raw data, and {name} holds no text. "
-            "Give --pool the datasets themselves, or use the default method."
-        )
-    uses_encoder = tuned or selector.needs & {Need.EMBEDDINGS, Need.POINTS}
-    if uses_encoder and not library.is_for(checkpoint := encoder.spec.checkpoint):
-        raise HeadstartError(
-            f"The library {library.name} was made for {made.encoder}, and {checkpoint.name} has "
-            "other weights. Give --pool your own datasets, or make a library for this encoder "
-            "with `headstart index --model`."
-        )
-    if uses_encoder:
-        library.require_embeddings_of(encoder.spec.checkpoint)
-    enough = made.start and Need.SOURCE_MODELS not in selector.needs
-    if tuned and not (enough or any(source.adapter for source in made.sources)):
-        raise HeadstartError(
-            f"This needs the sources' adapters, and {name} holds none. "
-            "Run `headstart index` again without --no-adapters, or give --pool the datasets."
-        )
-    if tuned and tuned != made.architecture:
-        raise HeadstartError(
-            f"The adapters of {name} do not fit this --tuning or --preset. "
-            "Leave those out, or give --pool the datasets themselves."
-        )
+def check_choices(target: Profile, selector: Selector, pool: Pool, recipe: Recipe | None) -> None:
+    """All that can be refused without the encoder's files, which may be a long download.
 
-
-def check_target(
-    target: Profile, selector: Selector, profiler: Profiler, messages: Messages
-) -> str | None:
-    """Fail now if the selector cannot run. Gives the encoder's name, if it uses one."""
+    `recipe` trains the sources' models, where those are used.
+    """
     if Need.TARGET_LABELS in selector.needs and target.kind is None:
         raise HeadstartError(
             f"The method '{selector.name}' needs target labels, and {target.name} has none. "
             "Name their column with --label, or use the default method."
         )
+    for library in pool.libraries:
+        made, name = library.catalogue, f"the library {library.name}"
+        if selector.raw_data:
+            raise HeadstartError(
+                f"The method '{selector.name}' needs raw data, and {name} holds no text. "
+                "Give --pool the datasets themselves, or use the default method."
+            )
+        if recipe is None:
+            continue
+        enough = made.start and Need.SOURCE_MODELS not in selector.needs
+        if not (enough or any(source.adapter for source in made.sources)):
+            raise HeadstartError(
+                f"This needs the sources' adapters, and {name} holds none. "
+                "Run `headstart index` again without --no-adapters, or give --pool the datasets."
+            )
+        if pool.fitted(recipe).architecture != made.architecture:
+            raise HeadstartError(
+                f"The adapters of {name} do not fit this --tuning or --preset. "
+                "Leave those out, or give --pool the datasets themselves."
+            )
+
+
+def check_encoder(
+    target: Profile,
+    selector: Selector,
+    libraries: Sequence[Library],
+    profiler: Profiler,
+    messages: Messages,
+    *,
+    trains: bool,
+) -> str | None:
+    """Fail now if the selector cannot run. Gives the encoder's name, if it uses one."""
+    encoder = profiler.encoder
+    if trains or selector.needs & {Need.EMBEDDINGS, Need.POINTS}:
+        for library in libraries:
+            if not library.is_for(encoder):
+                raise HeadstartError(
+                    f"The library {library.name} was made for {library.catalogue.encoder}, and "
+                    f"{encoder.model} has other weights. Give --pool your own datasets, or make a "
+                    "library for this encoder with `headstart index --model`."
+                )
+            library.require_embeddings_of(encoder.spec.checkpoint)
     model = profiler.check(selector.needs)
     if isinstance(selector, Learnt):
-        for warning in selector.caveats(target, profiler.encoder.spec.checkpoint.revision):
+        for warning in selector.caveats(target, encoder.spec.checkpoint.revision):
             messages.warn(warning)
     return model
 

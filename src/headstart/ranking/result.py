@@ -1,14 +1,16 @@
 """What `rank` returns. Field names are JSON keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from headstart.base.errors import counted
 from headstart.data.columns import Columns
 from headstart.data.examples import Examples
+from headstart.data.language import Languages, in_words, other_languages
 from headstart.data.task import Task
 from headstart.display.costs import RunCost
 from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.result import Result
+from headstart.models.encoding.checkpoint import MULTILINGUAL_MODEL
 from headstart.pools.descriptions import Credit
 from headstart.ranking.selectors.gain import Gain
 
@@ -17,15 +19,26 @@ _CREDITED = 3
 
 @dataclass(frozen=True)
 class TargetSummary:
+    """`languages` is empty for English texts, and otherwise has the share of each other one."""
+
     name: str
     kind: str
     columns: Columns
     rows: int
     unlabelled_rows: int
+    languages: Languages = field(default_factory=dict)
 
     @classmethod
     def of(cls, task: Task, train: Examples) -> "TargetSummary":
-        return cls(task.name, task.kind, task.columns, len(train), len(task.unlabelled()))
+        unlabelled = task.unlabelled()
+        languages = other_languages(train, unlabelled)
+        return cls(task.name, task.kind, task.columns, len(train), len(unlabelled), languages)
+
+    def on_languages(self, model: str | None) -> str:
+        if not self.languages:
+            return ""
+        why = f", so the encoder is the multilingual {model}" * (model == MULTILINGUAL_MODEL)
+        return f"The texts are not all English ({in_words(self.languages)}){why}."
 
     def sentence(self) -> str:
         rows = [counted(self.rows, "labelled row")] * bool(self.rows)
@@ -103,7 +116,7 @@ class Ranking(Result):
             else "every row"
         )
         return [
-            self.target.sentence(),
+            f"{self.target.sentence()} {self.target.on_languages(self.model)}".strip(),
             self._table(),
             *(
                 entry.credit.sentence(entry.source)

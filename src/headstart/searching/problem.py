@@ -9,17 +9,21 @@ from headstart.data.columns import Columns
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import WordKind
+from headstart.data.language import other_languages
 from headstart.data.task import Task
 from headstart.display.progress import Messages
+from headstart.models.encoding.checkpoint import knows_only_english
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.recipe import Recipe
 from headstart.pools.finding import NO_POOL
-from headstart.pools.pool import Pool, warn_of_languages
+from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
+from headstart.pools.pool import Pool
 from headstart.pools.shared_start import SharedStart
 from headstart.pools.sources import RawSource, Source
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
-from headstart.ranking.ordering import check_library, check_target
+from headstart.ranking.ordering import check_choices, check_encoder
+from headstart.ranking.result import TargetSummary
 from headstart.runtime.jobs import Trainable, TrainJob
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.settings import SearchSettings
@@ -34,6 +38,7 @@ class Problem:
     """
 
     task: Task
+    summary: TargetSummary
     columns: Columns
     kind: Kind
     train: Examples
@@ -87,7 +92,8 @@ def read_problem(
             "Without labels, --classes needs names or descriptions in words, and no --tuning or "
             "--preset."
         )
-    encoder = settings.pool_encoder(closed_form=closed_form)
+    summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(closed_form=closed_form)
+    encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
     # Names alone give nothing by which to judge a source.
     listed = NO_POOL if names_only else inputs.pool
     pool = Pool(listed, encoder, inputs.exclusions, messages, named=bool(settings.models))
@@ -96,15 +102,25 @@ def read_problem(
             f"No built-in library was made for {encoder.model}, so this trains without transfer. "
             "Give --pool datasets to learn from, or a library from `headstart index --model`."
         )
-    sources = [] if pool.is_empty else _sources(pool, target, settings, scheduler, messages)
-    warn_of_languages(pool.encoder.model, target.profile, sources, messages)
+    sources = [] if pool.is_empty else _sources(pool, target, settings)
     if kind is None:
         sources = with_one_label_set(messages, task, sources)
         kind = sources[0].trained_kind().with_positive(task.positive, task.origin)
     target.check_test(kind, messages)
+    languages = languages_of_sources(pool.encoder.model, sources)
+    # The test rows have no part in any choice, so they can only be warned of.
+    if target.test and not summary.languages and knows_only_english(pool.encoder.model):
+        languages["the test rows"] = other_languages(target.test)
+    tell_of_languages(pool.encoder.model, languages | {task.name: summary.languages}, messages)
+    if sources:
+        profiler = Profiler(scheduler, messages, pool.encoder, settings.pipeline)
+        check_encoder(
+            target.profile, settings.selector, pool.libraries, profiler, messages, trains=True
+        )
     others = settings.other_encoders(pool.encoder, closed_form=closed_form) if train else []
     return Problem(
         task=task,
+        summary=summary,
         columns=target.columns,
         kind=kind,
         train=train,
@@ -119,16 +135,9 @@ def read_problem(
     )
 
 
-def _sources(
-    pool: Pool, target: Target, settings: SearchSettings, scheduler: Scheduler, messages: Messages
-) -> list[Source]:
-    selector, profiler = (
-        settings.selector,
-        Profiler(scheduler, messages, pool.encoder, settings.pipeline),
-    )
-    check_target(target.profile, selector, profiler, messages)
-    for library in pool.libraries:
-        check_library(library, selector, pool.encoder, pool.fitted(settings.recipe).architecture)
+def _sources(pool: Pool, target: Target, settings: SearchSettings) -> list[Source]:
+    selector = settings.selector
+    check_choices(target.profile, selector, pool, settings.recipe)
     # A shared start stands in for the adapters of its sources.
     shared = any(library.catalogue.start for library in pool.libraries)
     adapters = target.kind is None or Need.SOURCE_MODELS in selector.needs or not shared

@@ -50,7 +50,7 @@ class SearchResult(Outcome, Result):
             tables.mistakes(self),
             tables.suspects(self),
             "Next: " + " ".join(wording.next_steps(self)),
-            self.target.sentence(),
+            f"{self.target.sentence()} {self.target.on_languages(self.encoder)}".strip(),
             f"{ranked * bool(self.ranking)}The model is in {self.model_folder}."
             f"{slower * (self.models > 1)}{report}",
             *self.cost.blocks(),

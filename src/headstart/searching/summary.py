@@ -6,7 +6,6 @@ from headstart.base.record import REPORT_FILE
 from headstart.display.costs import RunCost
 from headstart.models.saved.licences import by_licence
 from headstart.models.saved.manifest import MODEL_FOLDER
-from headstart.ranking.result import TargetSummary
 from headstart.searching.candidates import Ensemble, name_of
 from headstart.searching.decision import TRIVIAL, Decision
 from headstart.searching.diagnosis.gathering import diagnose
@@ -62,7 +61,7 @@ def result_of(
         trials=_trials(decision, baseline),
         per_class=per_class,
         ranking=decision.pool.ranking,
-        target=TargetSummary.of(problem.task, problem.train),
+        target=problem.summary,
         folds=state.folds.count,
         fold_variance=state.variance([0]) if state.folds.count else None,
         model_folder=str(out / MODEL_FOLDER),

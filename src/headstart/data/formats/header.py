@@ -8,6 +8,7 @@ from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data import column_names, limits
 from headstart.data.columns import reads_as_text
 from headstart.data.labels import may_be_lists_of_numbers
+from headstart.data.scripts import is_unspaced, word_count
 from headstart.data.table import Table, as_number, column_key
 
 Row = list[str]
@@ -221,7 +222,10 @@ def looks_like_data(names: Row, rows: list[Row]) -> bool:
         return True
     if known_names(names):
         return False
-    return any(as_number(name) is not None or len(name.split()) > 3 for name in names)
+    # Words without spaces can only be estimated, so such a name may have one more.
+    return any(
+        as_number(name) is not None or word_count(name) > 3 + is_unspaced(name) for name in names
+    )
 
 
 def options_for(rows: list[Row]) -> str:

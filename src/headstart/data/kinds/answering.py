@@ -27,10 +27,12 @@ from headstart.data.kinds.base import (
     refuse_positive,
 )
 from headstart.data.overlap import Fingerprints
-from headstart.data.scripts import SPACED_WORD
+from headstart.data.scripts import SPACED_WORD, UNSPACED
 
 _WORD = regex.compile(rf"(?V1){SPACED_WORD}|\S")
 _USUAL_LONGEST = 30
+#: A character of a script without spaces, or the punctuation of those scripts and of Arabic.
+_UNSPACED = regex.compile(rf"({UNSPACED}\p{{M}}*)|[、。〈-】！（），：；？،؛؟]")
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -168,8 +170,12 @@ def _words(context: str) -> Array:
 
 
 def _normalised(answer: str) -> list[str]:
-    """As SQuAD compares answers: without case, punctuation and English articles."""
-    return re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_WITHOUT_PUNCTUATION)).split()
+    """As SQuAD compares answers: without case, punctuation and English articles.
+
+    Scripts without spaces count by the character, or a near miss would score nothing.
+    """
+    plain = _UNSPACED.sub(r" \1 ", answer.lower().translate(_WITHOUT_PUNCTUATION))
+    return re.sub(r"\b(a|an|the)\b", " ", plain).split()
 
 
 def _token_f1(true: list[str], guess: list[str]) -> float:

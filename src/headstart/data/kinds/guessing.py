@@ -10,6 +10,7 @@ from headstart.data.cells import Cells, as_list, unpacked
 from headstart.data.kinds import Answering, Classification, MultiLabel, Regression, Tagging, schemes
 from headstart.data.kinds.label_sets import joining_marks
 from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds.sentences import tagged_tokens
 from headstart.data.labels import are_codes, are_few, are_scores, may_be_lists_of_numbers
 from headstart.data.table import as_number, cell_text, column_key
 
@@ -54,7 +55,10 @@ def _are_tags(labels: list[Any], texts: list[Any]) -> bool:
         return cell_text(cell).split() if listed is None else listed
 
     tags = list(map(parts, labels))
-    sizes = [(len(parts(text)), len(row_tags)) for text, row_tags in zip(texts, tags, strict=True)]
+    sizes = [
+        (len(as_list(text) or tagged_tokens(text, len(row_tags))), len(row_tags))
+        for text, row_tags in zip(texts, tags, strict=True)
+    ]
     matches = [tokens == given for tokens, given in sizes if tokens > 1]
     listed = any(as_list(text) is not None for text in texts)
     varied = any(len(set(map(cell_text, tag))) < len(tag) for tag in tags)  # a set has no repeats

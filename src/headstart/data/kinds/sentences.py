@@ -10,6 +10,7 @@ from headstart.data.cells import HELD_SPACE, Cells, as_list, clean_text, encodab
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
 from headstart.data.kinds.offsets import TOKEN, spans_in, tag_texts
+from headstart.data.scripts import is_unspaced
 
 
 def tokens_of(text: str) -> list[str]:
@@ -27,7 +28,7 @@ def read_sentences(cells: Cells) -> tuple[Examples, list[str]]:
         tokens = as_list(text)
         if tokens is None:
             # Tags were written against the spaces; an untagged text is prose, to be split here.
-            tokens = _by_spaces(text) if tags else TOKEN.findall(clean_text(text))
+            tokens = tagged_tokens(text, len(tags)) if tags else TOKEN.findall(clean_text(text))
         if tags and len(tags) != len(tokens):
             raise HeadstartError(
                 f"Sentence {row} of {cells.origin} has {counted(len(tokens), 'token')} and "
@@ -53,6 +54,13 @@ def _from_offsets(cells: Cells) -> tuple[Examples, list[str]]:
     labels: list[Label] = [tags for _, tags in tagged]
     rows = Examples(tuple(joined(tokens) for tokens, _ in tagged), None, tuple(labels))
     return rows, notes + _check(labels, cells.origin)
+
+
+def tagged_tokens(cell: Any, tags: int) -> list[str]:
+    """By the spaces or, as is usual in Chinese and Japanese, with a tag for each character."""
+    tokens = _by_spaces(cell)
+    letters = "".join(tokens)
+    return list(letters) if len(letters) == tags and is_unspaced(letters) else tokens
 
 
 def _by_spaces(cell: Any) -> list[str]:

@@ -25,6 +25,7 @@ from headstart.data.kinds.base import (
     refuse_positive,
 )
 from headstart.data.kinds.sentences import read_sentences, tokens_of
+from headstart.data.scripts import with_own_spacing
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Tagging(WordKind):
             spans = [
                 Span(
                     name,
-                    " ".join(tokens[start:end]),
+                    with_own_spacing(tokens[start:end]),
                     start,
                     end,
                     float(probabilities[start:end].min()),

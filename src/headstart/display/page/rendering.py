@@ -18,6 +18,11 @@ from headstart.display.progress import Messages
 
 _SCRIPTS = ("vendor/d3.min.js", "vendor/plot.umd.min.js", "assets/charts.js", "assets/page.js")
 _PACKAGE = "headstart.display.page"
+_RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]"
+#: One name: it ends at the punctuation with which a sentence lists names.
+_NAME_RIGHT_TO_LEFT = (
+    rf"({_RIGHT_TO_LEFT}(?:[\p{{M}}\p{{N}}\p{{Cf}} _/-]*{_RIGHT_TO_LEFT})*[\p{{M}}\p{{N}}_]*)"
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,17 @@ class Figure:
 
 def render(package: str, template: str, record: RunRecord, **content: object) -> str:
     """`package` holds the template, which may extend and import those of the frame."""
+    import regex
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
 
     def shown(value: object) -> object:
         return value if isinstance(value, Markup) else _printable(value)
+
+    def sentence(text: str) -> Markup:
+        """Unless each is isolated, right-to-left names take the numbers between them along."""
+        parts = enumerate(regex.split(_NAME_RIGHT_TO_LEFT, printable(text)))
+        return Markup().join(Markup("<bdi>{}</bdi>").format(p) if n % 2 else p for n, p in parts)
 
     def asset(name: str) -> Markup:
         return Markup(files(_PACKAGE).joinpath(name).read_text(encoding="utf-8"))
@@ -49,6 +60,7 @@ def render(package: str, template: str, record: RunRecord, **content: object) ->
         lstrip_blocks=True,
     )
     environment.filters |= {"chart_data": _chart_data, "sort_key": _sort_key, "counted": counted}
+    environment.filters["sentence"] = sentence
     scripts = list(map(asset, _SCRIPTS))
     return environment.get_template(template).render(
         record=record,

@@ -22,6 +22,11 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL = "intfloat/e5-small-v2", "intfloat/e5-base-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _KNOWN_MODELS = (DEFAULT_MODEL, CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
+#: A checkpoint does not state its languages, so only the best-known families can be told.
+_ENGLISH = re.compile(
+    r"all-(MiniLM|mpnet|distilroberta)-.*|e5-(small|base|large)(-v2)?|bge-\w+-en(-v1\.5)?"
+    r"|(distil)?(bert-(base|large)-(un)?cased|roberta-(base|large))|ModernBERT-(base|large)"
+)
 # E5's authors ask for this before any text to classify, and say so only in the model cards.
 _E5, _E5_PROMPT = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2)?"), "query: "
 # Saved models know a local encoder by the hash of these, so the list must stay as it is.
@@ -69,6 +74,16 @@ class Checkpoint:
 def full_name(model: str | Path) -> str:
     """The encoders that Headstart knows may be given without their owner."""
     return next((name for name in _KNOWN_MODELS if name.endswith(f"/{model}")), str(model))
+
+
+def knows_only_english(model: str | Path) -> bool:
+    return bool(_ENGLISH.fullmatch(Path(model).name))
+
+
+def differ_by_name(first: str | Path, second: str | Path) -> bool:
+    """True for two of the encoders that Headstart knows, which takes no download to tell."""
+    names = {full_name(first), full_name(second)}
+    return len(names) == 2 and names <= set(_KNOWN_MODELS)
 
 
 def find_checkpoint(model: str | Path, revision: str | None = None) -> Checkpoint:

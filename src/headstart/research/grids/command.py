@@ -12,13 +12,18 @@ from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, counted, require_at_least
 from headstart.base.record import RECORD, RECORD_FILE, REPORT_FILE, RunRecord
+from headstart.data.dataset import Data
+from headstart.data.language import Languages, other_languages
+from headstart.data.loading import load_task
 from headstart.display.costs import duration
 from headstart.display.page.rendering import try_report
 from headstart.display.progress import Messages
+from headstart.models.encoding.checkpoint import MULTILINGUAL_MODEL, knows_only_english
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import choose_preset, with_own_pooling
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
+from headstart.pools.languages import for_languages, tell_of_languages
 from headstart.pools.raw_pool import list_pool, list_targets
 from headstart.research.grids.folder import (
     FAILURES_FILE,
@@ -110,6 +115,12 @@ def grid(
     max_length = used.get("max_length") if max_length is None else max_length
     prompt = used.get("prompt", "") if used else None
     encoder = EncoderSettings(model or chosen.model, precision, max_length, prompt=prompt)
+    if not model and used.get("model") == MULTILINGUAL_MODEL:
+        encoder = replace(encoder, model=MULTILINGUAL_MODEL)
+    elif not used and knows_only_english(encoder.model):
+        languages = _languages(listed[1])
+        encoder = encoder if model else for_languages(encoder, list(languages.values()))
+        tell_of_languages(encoder.model, languages, messages)
     as_begun = used.get("recipe") == asdict(chosen.recipe)
     design = GridDesign(
         encoder=encoder.spec,
@@ -145,6 +156,15 @@ def grid(
             RECORD.write(new / RECORD_FILE, record)
             written = try_report(new, lambda: grid_report(out, record)[1], messages)
     return result if written else replace(result, report_file=None)
+
+
+def _languages(targets: Sequence[Data]) -> dict[str, Languages]:
+    found = {}
+    for data in targets:
+        with contextlib.suppress(HeadstartError):  # planning reads it again, and says what is wrong
+            task = load_task(data)
+            found[task.name] = other_languages(task.training())
+    return found
 
 
 def _fix_recipe(out: Path, settings: dict[str, Any], asked: str) -> str:

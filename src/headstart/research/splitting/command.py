@@ -1,12 +1,12 @@
 """`split`: cut a collection into sources and targets."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
 
 from headstart.base import output
 from headstart.base.digests import digest
@@ -177,7 +177,8 @@ def _folder_names(groups: list[str]) -> dict[str, str]:
     """Names that are safe, and distinct, on any file system."""
     names: dict[str, str] = {}
     for group in groups:
-        name = re.sub(r"\W+", "_", group).strip("_")[:60] or "group"
+        # Unlike `re`, this keeps the vowel marks of Thai and Hindi.
+        name = regex.sub(r"\W+", "_", group).strip("_")[:60] or "group"
         while name.casefold() in {"none", *map(str.casefold, names.values())}:
             name += "_"
         names[group] = name

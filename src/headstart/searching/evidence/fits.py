@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from headstart.base.arrays import Array
 from headstart.base.text import shortened
@@ -29,6 +30,8 @@ _FUNCTION_WORDS = """
     through too until very was wasn were what when where which while who whom why will with won
     would wouldn yet you your
 """
+#: Shorter terms are mostly particles, save in scripts whose characters are syllables with meaning.
+_TELLING = regex.compile(r"...|\p{Han}|\p{Hangul}{2}")
 _LEVELS = ("low", "middling", "high")
 #: Half a deviation either side of the mean, which parts a bell curve nearly into thirds.
 _LEVEL_EDGES = (-0.5, 0.5)
@@ -73,7 +76,7 @@ def _shared_terms(target: Profile, source: Profile, usual: dict[str, float]) -> 
     shared = [
         SharedTerm(term, _share(target, term), _share(source, term))
         for term in sorted(usual.keys() - set(_FUNCTION_WORDS.split()))
-        if source.term_totals.documents_with[term] > 1 and (len(term) > 2 or not term.isascii())
+        if source.term_totals.documents_with[term] > 1 and _TELLING.search(term)
     ]
     return sorted(shared, key=salience, reverse=True)[:_TERMS]
 

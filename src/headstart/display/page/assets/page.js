@@ -4,7 +4,7 @@
 const SAVED_WIDTH = 640, LEAST_WIDTH = 260;
 
 function button(text, onClick) {
-  const made = Object.assign(document.createElement("button"), { textContent: text });
+  const made = Object.assign(document.createElement("button"), { textContent: text, dir: "auto" });
   made.addEventListener("click", onClick);
   return made;
 }
