@@ -1,10 +1,11 @@
-"""What the built-in library costs in time, and how `rank` grows with a library's sources.
+"""What the built-in library costs in time, and how its commands grow with a library's sources.
 
 Every command runs in a new process with an empty cache, in turn with its peer.
 """
 
 import argparse
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -17,10 +18,10 @@ from machine import Run, record, timed
 
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
 from headstart.pools.finding import BUILT_IN_FOLDER
-from headstart.pools.library import CATALOGUE, CATALOGUE_FILE, Library
+from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE, CATALOGUE_FILE, Library
 
 HEADSTART = [sys.executable, "-m", "headstart"]
-MANY_SOURCES, FEW_SOURCES = 1000, 100
+MANY_SOURCES, FEW_SOURCES = 1000, 75
 LOAD = """
 import sys, torch
 from transformers import AutoModel, AutoTokenizer
@@ -61,13 +62,16 @@ def copies_of_built_in(folder: Path, count: int) -> Path:
     """Each copy's mean embedding is nudged, so that it has a file of its own."""
     built_in, rng, sources = Library.open(BUILT_IN_FOLDER), np.random.default_rng(0), []
     library, listings = replace(built_in, folder=folder), built_in.catalogue.sources
+    shutil.copytree(built_in.folder / ARRAYS_FOLDER, folder / ARRAYS_FOLDER)
     for number in range(count):
         listing = listings[number % len(listings)]
         arrays = built_in.arrays(listing.signature)
         arrays["semb"] = arrays["semb"] * rng.normal(1, 0.1, arrays["semb"].shape).astype("float32")
         name, signature = f"{listing.name} {number}", library.store(arrays)
-        sources.append(replace(listing, name=name, signature=signature, adapter=None))
-    CATALOGUE.write(folder / CATALOGUE_FILE, replace(built_in.catalogue, sources=sources))
+        sources.append(replace(listing, name=name, signature=signature))
+    CATALOGUE.write(
+        folder / CATALOGUE_FILE, replace(built_in.catalogue, sources=sources, start=None)
+    )
     return folder
 
 
@@ -75,25 +79,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds topics/")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--growth", action="store_true", help="only print how the commands grow")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         target = write_target(given.data, "topics/humaid", scratch, 0) / "train.jsonl"
         rank = [*HEADSTART, "rank", target, "--quiet"]
-        search = [*HEADSTART, "search", target, "--quiet", "--out", scratch / "run"]
-        search += ["--preset", "grid", "--ensemble"]  # it trains as the one fit does
+        search = [*HEADSTART, "search", target, "--quiet", "--out", scratch / "run", "--overwrite"]
+        by_folds = [*search, "--preset", "grid", "--ensemble"]  # it trains as the one fit does
         large, small = (
             copies_of_built_in(scratch / str(n), n) for n in (MANY_SOURCES, FEW_SOURCES)
         )
         encoder = find_checkpoint(DEFAULT_MODEL).folder
+        growth = f"{MANY_SOURCES}_sources_against_{FEW_SOURCES}"
         pairs = {
-            "rank_against_loading": (rank, [sys.executable, "-c", LOAD, encoder]),
-            "search_against_one_fit": (search, [sys.executable, "-c", FIT, target]),
-            f"{MANY_SOURCES}_sources_against_{FEW_SOURCES}": (
-                [*rank, "--pool", large],
-                [*rank, "--pool", small],
-            ),
+            what: ([*command, "--pool", large], [*command, "--pool", small])
+            for what, command in ((growth, rank), (f"search_of_{growth}", search))
         }
+        if given.growth:
+            print({what: ratio(*pair, given.repeats) for what, pair in pairs.items()})
+            return
+        pairs["rank_against_loading"] = (rank, [sys.executable, "-c", LOAD, encoder])
+        pairs["search_against_one_fit"] = (by_folds, [sys.executable, "-c", FIT, target])
         record("library", {what: ratio(*pair, given.repeats) for what, pair in pairs.items()})
 
 

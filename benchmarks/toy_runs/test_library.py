@@ -17,3 +17,12 @@ def test_library_speed(bench):
     data = bench.data("topics/humaid")
     bench.run("library_speed", "--data", data, "--repeats", 1, MANY_SOURCES=4, FEW_SOURCES=2)
     assert bench.result("library")["4_sources_against_2"]["ratio"] > 0
+    assert bench.result("library")["search_of_4_sources_against_2"]["ratio"] > 0
+
+
+def test_shortlist_size(bench, capsys):
+    bench.run("shortlist_size", POOLS=["mixed"], SIZES=(0, 16))
+    table = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
+    regrets = {row[0]: list(map(float, row[1:])) for row in table if row[0].isdecimal()}
+    assert list(regrets) == ["0", "16"]
+    assert all(first >= third >= 0 for first, third in regrets.values())

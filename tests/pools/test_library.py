@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import headstart
 from headstart import Data, HeadstartError
 from headstart.data.examples import Examples
 from headstart.data.overlap import Fingerprints
+from headstart.searching import ranked_pool
 
 
 @pytest.fixture(scope="module")
@@ -61,14 +63,29 @@ def test_a_search_trains_no_source_and_its_model_outlives_the_library(
     assert headstart.predict(tmp_path / "run", test, quiet=True).score == found.test_score
 
 
-def test_a_search_by_folds_ranks_a_library_by_its_adapters_unless_raw_data_is_beside_it(
-    library, raw, target, options, tmp_path
+@pytest.mark.parametrize("size", [2, 12])
+def test_a_search_by_folds_applies_only_the_adapters_that_rank_best(
+    size, library, raw, target, options, monkeypatch, jobs, tmp_path
 ):
-    for pool, adapters in ((library, True), ([library, raw / "topics.jsonl"], False)):
-        out = tmp_path / str(adapters)
-        found = headstart.search(target, pool, out=out, top=1, preset="grid", **options)
-        expected = headstart.rank(target, pool, adapters=adapters, **options)
-        assert scores(found) == pytest.approx(scores(expected))
+    monkeypatch.setattr(ranked_pool, "_RERANKED", size)
+    pool = [library, raw / "topics.jsonl"]
+    found = headstart.search(target, pool, out=tmp_path / "run", top=1, preset="grid", **options)
+    passes = [job for job in jobs if getattr(job, "gives", "") == "points"]
+    cheap, applied = (scores(headstart.rank(target, pool, adapters=a, **options)) for a in (0, 1))
+    best = [name for name in cheap if name != "topics"][:size]
+    assert found.reranked == best
+    assert len(passes) == len({*best, *found.tried})
+    assert scores(found) == pytest.approx(cheap | {name: applied[name] for name in best})
+    assert f"Ranked 5 sources, {len(best)} of them again" in repr(found)
+
+
+def test_a_long_ranking_is_cut_short_only_in_the_terminal(library, target, options):
+    found = headstart.rank(target, library, method="tfidf", **options)
+    entries = [replace(found.ranking[0], source=f"source{n}") for n in range(1, 151)]
+    many = replace(found, ranking=entries)
+    assert ("source100" in repr(many), "source101" in repr(many)) == (True, False)
+    assert "first 100 of 150" in repr(many)
+    assert len(many.to_json()["ranking"]) == 150
 
 
 def test_without_labels_a_librarys_model_answers_as_the_raw_one(raw, options, tmp_path):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import regex
@@ -37,7 +38,9 @@ class TermTotals:
 
 def inverse_document_frequency(vocabulary: Sequence[str], tasks: Sequence[TermTotals]) -> Array:
     """Smoothed as in scikit-learn, over the documents of all the tasks at hand."""
-    holding = sum(np.array([task.documents_with[term] for term in vocabulary]) for task in tasks)
+    # Indexing a Counter by a missing term is several times as slow as `get`.
+    counts = (map(task.documents_with.get, vocabulary, repeat(0)) for task in tasks)
+    holding = sum(np.fromiter(documents, dtype=np.int64) for documents in counts)
     return np.log((1 + sum(task.documents for task in tasks)) / (1 + holding)) + 1
 
 

@@ -17,7 +17,7 @@ from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.gain_model import RANKER, read_ranker
 from headstart.ranking.selectors.learnt import LEARNER, Learnt
-from headstart.ranking.selectors.selector import Selector
+from headstart.ranking.selectors.selector import Scored, Selector
 
 
 def choose_selector(
@@ -111,7 +111,12 @@ def rank_sources(
     sources: Sequence[Source],
     seed: int,
 ) -> list[RankedSource]:
-    found = selector._explained(target, profiles, seed)
+    return ordered(sources, profiles, selector._explained(target, profiles, seed))
+
+
+def ordered(
+    sources: Sequence[Source], profiles: Sequence[Profile], found: Sequence[Scored]
+) -> list[RankedSource]:
     ranking = [
         RankedSource(s.name, score, s.size, p.sampled, s.shared, gain, reason, s.credit)
         for s, p, (score, gain, reason) in zip(sources, profiles, found, strict=True)

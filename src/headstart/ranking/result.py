@@ -15,6 +15,8 @@ from headstart.pools.descriptions import Credit
 from headstart.ranking.selectors.gain import Gain
 
 _CREDITED = 3
+#: Nobody reads more in a terminal, and drawing them would take as long as ranking them.
+_SHOWN = 100
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Ranking(Result):
     warnings: list[str]
 
     def _table(self) -> Table:
-        numbered = list(enumerate(self.ranking, start=1))
+        numbered = list(enumerate(self.ranking[:_SHOWN], start=1))
         if self.ranking[0].gain is None:
             rows: list[list[Cell]] = [
                 [
@@ -118,6 +120,8 @@ class Ranking(Result):
         return [
             f"{self.target.sentence()} {self.target.on_languages(self.model)}".strip(),
             self._table(),
+            *[f"These are the first {_SHOWN} of {len(self.ranking):,}; --json has them all."]
+            * (len(self.ranking) > _SHOWN),
             *(
                 entry.credit.sentence(entry.source)
                 for entry in self.ranking[:_CREDITED]

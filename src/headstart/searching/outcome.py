@@ -64,6 +64,8 @@ class Outcome(Findings):
     evidence: Evidence = field(default_factory=Evidence)
     report_file: str | None = None
     encoder: str | None = None
+    #: The sources that ranked best by their signatures, and were ranked again by their adapters.
+    reranked: list[str] = field(default_factory=list)
     #: The chosen sources, by their licence.
     licences: dict[str, list[str]] = field(default_factory=dict)
 

@@ -37,7 +37,10 @@ class SearchResult(Outcome, Result):
             "slowly as one; leave out --ensemble for one."
         )
         report = f" The report is {self.report_file}." if self.report_file else ""
-        ranked = f"Ranked {counted(len(self.ranking), 'source')} and tried {len(self.tried)}. "
+        again = f", {len(self.reranked)} of them again by their adapters," * bool(self.reranked)
+        ranked = (
+            f"Ranked {counted(len(self.ranking), 'source')}{again} and tried {len(self.tried)}. "
+        )
         compared = self.target.rows and len(self.trials) > 1
         blocks: list[Block] = [
             f"{self.verdict()} {wording.quality(self)}",

@@ -62,6 +62,7 @@ def result_of(
         per_class=per_class,
         ranking=decision.pool.ranking,
         target=problem.summary,
+        reranked=decision.pool.reranked,
         folds=state.folds.count,
         fold_variance=state.variance([0]) if state.folds.count else None,
         model_folder=str(out / MODEL_FOLDER),

@@ -4,7 +4,7 @@ from scipy.linalg import null_space
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
-from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel
+from headstart.ranking.measures.evidence import GrowingEvidence, gaussian_evidence, linear_kernel
 
 
 @pytest.mark.parametrize("width", [3, 40])
@@ -24,3 +24,14 @@ def test_evidence_is_the_best_gaussian_likelihood(width):
 def test_the_kernel_ignores_scale_and_shift():
     features = np.random.default_rng(0).normal(size=(8, 3))
     np.testing.assert_allclose(linear_kernel(100 * features + 3), linear_kernel(features))
+
+
+@pytest.mark.parametrize(("rows", "width"), [(2, 1), (12, 30), (60, 1), (60, 5), (60, 40)])
+def test_added_features_count_as_their_kernel_would(rows, width):
+    rng = np.random.default_rng(rows + width)
+    kernel, features = linear_kernel(rng.normal(size=(rows, 8))), rng.normal(size=(rows, width))
+    labels = features[:, :1] + rng.normal(size=(rows, 3))
+    growing = GrowingEvidence(kernel, labels)
+    for added in (features, 0 * features):
+        expected = gaussian_evidence(kernel + added @ added.T, labels)
+        assert growing.with_features(added) == pytest.approx(expected, abs=1e-9)

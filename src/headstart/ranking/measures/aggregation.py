@@ -1,6 +1,8 @@
 """Applying a measure to two tasks' documents, at one level of aggregation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -68,32 +70,40 @@ def _moves_bins(measure: Measure, placed: bool) -> bool:
 def compare(
     name: str,
     target: Documents,
-    source: Documents,
+    sources: Iterable[Documents],
     how: Aggregation,
     *,
     counts: bool,
     bins: Array | None = None,
     width: float | None = None,
     seed: int = 0,
-) -> float:
+) -> list[float]:
     """`bins` gives each column a position, so that mass can be moved between two histograms."""
     measure = MEASURES[name]
     check_combination(measure, how.level, counts=counts, placed=bins is not None)
     source_side, target_side = how.level.split("-")
-    q = _points(source, source_side, how.subsets, how.source_size, counts, seed)
-    if measure.takes is Takes.ONE:
-        return float(measure.function(q[0]))
-    # A mean over pairs would give a task's own spread here; its distance to itself is defined as 0.
-    if target.shape == source.shape and not (target != source).sum():
-        return 0.0
-    p = _points(target, target_side, how.subsets, how.target_size, counts, seed)
-    if bins is not None and measure.takes is Takes.CLOUDS and how.level == LEVELS[0]:
-        value = measure.function(bins, bins, (p[0, :-1], q[0, :-1]))
-    else:
-        if counts and not (p[:, -1].any() or q[:, -1].any()):
-            p, q = p[:, :-1], q[:, :-1]
-        value = measure.function(p, q, width) if measure.kernel else measure.function(p, q)
-    return max(float(np.mean(value)), 0.0)  # rounding can dip below zero
+
+    @cache
+    def target_points() -> Array:
+        return _points(target, target_side, how.subsets, how.target_size, counts, seed)
+
+    def distance(source: Documents) -> float:
+        q = _points(source, source_side, how.subsets, how.source_size, counts, seed)
+        if measure.takes is Takes.ONE:
+            return float(measure.function(q[0]))
+        # A mean over pairs would give a task's own spread; its distance to itself is defined as 0.
+        if target.shape == source.shape and not (target != source).sum():
+            return 0.0
+        p = target_points()
+        if bins is not None and measure.takes is Takes.CLOUDS and how.level == LEVELS[0]:
+            value = measure.function(bins, bins, (p[0, :-1], q[0, :-1]))
+        else:
+            if counts and not (p[:, -1].any() or q[:, -1].any()):
+                p, q = p[:, :-1], q[:, :-1]
+            value = measure.function(p, q, width) if measure.kernel else measure.function(p, q)
+        return max(float(np.mean(value)), 0.0)  # rounding can dip below zero
+
+    return list(map(distance, sources))
 
 
 def _points(

@@ -49,7 +49,7 @@ def measure(
     if p.shape[1] != q.shape[1]:
         raise HeadstartError(f"The target has {p.shape[1]} columns and the source {q.shape[1]}.")
     how = Aggregation(level or usual_level(chosen), subsets, source_size, target_size)
-    return compare(name, p, q, how, counts=counts, width=width, seed=seed)
+    return compare(name, p, [q], how, counts=counts, width=width, seed=seed)[0]
 
 
 def _checked(given: Any, counts: bool) -> Documents:

@@ -20,9 +20,18 @@ from headstart.ranking.representations.representation import (
 
 def count_matrix(documents: Sequence[Mapping[str, int]], names: Sequence[str]) -> Any:
     """Sparse, with a row a document and a column a name; other names are ignored."""
+    return _weighted_counts(documents, _columns(names), np.ones(len(names)))
+
+
+def _columns(names: Sequence[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(names)}
+
+
+def _weighted_counts(
+    documents: Sequence[Mapping[str, int]], column: Mapping[str, int], weights: Array
+) -> Any:
     from scipy.sparse import csr_array
 
-    column = {name: index for index, name in enumerate(names)}
     cells = [
         (row, column[name], count)
         for row, counts in enumerate(documents)
@@ -30,7 +39,9 @@ def count_matrix(documents: Sequence[Mapping[str, int]], names: Sequence[str]) -
         if name in column
     ]
     rows, columns, counts = np.array(cells, dtype=np.int64).reshape(-1, 3).T
-    return csr_array((counts.astype(float), (rows, columns)), shape=(len(documents), len(names)))
+    return csr_array(
+        (counts * weights[columns], (rows, columns)), shape=(len(documents), len(weights))
+    )
 
 
 def _term_options(first: str, second: str) -> dict[str, tuple[str, ...] | int]:
@@ -54,8 +65,8 @@ class TermFrequency(Representation):
             options["size"],
             idf_from=totals if options["ranking"] == "by-tfidf" else (),
         )
-        weights = self.weights(vocabulary, tasks)
-        return View([(count_matrix(t.term_counts, vocabulary) * weights).tocsr() for t in tasks])
+        column, weights = _columns(vocabulary), self.weights(vocabulary, tasks)
+        return View([_weighted_counts(task.term_counts, column, weights) for task in tasks])
 
 
 @representation

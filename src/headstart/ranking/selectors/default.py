@@ -33,9 +33,6 @@ class Default(Selector):
     def __init__(self, ranker: Ranker | None = None) -> None:
         self._ranker = ranker
 
-    def with_adapters(self) -> "WithAdapters":
-        return WithAdapters(self._ranker)
-
     def models(self, target: Profile) -> SettingModels:
         return (self._ranker or built_in_ranker()).settings[setting_of(target.kind)]
 
@@ -45,11 +42,18 @@ class Default(Selector):
         return cheap_predictors(target, sources, seed)
 
     def _explained(self, target: Profile, sources: Sequence[Profile], seed: int) -> list[Scored]:
-        predictors, models = self.predictors(target, sources, seed), self.models(target)
-        model = models.with_adapters if models.with_adapters.covers(predictors[0]) else models.cheap
-        usual = {name: fmean(predictor[name] for predictor in predictors) for name in predictors[0]}
+        return self.forecasts(target, self.predictors(target, sources, seed))
+
+    def forecasts(self, target: Profile, predictors: Sequence[Predictors]) -> list[Scored]:
+        """Each from all that is known of its source, so only some need an adapter's predictors."""
+        models, names = self.models(target), {name for known in predictors for name in known}
+        usual = {
+            name: fmean(known[name] for known in predictors if name in known) for name in names
+        }
         forecasts = []
         for source_predictors in predictors:
+            applied = models.with_adapters.covers(source_predictors)
+            model = models.with_adapters if applied else models.cheap
             prior = model.prior(source_predictors, target.size)
             forecasts.append(
                 Scored(

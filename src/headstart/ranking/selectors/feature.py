@@ -114,17 +114,14 @@ class Comparison:
             return view.summaries[feature.measure]
         target, *sources = view.documents
         return np.array(
-            [
-                compare(
-                    feature.measure,
-                    target,
-                    source,
-                    feature.aggregation,
-                    counts=feature.representation.counts,
-                    bins=view.bins,
-                    width=feature.width,
-                    seed=self._seed,
-                )
-                for source in sources
-            ]
+            compare(
+                feature.measure,
+                target,
+                sources,
+                feature.aggregation,
+                counts=feature.representation.counts,
+                bins=view.bins,
+                width=feature.width,
+                seed=self._seed,
+            )
         )

@@ -120,7 +120,7 @@ def adapter_predictors(target: Profile, source: Profile) -> Predictors:
 
 
 def _bounded(value: float) -> float:
-    return float(np.clip(value, -_MOST, _MOST))
+    return float(min(max(float(value), -_MOST), _MOST))
 
 
 def _agreement(outputs: Array, labels: Array) -> float:

@@ -7,7 +7,12 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Need, Profile
-from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel
+from headstart.ranking.measures.evidence import (
+    GrowingEvidence,
+    gaussian_evidence,
+    linear_kernel,
+    standard_features,
+)
 from headstart.ranking.selectors.selector import Selector, register
 
 _SOURCE_SHARE = 0.3
@@ -23,9 +28,7 @@ class ProbeEvidence(Selector):
     def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
         vectors, labels = labelled_vectors(target)
         target_kernel = linear_kernel(vectors)
-        scores = []
-        for source in sources:
-            taught = linear_kernel(probe_outputs(source, vectors))
-            mixed = (1 - _SOURCE_SHARE) * target_kernel + _SOURCE_SHARE * taught
-            scores.append(gaussian_evidence(mixed, labels))
+        mixed = GrowingEvidence((1 - _SOURCE_SHARE) * target_kernel, labels)
+        taught = (standard_features(probe_outputs(source, vectors)) for source in sources)
+        scores = [mixed.with_features(np.sqrt(_SOURCE_SHARE) * outputs) for outputs in taught]
         return np.array(scores) - gaussian_evidence(target_kernel, labels)
