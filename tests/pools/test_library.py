@@ -74,7 +74,8 @@ def test_a_search_by_folds_applies_only_the_adapters_that_rank_best(
     cheap, applied = (scores(headstart.rank(target, pool, adapters=a, **options)) for a in (0, 1))
     best = [name for name in cheap if name != "topics"][:size]
     assert found.reranked == best
-    assert len(passes) == len({*best, *found.tried})
+    tried_alone = {trial.name for trial in found.trials if trial.sources == [trial.name]}
+    assert len(passes) == len({*best, *tried_alone})
     assert scores(found) == pytest.approx(cheap | {name: applied[name] for name in best})
     assert f"Ranked 5 sources, {len(best)} of them again" in repr(found)
 

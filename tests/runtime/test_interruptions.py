@@ -1,5 +1,6 @@
 """Real processes, really killed. Each run must end with the scores of an undisturbed one."""
 
+import json
 import os
 import shutil
 import signal
@@ -9,11 +10,13 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import toy
 
 import headstart
+from headstart.pools.library import Library
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 SEEDS = 4
@@ -182,9 +185,40 @@ def test_a_ray_cluster_with_no_shared_files_and_a_killed_worker(
     assert finish(run, out) == expected
 
 
-def test_an_address_with_no_cluster_gets_a_message(tasks_folder, tiny, tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="Ray supports several nodes only on Linux")
+def test_a_library_that_is_finished_on_ray_is_the_one_made_here(
+    cluster, pool, options, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("HEADSTART_ENERGY", "off")
+    (address, nodes), out = cluster, tmp_path / "on-ray"
+    toy.write(pool / "entities.jsonl", toy.sentences(20))
+    options |= {"source_rows": 16, "device": "cpu"}
+    headstart.index(pool, out=tmp_path / "here", **options)
+    headstart.index(pool / "topics.jsonl", out=out, **options)
+    monkeypatch.setenv("HEADSTART_CACHE", str(tmp_path / "empty"))
+    command = toy.command_line("index", "--pool", pool, "--out", out, "--source-rows", 16, "--json")
+    command += ["--ray", address, "--workers", "1", "--device", "cpu"]
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(lambda: any(map(actors, nodes)), run)
+        said, err = run.communicate(timeout=600)
+    assert run.returncode == 0, err
+    assert json.loads(said)["added"] == ["entities", "food_reviews"]
+
+    def arrays(folder):
+        library = Library.open(folder)
+        contents = [content for entry in library.catalogue.sources for content in entry.contents()]
+        return list(map(library.arrays, [*contents, library.catalogue.start.content]))
+
+    for found, expected in zip(arrays(out), arrays(tmp_path / "here"), strict=True):
+        assert found.keys() == expected.keys()
+        for name, array in found.items():
+            np.testing.assert_allclose(array, expected[name], atol=1e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("command", [headstart.grid, headstart.index])
+def test_an_address_with_no_cluster_gets_a_message(command, tasks_folder, tiny, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(headstart.HeadstartError, match="Cannot join a Ray cluster"):
-            headstart.grid(tasks_folder, out=tmp_path / "out", model=tiny, ray=address)
+            command(tasks_folder, out=tmp_path / "out", model=tiny, ray=address)

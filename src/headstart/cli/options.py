@@ -55,8 +55,8 @@ SHARED: dict[str, Any] = {
         list[str] | None,
         Option(
             metavar="PATH",
-            help="Candidate datasets: a file, a folder of them, a TOML file, a library, or "
-            "hf://datasets/OWNER/NAME. May be repeated.",
+            help="Candidate datasets: a file, a folder of them, a TOML file, a library, "
+            "hf://datasets/OWNER/NAME, or a .txt list of such addresses. May be repeated.",
         ),
     ],
     "exclude": Annotated[
@@ -81,6 +81,7 @@ SHARED: dict[str, Any] = {
     "tuning": f"What to train: {', '.join(TUNINGS)}.",
     "preset": f"The training recipe: {', '.join(PRESETS)}.",
     "source_rows": "Rows of a source to train on; 0 for all. By default the preset's.",
+    "ray": Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")],
     "overwrite": "Replace different work in --out.",
     "model": Annotated[
         str | None,

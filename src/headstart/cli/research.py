@@ -75,7 +75,6 @@ grid = command(
         "target_rows": "Rows of a target to train on, where the setting allows more.",
         "test_rows": "Rows of a target to score; 0 for all. By default the preset's.",
         "dry_run": "Only estimate the time.",
-        "ray": Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")],
     },
     optional=["pool"],
 )

@@ -56,6 +56,7 @@ def index(
     sample: int = DEFAULT_SAMPLE,
     source_rows: int | None = None,
     overwrite: bool = False,
+    ray: str | None = None,
     model: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -76,11 +77,12 @@ def index(
             `adapters`.
         model: By default that of the library in `out`, or else as for `rank`.
         overwrite: Replace a source that the library holds under the same name, from other rows.
+        ray: The address of a Ray cluster to encode and train on.
     """
     source_rows = _PRESET.source_rows if source_rows is None else source_rows
     sampling = Sampling(rank_rows=sample, train_rows=source_rows)
     refuse_libraries(pool, "index")
-    hardware, messages = Hardware(device, workers, region), Messages(quiet=quiet)
+    hardware, messages = Hardware(device, workers, region, ray), Messages(quiet=quiet)
     out = Path(out).expanduser()
     encoder = EncoderSettings(model or DEFAULT_MODEL, precision, max_length)
     if is_library(out):
@@ -90,6 +92,8 @@ def index(
     with output.claim(out), Scheduler(hardware, messages) as scheduler:
         if not is_library(out):
             output.require_empty(out, "library")
+        if ray:
+            _ = scheduler.executor  # a wrong address should not wait for the whole pool to be read
         read = partial(sample_source, store=scheduler.store, sampling=sampling)
         with scheduler.ledger.stage("reading"):
             sources = list(read_each(listed, "source", read, messages))
@@ -104,7 +108,7 @@ def index(
         _describe_anew(library, sources)
         if not is_library(library.folder):
             CATALOGUE.write(library.folder / CATALOGUE_FILE, library.catalogue)
-        _add(scheduler, messages, encoder, library, missing, adapters=adapters)
+        added = _add(scheduler, messages, encoder, library, missing, adapters=adapters)
         if adapters if shared_start is None else shared_start:
             _add_start(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
         library = Library.open(library.folder)
@@ -118,7 +122,7 @@ def index(
                 )
                 for s in library.catalogue.sources
             ],
-            added=[source.name for source in missing],
+            added=[source.name for source in missing if source.name in added],
             shared_start=start.sources if (start := library.catalogue.start) else [],
             bytes=library.size(),
             cost=scheduler.cost(),
@@ -196,7 +200,9 @@ def _add(
     sources: list[SourceSamples],
     *,
     adapters: bool,
-) -> None:
+) -> set[str]:
+    """Gives the names of those that it could add."""
+    profiler, on_ray = Profiler(scheduler, messages, encoder), bool(scheduler.hardware.ray)
     recipe = replace(_PRESET.recipe, architecture=library.catalogue.architecture)
 
     def trained(source: SourceSamples) -> StoredAdapter | None:
@@ -209,8 +215,13 @@ def _add(
             return None
         return StoredAdapter(library.store_model(model), kind, len(rows))
 
-    def add(pair: tuple[SourceSamples, Profile]) -> None:
+    def add(pair: tuple[SourceSamples, Profile]) -> str | None:
         source, profile = pair
+        try:
+            profile = profiler.on_a_worker(profile) if on_ray else profile
+        except TrainingFailed as failure:
+            messages.warn(f"Skipped the source {source.name}, as encoding failed: {failure}.")
+            return None
         listing = Listing(
             name=source.name,
             credit=source.description.credit(),
@@ -223,12 +234,13 @@ def _add(
             signature=library.store(signature_arrays(profile, source.texts)),
         )
         library.add(_described(listing, source))
+        return source.name
 
     # The longest first, so that workers finish together.
     sources = sorted(sources, key=lambda s: -sum(map(len, s.to_train.documents())))
     drawn = [Profile(s.name, s.to_rank, s.kind, s.size) for s in sources]
-    profiles = Profiler(scheduler, messages, encoder).complete(drawn, SIGNATURE_NEEDS)
-    scheduler.map("Indexing", add, zip(sources, profiles, strict=True))
+    profiles = drawn if on_ray else profiler.complete(drawn, SIGNATURE_NEEDS)
+    return set(filter(None, scheduler.map("Indexing", add, zip(sources, profiles, strict=True))))
 
 
 def _add_start(

@@ -1,6 +1,7 @@
 """Listing the sources of a pool, without reading them."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any
 from headstart.base import output
 from headstart.base.errors import HeadstartError
 from headstart.data.dataset import Data, as_data, checked_options, path_of
+from headstart.data.formats.content import Content
 from headstart.data.formats.folders import (
     SOURCES_FOLDER,
     TARGETS_FOLDER,
@@ -78,11 +80,37 @@ def _expand_path(path: Path) -> Iterator[Data]:
         raise HeadstartError(f"There is no file or folder {path}. Check the path.")
     if path.suffix.lower() == ".toml":
         yield from _from_toml(path)
+    elif path.suffix.lower() == ".txt" and _lists_addresses(content := Content(path, str(path))):
+        yield from _from_list(content)
     elif path.is_dir() and not is_task_folder(path):
         folders = [entry for entry in visible(path) if entry.is_dir()]
         yield from map(Data, sorted(data_files(path) + folders))
     else:
         yield Data(path)
+
+
+def _entries(text: str) -> list[str]:
+    """A line each, without comments."""
+    return [
+        entry for line in text.splitlines() if (entry := re.split(r"(?:^|\s)#", line)[0].strip())
+    ]
+
+
+def _lists_addresses(content: Content) -> bool:
+    try:
+        return any(map(is_on_hub, _entries(content.head)))
+    except HeadstartError:
+        return False  # its reader will say what is wrong
+
+
+def _from_list(content: Content) -> Iterator[Data]:
+    for entry in _entries(content.text()):
+        if not is_on_hub(entry):
+            raise HeadstartError(
+                f"{content.origin} lists Hub datasets, and '{entry[:60]}' is not one. "
+                "Write hf://datasets/OWNER/NAME on each line, or give --pool a TOML file."
+            )
+        yield as_data(entry)
 
 
 def _from_toml(path: Path) -> Iterator[Data]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from headstart.base.arrays import Arrays
 from headstart.base.cost import Stopwatch
 from headstart.base.digests import cache_key
 from headstart.data.examples import Examples
@@ -14,10 +15,11 @@ from headstart.data.kinds.base import WordKind
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
-from headstart.models.recipe import FROZEN, Architecture
+from headstart.models.recipe import FROZEN, Architecture, Recipe
 from headstart.models.training.points import MOST_POINTS
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.tagging import DEFAULT_PIPELINE, Tagger
+from headstart.runtime.jobs import ApplyJob, source_job
 from headstart.runtime.scheduler import Scheduler
 from headstart.runtime.store import Entry
 
@@ -94,6 +96,21 @@ class Profiler:
                 for profile, entry in zip(done, self._tags(datasets), strict=True)
             ]
         return done
+
+    def on_a_worker(self, task: Profile) -> Profile:
+        """With its `semb` and its points, where `complete` would encode on this machine."""
+        assert task.kind is not None
+        rows, untuned = task.examples, Recipe(Architecture(FROZEN))
+        model = source_job(self.encoder.spec, untuned, rows.take([]), task.kind)
+
+        def run(job: ApplyJob) -> Arrays:
+            job = replace(job, model=replace(model, stage=_ENCODING), stage=_ENCODING)
+            return self._scheduler.apply(job, keep_model=False).arrays
+
+        task = task.with_embeddings(run(ApplyJob(model, rows, "semb")))
+        if isinstance(task.kind, WordKind):
+            return task.with_points(run(ApplyJob(model, rows.labelled(), "points")))
+        return task
 
     def is_encoded(self, rows: Examples) -> bool:
         key = cache_key(self.encoder.spec, rows.text_digest)

@@ -64,12 +64,12 @@ class ApplyJob(Job):
 
     A closed-form head, fitted in passing on these rows, can give each one's outputs as `left out`,
     and with those its class as subsets of the rows predict it. `kind` is that of the rows' labels,
-    where it is not the model's own.
+    where it is not the model's own. `semb` gives the untuned encoder's sentence embeddings.
     """
 
     model: Trainable
     rows: Examples
-    gives: Literal["outputs", "left out", "points", "fisher"] = "outputs"
+    gives: Literal["outputs", "left out", "points", "fisher", "semb"] = "outputs"
     kind: Kind | None = None
     max_length: int | None = None
     stage: str = INFERENCE

@@ -11,6 +11,7 @@ from headstart.base.arrays import Arrays
 from headstart.base.cost import Cost, Stopwatch
 from headstart.models.encoding.devices import one_thread
 from headstart.models.encoding.encoder import Encoder
+from headstart.models.encoding.sentence_embedding import sentence_embeddings
 from headstart.models.training.closed_form import TUNING_SCALE, ClosedForm, HeadFit
 from headstart.models.training.fisher import fisher
 from headstart.models.training.loop import train, tune_under_head
@@ -81,6 +82,8 @@ def _train(
 def _apply(network: Network, job: ApplyJob, check_in: Callable[[], None], threads: int) -> Arrays:
     if job.gives == "points":
         return vars(network.points(job.rows, repeated=True))
+    if job.gives == "semb":
+        return {"semb": sentence_embeddings(network.encoder, job.rows, threads)}
     if job.gives == "fisher":
         windows, targets = network.objective.training_windows(
             network.encoder, job.rows, job.max_length

@@ -32,6 +32,7 @@ _SECTIONS = {
     "left out": TARGET_RUNS,
     "points": "tuned vectors",
     "fisher": "task embeddings",
+    "semb": "embeddings",
 }
 
 

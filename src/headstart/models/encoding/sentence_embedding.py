@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
+from headstart.data.examples import Examples
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.encoder import Encoder, loading
 from headstart.models.encoding.sentence_config import POOLINGS, read_json
+from headstart.models.encoding.tokens import Tokens
 
 _Step = Callable[[Tensor], Tensor]
 _EMBEDDING = "sentence_embedding"
@@ -67,3 +71,14 @@ class SentenceEmbedding:
             f"The model '{self._name}' uses {what}, so Headstart would not give the embeddings "
             "that sentence-transformers gives. Choose another --model."
         )
+
+
+def sentence_embeddings(encoder: Encoder, rows: Examples, threads: int) -> Array:
+    embedding = SentenceEmbedding(encoder)
+
+    def work(_: Tokens, batch: Batch) -> tuple[Array, Array]:
+        return batch.rows, embedding(encoder.backbone.states(batch)[-1], batch).cpu().numpy()
+
+    (parts,) = encoder.map_batches([encoder.tokenize(rows)], work, threads)
+    places, vectors = map(np.concatenate, zip(*parts, strict=True))
+    return vectors[np.argsort(places)]
