@@ -65,7 +65,7 @@ def with_tuning(recipe: Recipe, tuning: str) -> Recipe:
 
 _SHALLOW, _SHARED_WIDTH = 6, 96
 #: For one adapter on many sources, each of which gives at most `SHARED_ROWS` rows.
-SHARED_SCHEDULE, SHARED_ROWS = Schedule(1, 16, 1e-3, 1e-2, max_length=64), 960
+SHARED_SCHEDULE, SHARED_ROWS = Schedule(2, 16, 1e-3, 0, max_length=64), 384
 #: For the adapters under a closed-form head, which stays as it is meanwhile.
 TUNING_SCHEDULE = Schedule(3, 10, 1e-3, 0, enough_rows=1000)
 

@@ -1,19 +1,83 @@
-"""One adapter learnt from many sources at once, as in ColD Fusion and tasksource."""
+"""One adapter learnt from many sources at once, as in ColD Fusion and tasksource.
+
+A source's head is not trained by descent: a few dozen steps would leave it random, and its gradient
+would scramble the encoder. It is the closed-form head that a target will get, fitted on the
+source's other rows as they were last seen, so every step is a held-out prediction.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from threadpoolctl import threadpool_limits
+from torch import Tensor
 from torch.nn import functional
 
+from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.models.encoding.batches import Batch
 from headstart.models.recipe import Schedule
+from headstart.models.training.calibration import logit_scale
+from headstart.models.training.closed_form import USUAL_SCALE
 from headstart.models.training.descent import Descent
+from headstart.models.training.layer_pooling import LayerPooling
 from headstart.models.training.network import Network
+from headstart.models.training.ridge import class_weights, fit_ridge
+
+#: A head is fitted at every step, so on no more rows than this.
+_SUPPORT_ROWS = 256
+
+
+class _Task:
+    """A source, with the layer means that each of its rows had when it was last seen."""
+
+    def __init__(self, network: Network, rows: Examples, kind: Kind, length: int | None) -> None:
+        encoder, backbone = network.encoder, network.encoder.backbone
+        self._network, self._classes = network, kind.outputs
+        self._tokens = encoder.tokenize(rows, length)
+        self._labels = kind.matrix(rows).argmax(axis=1)
+        separator = None if rows.pairs is None else encoder.tokenizer.sep_token_id
+        self._pooler = LayerPooling(backbone.depth, backbone.width, separator).to(encoder.device)
+        order, means = [], []
+        for batch in encoder.batches(self._tokens):
+            with torch.no_grad(), encoder.autocast():
+                states = backbone.states(batch)
+            order.append(batch.rows)
+            means.append(self._pooler.packed_means(states, batch))
+        self._means = torch.cat(means)[np.argsort(np.concatenate(order))]
+
+    def loss(self, chosen: Array, rng: np.random.Generator) -> Tensor:
+        encoder, pooler = self._network.encoder, self._pooler
+        batch = Batch(self._tokens, chosen, encoder.device)
+        others = rng.permutation(np.setdiff1d(np.arange(len(self._labels)), chosen))
+        support = others[:_SUPPORT_ROWS]
+        weight, bias = self._head(support)
+        with encoder.autocast():
+            states = self._network.tuning.layers(self._tokens, repeated=False)(batch)
+        means = pooler.packed_means(states, batch)
+        # All rows drift together as the adapters change, which a head fitted now would ignore.
+        means = means - (means - self._means[batch.rows]).mean(dim=0)
+        self._means[batch.rows] = means.detach()
+        gold = self._labels[batch.rows]
+        counted = class_weights(self._labels)[batch.rows] * np.isin(gold, self._labels[support])
+        logits = functional.linear(pooler.vectors(means), weight, bias)
+        targets = torch.as_tensor(gold, device=encoder.device)
+        losses = functional.cross_entropy(logits, targets, reduction="none")
+        return (losses * losses.new_tensor(counted)).mean()
+
+    def _head(self, support: Array) -> tuple[Tensor, Tensor]:
+        """Calibrated, so that only better features lower the loss, and not larger ones."""
+        pooler, means, labels = self._pooler, self._means[support], self._labels[support]
+        pooler.centre_on(means)
+        raw = pooler.vectors(means)
+        vectors, factors = (t.cpu().double().numpy() for t in (raw, pooler.scales(raw)))
+        centre = vectors.mean(axis=0)
+        with threadpool_limits(1, user_api="blas"):
+            fit = fit_ridge((vectors - centre) * factors, labels, self._classes)
+        weight, scale = fit.weight * factors, logit_scale(fit.left_out, labels, USUAL_SCALE)
+        return raw.new_tensor(scale * weight), raw.new_tensor(scale * (fit.bias - weight @ centre))
 
 
 def train_on_all(
@@ -23,27 +87,23 @@ def train_on_all(
     check_in: Callable[[], None],
     seed: int,
 ) -> list[float]:
-    """Each task has a head of its own, and a step takes rows of one task. Gives the losses."""
-    encoder, rng = network.encoder, np.random.default_rng(seed)
-    tokens = [encoder.tokenize(rows, schedule.max_length) for rows, _ in tasks]
-    labels = [kind.matrix(rows).argmax(axis=1) for rows, kind in tasks]
-    heads = nn.ModuleList(nn.Linear(encoder.backbone.width, k.outputs) for _, k in tasks).to(
-        encoder.device
-    )
-    steps = [
-        (task, chosen)
-        for _ in range(schedule.epochs)
-        for task, (rows, _) in enumerate(tasks)
-        for chosen in np.array_split(
-            rng.permutation(len(rows)), math.ceil(len(rows) / schedule.batch_size)
-        )
-    ]
-    descent = Descent(network, heads.parameters(), schedule, len(steps))
-    for task, chosen in (steps[index] for index in rng.permutation(len(steps))):
+    """A step takes rows of one task, and at most half of them. Gives the losses."""
+    rng, prepared = np.random.default_rng(seed), []
+    for rows, kind in tasks:
         check_in()
-        batch = Batch(tokens[task], chosen, encoder.device)
-        with encoder.autocast():
-            states = network.tuning.layers(tokens[task], repeated=False)(batch)
-        gold = torch.as_tensor(labels[task][batch.rows], device=encoder.device)
-        descent.step(functional.cross_entropy(heads[task](batch.pool(states[-1], "mean")), gold))
+        prepared.append(_Task(network, rows, kind, schedule.max_length))
+    steps = []
+    for _ in range(schedule.epochs):
+        epoch = [
+            (task, chosen)
+            for task, (rows, _) in zip(prepared, tasks, strict=True)
+            for chosen in np.array_split(
+                rng.permutation(len(rows)), max(2, math.ceil(len(rows) / schedule.batch_size))
+            )
+        ]
+        steps += [epoch[index] for index in rng.permutation(len(epoch))]
+    descent = Descent(network, (), schedule, len(steps))
+    for task, chosen in steps:
+        check_in()
+        descent.step(task.loss(chosen, rng))
     return descent.losses
