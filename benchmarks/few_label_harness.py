@@ -54,15 +54,21 @@ class Features:
 
 @dataclass
 class Ours:
+    """`kind` is that of the rows' labels, unless it is given for rows that have none."""
+
     features: Features
     train: Examples
+    kind: Classification | None = None
 
     def __post_init__(self) -> None:
-        self.kind = Classification.fit(self.train.labels, "the rows")
+        self.kind = self.kind or Classification.fit(self.train.labels, "the rows")
         self._network = self.features.network(self.kind, self.train)
         names = descriptions_of(self.kind.classes, {})
-        head = ClosedForm(self._network, self.train, names, None, self.features.means)
-        self.fit: HeadFit = head.fit()
+        self._head = ClosedForm(self._network, self.train, names, None, self.features.means)
+        self.fit: HeadFit = self._head.fit()
+
+    def self_train(self, unlabelled: Examples) -> None:
+        self._head.self_train(unlabelled.without_labels(), self.fit)
 
     @torch.no_grad()
     def logits(self, rows: Examples) -> Array:

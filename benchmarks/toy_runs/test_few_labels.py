@@ -26,3 +26,9 @@ def test_few_label_loop(shared_bench, given):
     (row,) = stored(shared_bench, "suggestions.csv")
     assert float(row["ours"]) > 0.6 and "BreakingTies" in row
     assert len(stored(shared_bench, "suspects.csv")) == 1
+
+
+def test_few_label_unlabelled(shared_bench, given):
+    shared_bench.run("few_label_unlabelled", *given, 0, 12)
+    rows = stored(shared_bench, "unlabelled.csv")
+    assert [(row["rows"], row["unlabelled"]) for row in rows] == [("0", "60"), ("12", "48")]

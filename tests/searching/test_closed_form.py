@@ -40,6 +40,23 @@ def test_low_effort_tunes_nothing(search, jobs):
     assert toy.trainings(jobs)[-1].schedule.epochs > 0
 
 
+def test_unlabelled_rows_teach_words_that_no_labelled_row_has(search, jobs):
+    def texts(count, first, last):
+        words = {"food": toy.FOODS[first:last], "sport": toy.SPORTS[first:last]}
+        return [
+            {"text": " ".join(words[label][n % 2 :] * (n + 1)), "label": label}
+            for n in range(count)
+            for label in words
+        ]
+
+    unlabelled = [row["text"] for row in toy.topics(120, seed=3)]
+    options = {"target": texts(4, 0, 3), "test": toy.topics(80, seed=5)}
+    plain, taught = search(**options), search(**options, unlabelled=unlabelled, out="taught")
+    assert taught.test_score > plain.test_score
+    assert taught.cv_score == plain.cv_score
+    assert headstart.predict(taught.model_folder, options["test"]).score == taught.test_score
+
+
 def test_every_candidate_is_scored_and_one_has_learnt_from_all_sources(search, pool):
     found = search(pool=pool)
     assert found.stopped == policy.LEFT_OUT

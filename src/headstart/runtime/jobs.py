@@ -31,8 +31,8 @@ class Job:
 class TrainJob(Job):
     """Without rows, it gives the model as it starts.
 
-    `descriptions` are those of the classes, for a closed-form head. With `other_tasks`, it learns
-    from those at the same time, and keeps no head.
+    `descriptions` are those of the classes, for a closed-form head, which also learns from
+    `unlabelled` rows. With `other_tasks`, it learns from those at the same time, and keeps no head.
     """
 
     stage: str
@@ -45,6 +45,7 @@ class TrainJob(Job):
     seed: int
     start: "Trainable | None" = None
     descriptions: tuple[str, ...] = ()
+    unlabelled: Examples | None = None
     other_tasks: tuple[tuple[Examples, Kind], ...] = ()
     #: The `time.time` at which training gives up.
     deadline: float | None = field(default=None, compare=False)

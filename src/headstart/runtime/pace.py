@@ -44,7 +44,8 @@ def work_of(job: AnyJob | TrainedModel) -> Work:
     once = float(sum(token_estimates(rows, limit).sum() for rows, _ in job.tasks))
     if job.architecture.tuning == FROZEN or not job.schedule.epochs:
         return Work(read=once)
-    return Work(once * job.schedule.epochs_for(len(job.rows)))
+    read = float(token_estimates(job.unlabelled, limit).sum()) if job.unlabelled else 0.0
+    return Work(once * job.schedule.epochs_for(len(job.rows)), read)
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,8 @@ def measure_pace(scheduler: Scheduler, like: TrainJob) -> Pace:
     tokens = np.cumsum(token_estimates(like.rows, like.encoder.max_length))
     enough = max(int(np.searchsorted(tokens, _TRIAL_TOKENS / 2)), 2)
     rows = like.rows.take(range(min(len(like.rows), enough)))
-    short = replace(
-        like, schedule=replace(like.schedule, epochs=2), rows=rows, start=None, other_tasks=()
-    )
+    short = replace(like, schedule=replace(like.schedule, epochs=2), rows=rows)
+    short = replace(short, start=None, unlabelled=None, other_tasks=())
     trial, executor = ApplyJob(short, rows), scheduler.executor
     with scheduler.ledger.stage("estimating"):
         # The first run of a process pays for imports and allocation.

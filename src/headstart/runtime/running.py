@@ -74,6 +74,8 @@ def _train(
             losses = tune_under_head(network, head.rows, job.schedule, in_time, job.seed)
             # Tuning has seen every row, so only the first fit can calibrate.
             head.fit(fit.scale)
+        if job.unlabelled:
+            head.self_train(job.unlabelled, fit)
         return losses, fit
     options: dict[str, Any] = {"seed": job.seed, "dropout": job.dropout, "new_head": not kept_head}
     return train(network, job.rows, job.schedule, in_time, **options), None

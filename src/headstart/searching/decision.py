@@ -113,7 +113,9 @@ def decide(
 def _folds(problem: Problem, settings: SearchSettings) -> Folds:
     rows = (problem.train, problem.test, problem.kind, settings.folds, settings.sampling.seed)
     if problem.closed_form:
-        return LeaveOneOut(*rows, problem.descriptions, problem.profile.examples)
+        texts = problem.profile.examples
+        unlabelled = texts.where(label is None for label in texts.labels)
+        return LeaveOneOut(*rows, problem.descriptions, unlabelled)
     return Folds(*rows)
 
 

@@ -11,6 +11,9 @@ from headstart.data.sampling import stratified_folds
 from headstart.runtime.jobs import AnyJob, ApplyJob, TrainJob
 from headstart.searching.candidates import Candidate
 
+#: For each class. Fewer would only add their own noise.
+_FEWEST_UNLABELLED = 5
+
 
 @dataclass(frozen=True)
 class Folds:
@@ -55,11 +58,12 @@ class Folds:
 class LeaveOneOut(Folds):
     """For closed-form heads: one fit holds out each row in turn, so one fold has them all.
 
-    Without labels, the head is made from the classes' `descriptions`, around some `texts`.
+    A model that is tuned also learns from the `unlabelled` rows, which a trial does without.
+    Without labels, the head is made from those and the classes' `descriptions`.
     """
 
     descriptions: tuple[str, ...]
-    texts: Examples
+    unlabelled: Examples
 
     @property
     def count(self) -> int:
@@ -73,5 +77,9 @@ class LeaveOneOut(Folds):
         return ApplyJob(self.training(replace(candidate, recipe=untuned)), self.train, "left out")
 
     def training(self, candidate: Candidate) -> TrainJob:
-        job = candidate.job(self.train or self.texts, self.kind, self.seed)
-        return replace(job, descriptions=self.descriptions)
+        job = candidate.job(self.train or self.unlabelled, self.kind, self.seed)
+        enough = len(self.unlabelled) >= _FEWEST_UNLABELLED * self.kind.outputs
+        used = enough and (job.schedule.epochs or not self.train)
+        return replace(
+            job, descriptions=self.descriptions, unlabelled=self.unlabelled if used else None
+        )

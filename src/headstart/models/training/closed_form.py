@@ -1,7 +1,7 @@
 """Fitting a classifier's head in closed form, with the class names as its prior."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,7 +15,15 @@ from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.tokens import Tokens
 from headstart.models.training.calibration import logit_scale
 from headstart.models.training.network import Network
-from headstart.models.training.ridge import PriorMean, RidgeFit, fit_ridge, predictions_from_subsets
+from headstart.models.training.ridge import (
+    PriorMean,
+    RidgeFit,
+    class_weights,
+    fit_ridge,
+    predictions_from_subsets,
+    weighted_ridge,
+)
+from headstart.models.training.self_training import pseudo_labels, pseudo_weights
 from headstart.models.training.trained import TrainedModel
 
 #: Ridge scores lie about 1 apart where a class is certain; this makes logits of them.
@@ -32,6 +40,21 @@ class HeadFit:
     left_out: Array
     scale: float
     from_subsets: Callable[[], Array]
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """A head on the rows' `vectors`, less their `centre`; `prior` is the part of its `weight` that
+    the names and a source's head give. `factors` scale the columns for the penalty.
+    """
+
+    vectors: Array
+    centre: Array
+    factors: Array
+    prior: Array
+    weight: Array
+    bias: Array
+    scale: float
 
 
 def layer_means(network: Network, rows: Examples) -> Tensor:
@@ -69,6 +92,8 @@ class ClosedForm:
         self._copy_of = numbered(keys)
         self.rows = rows.take(np.unique(self._copy_of, return_index=True)[1])
         self._names = Examples(tuple(descriptions), None, (None,) * len(descriptions))
+        self._labels = network.kind.matrix(self.rows.labelled()).argmax(axis=1)
+        self._solution: _Solution | None = None
 
     def fit(self, scale: float | None = None) -> HeadFit:
         """Sets the head, at a calibrated scale unless given one. Without labels, names decide."""
@@ -83,7 +108,7 @@ class ClosedForm:
         last = vectors[:, pooler.last_mean]
         known = [*self._name_directions(last, centre[pooler.last_mean]), *self._source_head()]
         priors = [PriorMean(last @ directions.T, *belief) for directions, belief in known]
-        labels = network.kind.matrix(self.rows.labelled()).argmax(axis=1)
+        labels = self._labels
         if len(labels):
             with threadpool_limits(1, user_api="blas"):
                 fit = fit_ridge(vectors * factors, labels, classes, priors)
@@ -92,11 +117,11 @@ class ClosedForm:
             nothing = np.zeros((classes, len(centre)))
             strengths = np.array([prior.strength for prior in priors])
             fit = RidgeFit(nothing, nothing[:, 0], strengths, np.zeros((len(last), classes)))
-        weight, scale = fit.weight * factors, scale or USUAL_SCALE
+        prior, scale = np.zeros_like(fit.weight), scale or USUAL_SCALE
         for strength, (directions, _) in zip(fit.strengths, known, strict=True):
-            weight[:, pooler.last_mean] += strength * directions
-        network.head.weight.data.copy_(torch.from_numpy(scale * weight))
-        network.head.bias.data.copy_(torch.from_numpy(scale * (fit.bias - weight @ centre)))
+            prior[:, pooler.last_mean] += strength * directions
+        weight = prior + fit.weight * factors
+        self._set(_Solution(vectors, centre, factors, prior, weight, fit.bias, scale))
 
         def from_subsets() -> Array:
             with threadpool_limits(1, user_api="blas"):
@@ -104,6 +129,38 @@ class ClosedForm:
             return found[:, :, self._copy_of]
 
         return HeadFit(scale * fit.left_out[self._copy_of], scale, from_subsets)
+
+    def self_train(self, unlabelled: Examples, first: HeadFit) -> None:
+        """After `fit`, fit again with the head's own labels for more rows, as sure as before.
+
+        `first` is the fit from before any tuning, the only one whose rows were truly left out.
+        Where none of its own rows has a label, it learns from those.
+        """
+        found, labels, pooler = self._solution, self._labels, self._network.pooler
+        assert found is not None and pooler is not None
+        others = found.vectors
+        if len(labels):
+            raw = pooler.vectors(self._means_of(self._network, unlabelled))
+            others = raw.cpu().double().numpy() - found.centre
+        scores, classes = others @ found.weight.T + found.bias, len(found.bias)
+        left_out = first.left_out[np.unique(self._copy_of, return_index=True)[1]] / first.scale
+        guessed = pseudo_labels(scores, left_out, labels)
+        vectors = np.vstack([found.vectors[: len(labels)], others])
+        targets = np.vstack([np.eye(classes)[labels], guessed]) - 1 / classes
+        weights = np.r_[class_weights(labels) if len(labels) else [], pseudo_weights(guessed)]
+        with threadpool_limits(1, user_api="blas"):
+            unexplained = targets - vectors @ found.prior.T
+            weight, bias = weighted_ridge(vectors * found.factors, unexplained, weights)
+        weight = found.prior + weight * found.factors
+        spread = (others @ weight.T + bias).std()
+        scale = found.scale * scores.std() / spread if spread else found.scale
+        self._set(replace(found, weight=weight, bias=bias, scale=scale))
+
+    def _set(self, found: _Solution) -> None:
+        head, bias = self._network.head, found.bias - found.weight @ found.centre
+        head.weight.data.copy_(torch.from_numpy(found.scale * found.weight))
+        head.bias.data.copy_(torch.from_numpy(found.scale * bias))
+        self._solution = found
 
     def rescale(self, factor: float) -> None:
         for parameter in self._network.head.parameters():

@@ -53,6 +53,13 @@ def fit_ridge(
     return RidgeFit(dual.T @ vectors, _INTERCEPT_VARIANCE * dual.sum(axis=0), strengths, left_out)
 
 
+def weighted_ridge(vectors: Array, targets: Array, weights: Array) -> tuple[Array, Array]:
+    """The weight and bias of `fit_ridge` for any targets, and any weights of the rows."""
+    kernel = vectors @ vectors.T + _INTERCEPT_VARIANCE + np.diag(_PENALTY / weights)
+    dual = np.linalg.solve(kernel, targets)
+    return dual.T @ vectors, _INTERCEPT_VARIANCE * dual.sum(axis=0)
+
+
 def predictions_from_subsets(
     vectors: Array, labels: Array, classes: int, priors: Sequence[PriorMean]
 ) -> Array:
