@@ -15,12 +15,11 @@ from fit_default_ranker import Row, held_out_forecasts
 from scipy.special import softmax
 
 from headstart.base.arrays import Array
-from headstart.base.digests import digest
 from headstart.data.examples import Examples
 from headstart.data.kinds import Classification
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
-from headstart.models.training.trained import TrainedModel
+from headstart.models.training.merging import merged
 from headstart.research.study import Study
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, Trainable, TrainJob, target_job
 from headstart.runtime.scheduler import Scheduler
@@ -40,17 +39,6 @@ class SoftLabelled(Classification):
 
 def applied(scheduler: Scheduler, model: Trainable, rows: Examples) -> Array:
     return scheduler.apply(ApplyJob(model, rows)).arrays[OUTPUTS]
-
-
-def merged(models: list[TrainedModel], kind: Classification) -> TrainedModel:
-    """The mean adapter, which the shared initialisation makes meaningful; and the mean head."""
-    heads = [model for model in models if kind.agrees_with(model.kind)] or models[:1]
-    tensors = {
-        name: np.mean([m.tensors[name] for m in (heads if "head." in name else models)], axis=0)
-        for name in models[0].tensors
-    }
-    identity = digest([model.cache_identity for model in models], kind)
-    return replace(heads[0], tensors=tensors, cache_identity=identity)
 
 
 def distilling(scheduler: Scheduler, job: TrainJob, teachers: list[TrainJob]) -> TrainJob:

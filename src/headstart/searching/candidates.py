@@ -1,8 +1,10 @@
 """The models that a search may train on the target."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -23,6 +25,8 @@ from headstart.runtime.jobs import Trainable, TrainJob, target_job
 #: e5-small-v2 led by 3.6 to 4.0 points in three prototypes. The larger one's lead is a guess.
 _ENCODER_GAINS = {DEFAULT_MODEL: 0.0, CLASSIFIER_MODEL: 0.04, LARGE_CLASSIFIER_MODEL: 0.05}
 _WIDER_GAIN, _ENCODER_DEVIATION = 0.01, 0.025
+#: In benchmarks/few_shot_combining.py, merged adapters gained half of what an ensemble did.
+_MERGED_SHARE = 0.5
 #: The names of candidates whose predictions are averaged; often just one.
 Ensemble = tuple[str, ...]
 
@@ -97,6 +101,18 @@ def on_another_encoder(candidate: Candidate, encoders: Sequence[EncoderSpec]) ->
     elif not name.startswith(short):
         name = f"{name} ({short})"
     return replace(candidate, name=name, prior=GainPrior(gain, _ENCODER_DEVIATION))
+
+
+def merged_candidate(best: Sequence[Candidate], start: Trainable, bonus: GainPrior) -> Candidate:
+    """It has the mean gain of the `best`, and part of the `bonus` of averaging their answers."""
+    priors, names = [c.prior for c in best], [c.name for c in best]
+    prior = GainPrior(
+        fmean(p.mean for p in priors) + _MERGED_SHARE * bonus.mean,
+        math.hypot(*(p.deviation / len(best) for p in priors), bonus.deviation),
+        tuple(map(fmean, zip(*(p.loadings for p in priors), strict=True))),
+    )
+    merged = best[0].starting_from(f"{', '.join(names)} (merged)", start, names, prior)
+    return replace(merged, features={})
 
 
 def _short_name(encoder: EncoderSpec) -> str:

@@ -7,6 +7,7 @@ from headstart.data.kinds import Classification
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.presets import with_own_pooling, with_pooling
+from headstart.models.training.merging import merged
 from headstart.pools.shared_start import SharedStart
 from headstart.pools.sources import RawSource, Source
 from headstart.ranking.selectors.default import Default
@@ -17,11 +18,12 @@ from headstart.searching.candidates import (
     Candidate,
     Ensemble,
     closed_form_candidate,
+    merged_candidate,
     no_transfer_candidates,
     on_another_encoder,
 )
 from headstart.searching.folds import Folds, LeaveOneOut
-from headstart.searching.posterior import Posterior
+from headstart.searching.posterior import MOST_MODELS, Posterior
 from headstart.searching.problem import Problem
 from headstart.searching.ranked_pool import RankedPool, rank_pool
 from headstart.searching.settings import LOW, SearchSettings
@@ -99,6 +101,10 @@ def decide(
         ),
         *shortlist.candidates.values(),
     ]
+    if rows and settings.merges and not problem.closed_form and len(shortlist.candidates) > 1:
+        best = sorted(shortlist.candidates.values(), key=lambda c: -c.prior.mean)[:MOST_MODELS]
+        start = merged([scheduler.train(c.start) for c in best if c.start], problem.kind)
+        candidates.append(merged_candidate(best, start, gains.bonus.prior(rows)))
     if not candidates:
         raise failed(next(iter(shortlist.failures.values())))
     priors = {candidate.name: candidate.prior for candidate in candidates}

@@ -54,10 +54,18 @@ class SearchSettings:
     def most_models(self) -> int:
         return MOST_MODELS if self.ensemble else 1
 
+    @property
+    def merges(self) -> bool:
+        """Whether the mean of the best sources' adapters stands in for their ensemble."""
+        return self._usual and not self.ensemble
+
+    @property
+    def _usual(self) -> bool:
+        """Another --tuning or --preset asks for its own training."""
+        return self.closed_form and self.recipe == Recipe()
+
     def fits_in_closed_form(self, kind: Kind, rows: int) -> bool:
-        """Another --tuning asks for its own training."""
-        usual = self.closed_form and self.recipe == Recipe()
-        return usual and isinstance(kind, Classification) and rows <= _MOST_CLOSED_FORM_ROWS
+        return self._usual and isinstance(kind, Classification) and rows <= _MOST_CLOSED_FORM_ROWS
 
     def pool_encoder(self, *, closed_form: bool) -> EncoderSettings:
         """For raw sources; a library has its own."""
