@@ -28,10 +28,15 @@ lint: $(VENV)/.dev
 pipeline: $(VENV)/.dev
 	$(BIN)/pip show --quiet en_core_web_sm || .ci/install-pipeline $(BIN)/python
 
+BUILT_IN := src/headstart/pools/built_in
+INDEX := $(BIN)/headstart index --pool library/pool.toml
+ONLY_STARTS := --no-adapters --shared-start --sample 384 --source-rows 384 --max-length 64
 # Needs the public data at library/data. Sources that the library already holds are skipped.
 library: $(VENV)/.base
-	$(BIN)/headstart index --pool library/pool.toml --source-rows 0 --no-shared-start \
-		--out src/headstart/pools/built_in
+	$(INDEX) --pool library/other_kinds.toml --source-rows 0 --no-shared-start \
+		--out $(BUILT_IN)/all-MiniLM-L6-v2
+	$(INDEX) --pool library/more.toml --model e5-small-v2 $(ONLY_STARTS) \
+		--out $(BUILT_IN)/e5-small-v2
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -17,8 +17,8 @@ from library_gains import write_target
 from machine import Run, record, timed
 
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
-from headstart.pools.finding import BUILT_IN_FOLDER
-from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE, CATALOGUE_FILE, Library
+from headstart.pools.finding import built_in_libraries
+from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE, CATALOGUE_FILE
 
 HEADSTART = [sys.executable, "-m", "headstart"]
 MANY_SOURCES, FEW_SOURCES = 1000, 75
@@ -60,7 +60,7 @@ def ratio(ours: list[object], peer: list[object], repeats: int) -> dict[str, obj
 
 def copies_of_built_in(folder: Path, count: int) -> Path:
     """Each copy's mean embedding is nudged, so that it has a file of its own."""
-    built_in, rng, sources = Library.open(BUILT_IN_FOLDER), np.random.default_rng(0), []
+    built_in, rng, sources = built_in_libraries()[0], np.random.default_rng(0), []
     library, listings = replace(built_in, folder=folder), built_in.catalogue.sources
     shutil.copytree(built_in.folder / ARRAYS_FOLDER, folder / ARRAYS_FOLDER)
     for number in range(count):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from headstart.base.errors import HeadstartError, counted, listing
@@ -11,8 +11,8 @@ from headstart.display.document import Block, Cell, Table
 from headstart.display.result import Result
 from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import built_in_library, split_pool
-from headstart.pools.library import Listing
+from headstart.pools.finding import built_in_libraries, split_pool
+from headstart.pools.library import Library, Listing
 from headstart.pools.licences import allows_commercial_use
 
 #: So few are also shown in full.
@@ -36,6 +36,7 @@ class ListedSource:
     commercial: bool
     authors: str
     origin: str
+    encoders: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, entry: Listing, library: str) -> Self:
@@ -117,9 +118,9 @@ def sources(
             f"{parts.raw[0].name} is a dataset, and sources lists libraries. Make one with "
             "`headstart index`, or look at the dataset with `headstart inspect`."
         )
-    libraries = [*parts.libraries, *([built_in_library()] if parts.built_in else [])]
+    libraries = [*parts.libraries, *(built_in_libraries() if parts.built_in else [])]
     exclusions.require_known([], libraries)
-    held = [ListedSource.of(e, lib.name) for lib in libraries for e in exclusions.listings(lib)]
+    held = _listed(libraries, exclusions)
     patterns = list(map(_pattern, (words if isinstance(words, str) else " ".join(words)).split()))
 
     def matches(*fields: str | None) -> bool:
@@ -133,6 +134,18 @@ def sources(
     ]
     areas = {area.strip() for source in held if source.area for area in source.area.split(",")}
     return Sources(sorted(found, key=lambda s: not matches(s.name, s.area)), sorted(areas))
+
+
+def _listed(libraries: Sequence[Library], exclusions: Exclusions) -> list[ListedSource]:
+    """A built-in source is listed once, though the libraries of several encoders hold it."""
+    found: dict[tuple[str, str], ListedSource] = {}
+    for library in libraries:
+        for entry in exclusions.listings(library):
+            source = found.setdefault(
+                (library.name, entry.name), ListedSource.of(entry, library.name)
+            )
+            source.encoders.append(library.catalogue.encoder)
+    return [found[key] for key in sorted(found)]
 
 
 def _pattern(word: str) -> re.Pattern[str]:

@@ -34,12 +34,19 @@ class Exclusions:
         ]
 
     def apply(
-        self, raw: Sequence[Data], messages: Messages, libraries: Sequence[Library] = ()
+        self,
+        raw: Sequence[Data],
+        messages: Messages,
+        libraries: Sequence[Library] = (),
+        elsewhere: Sequence[Library] = (),
     ) -> list[Data]:
-        """Checks them against the whole pool, and gives the datasets that remain, still unread."""
+        """Checks them against the whole pool, and gives the datasets that remain, still unread.
+
+        A name is no mistake if it is only `elsewhere`, in the library of another encoder.
+        """
         if not (raw or libraries):
             return []
-        self.require_known(raw, libraries)
+        self.require_known(raw, [*libraries, *elsewhere])
         named = [data for data in raw if data.name not in self.names]
         kept = [data for data in named if not self.commercial or _is_commercial(data, messages)]
         remaining = {str(data.name) for data in kept}

@@ -27,31 +27,40 @@ class PoolParts:
 
 def split_pool(pool: Any) -> PoolParts:
     """Without a pool, the library that comes with Headstart is the pool."""
-    pool = BUILT_IN if pool is None else pool
-    entries = list(pool) if isinstance(pool, list | tuple) else [pool]
+    entries = _entries(pool)
     others = [entry for entry in entries if not _is(entry, BUILT_IN) and not _is(entry, NO_POOL)]
     found = [_library(entry) for entry in others]
     libraries = list({library.folder.resolve(): library for library in found if library}.values())
     if not libraries and len(others) == len(entries):
         return PoolParts([], False, list_pool(pool))
     rest = [entry for entry, library in zip(others, found, strict=True) if not library]
-    built_in = any(_is(entry, BUILT_IN) for entry in entries)
-    return PoolParts(libraries, built_in, list_pool(rest) if rest else [])
+    return PoolParts(libraries, has_built_in(pool), list_pool(rest) if rest else [])
 
 
-def built_in_library() -> Library:
-    return Library.open(BUILT_IN_FOLDER, BUILT_IN)
+def has_built_in(pool: Any) -> bool:
+    return any(_is(entry, BUILT_IN) for entry in _entries(pool))
+
+
+def built_in_libraries() -> list[Library]:
+    """One for each of the default encoders, first the one with an adapter for every source."""
+    folders = sorted(folder for folder in BUILT_IN_FOLDER.iterdir() if is_library(folder))
+    return [Library.open(folder, BUILT_IN) for folder in folders]
 
 
 def refuse_libraries(pool: Any, command: str) -> None:
     if isinstance(pool, list | tuple):
         for entry in pool:
             refuse_libraries(entry, command)
-    elif library := built_in_library() if _is(pool, BUILT_IN) else _library(pool):
+    elif library := built_in_libraries()[0] if _is(pool, BUILT_IN) else _library(pool):
         raise HeadstartError(
             f"{library.name} is a library, which holds no text, and {command} needs raw data. "
             "Give it the datasets themselves."
         )
+
+
+def _entries(pool: Any) -> list[Any]:
+    pool = BUILT_IN if pool is None else pool
+    return list(pool) if isinstance(pool, list | tuple) else [pool]
 
 
 def _is(entry: Any, word: str) -> bool:

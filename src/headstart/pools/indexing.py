@@ -10,11 +10,10 @@ from headstart.base import output
 from headstart.base.digests import digest
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, listing
-from headstart.data.kinds import Classification
 from headstart.data.language import other_languages
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
-from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
+from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS, for_encoder
 from headstart.models.training.trained import TrainingFailed
 from headstart.pools.exclusions import Exclusions
@@ -28,18 +27,17 @@ from headstart.pools.library import (
     Library,
     Listing,
     StoredAdapter,
-    StoredStart,
     is_library,
 )
 from headstart.pools.raw_pool import list_pool
-from headstart.pools.shared_start import SharedStart
 from headstart.pools.signatures import SIGNATURE_NEEDS, signature_arrays
 from headstart.pools.source_samples import Sampling, SourceSamples, sample_source
 from headstart.pools.sources import read_each
+from headstart.pools.start_indexing import add_starts
 from headstart.profiles.profile import Profile
 from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler
 from headstart.runtime.hardware import Hardware
-from headstart.runtime.jobs import TrainJob, source_job
+from headstart.runtime.jobs import source_job
 from headstart.runtime.scheduler import Scheduler
 
 _PRESET = PRESETS["default"]
@@ -110,7 +108,7 @@ def index(
             CATALOGUE.write(library.folder / CATALOGUE_FILE, library.catalogue)
         added = _add(scheduler, messages, encoder, library, missing, adapters=adapters)
         if adapters if shared_start is None else shared_start:
-            _add_start(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
+            add_starts(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
         library = Library.open(library.folder)
         library.remove_unlisted()
         return IndexResult(
@@ -241,37 +239,3 @@ def _add(
     drawn = [Profile(s.name, s.to_rank, s.kind, s.size) for s in sources]
     profiles = drawn if on_ray else profiler.complete(drawn, SIGNATURE_NEEDS)
     return set(filter(None, scheduler.map("Indexing", add, zip(sources, profiles, strict=True))))
-
-
-def _add_start(
-    scheduler: Scheduler,
-    messages: Messages,
-    encoder: EncoderSpec,
-    library: Library,
-    sources: list[SourceSamples],
-) -> None:
-    """A library holds no text, so only a run that is given every source can train it anew."""
-    tasks = {s.name: (s.to_train, s.kind.refit(s.to_train.labels, s.name)) for s in sources}
-    held, start = library.catalogue.start, SharedStart.of(tasks, encoder)
-    if held and not set(held.sources) <= set(tasks):
-        if new := [
-            n
-            for n, (_, kind) in tasks.items()
-            if n not in held.sources and isinstance(kind, Classification)
-        ]:
-            messages.warn(
-                f"The shared start has not learnt from {listing(new)}. To train it anew, give "
-                "--pool all the library's datasets."
-            )
-    elif start and isinstance(job := start.model, TrainJob):
-        data = digest([rows.digest for rows, _ in job.tasks])
-        if held and held.data == data:
-            return
-        try:
-            (model,) = scheduler.map("Training the shared start", scheduler.train, [job])
-        except TrainingFailed as failure:
-            messages.warn(f"The shared start was not trained: {failure}.")
-            return
-        rows = sum(len(rows) for rows, _ in job.tasks)
-        content = library.store_model(model)
-        library.set_start(StoredStart(content, job.architecture, list(start.sources), rows, data))

@@ -82,10 +82,20 @@ class Catalogue:
     start: StoredStart | None = None
     #: The encoder's `SentenceConfig.fingerprint`.
     embedding: str = ""
+    #: Of only those sources of `start` whose licences allow commercial use.
+    commercial_start: StoredStart | None = None
+
+    @property
+    def starts(self) -> list[StoredStart]:
+        return [start for start in (self.start, self.commercial_start) if start]
+
+    @property
+    def has_adapters(self) -> bool:
+        return any(source.adapter for source in self.sources)
 
     def contents(self) -> set[str]:
         listed = {content for listing in self.sources for content in listing.contents()}
-        return listed | ({self.start.content} if self.start else set())
+        return listed | {start.content for start in self.starts}
 
 
 CATALOGUE = Format("headstart library", 2, Catalogue)
@@ -176,8 +186,8 @@ class Library:
 
         self._change(added)
 
-    def set_start(self, start: StoredStart) -> None:
-        self._change(lambda before: replace(before, start=start))
+    def set_starts(self, start: StoredStart | None, commercial: StoredStart | None) -> None:
+        self._change(lambda before: replace(before, start=start, commercial_start=commercial))
 
     def remove_unlisted(self) -> None:
         """The arrays of replaced sources, and of those that a killed run never listed."""

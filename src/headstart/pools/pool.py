@@ -18,7 +18,8 @@ from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import for_encoder
 from headstart.models.recipe import Architecture, Recipe
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import built_in_library, split_pool
+from headstart.pools.finding import built_in_libraries, split_pool
+from headstart.pools.library import Library
 from headstart.pools.library_sources import IndexedSource, library_sources
 from headstart.pools.shared_start import SharedStart, together
 from headstart.pools.source_samples import Sampling
@@ -30,7 +31,8 @@ from headstart.profiles.profiler import Profiler
 class Pool:
     """Its libraries are opened when it is made; raw data is read only for a target.
 
-    `encoder` is the requested one unless the user `named` none, and a library has its own.
+    `encoder` is the requested one unless the user `named` none, and a library has its own. With
+    `adapters`, a built-in library serves only if it has a model of each single source.
     """
 
     def __init__(
@@ -41,18 +43,23 @@ class Pool:
         messages: Messages,
         *,
         named: bool,
+        adapters: bool,
     ) -> None:
         parts, self._messages = split_pool(pool), messages
         self.libraries, self._exclusions = parts.libraries, exclusions
+        built_in = built_in_libraries() if parts.built_in else []
+        serving = [lib for lib in built_in if lib.catalogue.has_adapters or not adapters]
+        # A multilingual encoder does without a library, unless that is asked for by name.
+        giving_way = (CLASSIFIER_MODEL,) if pool is None else (CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
         if self.libraries:
             encoder = self.libraries[0].encoder(encoder, named=named)
-        elif parts.built_in and not named and encoder.model in _without_built_in(pool):
+        elif serving and not (named or _by_name(serving, encoder)) and encoder.model in giving_way:
             encoder = replace(encoder, model=DEFAULT_MODEL)
         self.encoder = encoder
+        own = _by_name(serving, encoder) or _by_weights(serving, encoder)
         # Where it is asked for by name, a later check refuses another encoder.
-        if parts.built_in and (pool is not None or _fits_built_in(encoder)):
-            self.libraries = [*self.libraries, built_in_library()]
-        self._raw = exclusions.apply(parts.raw, messages, self.libraries)
+        self.libraries = [*self.libraries, *(own or ([] if pool is None else serving[:1]))]
+        self._raw = exclusions.apply(parts.raw, messages, self.libraries, elsewhere=built_in)
 
     @property
     def is_empty(self) -> bool:
@@ -91,33 +98,33 @@ class Pool:
         return sources
 
     def shared_starts(self, sources: Sequence[Source]) -> list[SharedStart]:
-        """Those of its libraries, save one that has learnt from a source that was left out."""
+        """Of each library, the largest that has not learnt from a source that was left out."""
         starts = []
         for library in self.libraries:
             indexed = (s for s in sources if isinstance(s, IndexedSource) and s.library is library)
-            names, start = {s.listing.name: s.name for s in indexed}, library.catalogue.start
-            if not start:
-                continue
-            name = f"{together(len(start.sources))} ({library.name})"
-            if gone := [source for source in start.sources if source not in names]:
-                self._messages.warn(
-                    f"Left out the shared start of {name}: it has learnt from {listing(gone, 5)}."
-                )
-                continue
-            model = library.model(start, self.encoder.spec)
-            starts.append(SharedStart(name, tuple(map(names.__getitem__, start.sources)), model))
+            names = {s.listing.name: s.name for s in indexed}
+            for start in library.catalogue.starts:
+                name = f"{together(len(start.sources))} ({library.name})"
+                if gone := [source for source in start.sources if source not in names]:
+                    self._messages.warn(
+                        f"Left out the shared start of {name}: it has learnt from "
+                        f"{listing(gone, 5)}."
+                    )
+                    continue
+                learnt = tuple(map(names.__getitem__, start.sources))
+                starts.append(SharedStart(name, learnt, library.model(start, self.encoder.spec)))
+                break
         return starts
 
 
-def _without_built_in(pool: Any) -> tuple[str, ...]:
-    """The encoders that give way to the built-in library's: any, if it is asked for by name."""
-    return (CLASSIFIER_MODEL,) if pool is None else (CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
+def _by_name(libraries: Sequence[Library], encoder: EncoderSettings) -> list[Library]:
+    """Which needs no download."""
+    return [lib for lib in libraries if lib.catalogue.encoder == full_name(encoder.model)]
 
 
-def _fits_built_in(encoder: EncoderSettings) -> bool:
-    """By name, which needs no download; or else by the weights, for a copy."""
-    usual = full_name(encoder.model) == DEFAULT_MODEL
-    return usual or built_in_library().is_for(encoder)
+def _by_weights(libraries: Sequence[Library], encoder: EncoderSettings) -> list[Library]:
+    """For a copy of a library's encoder."""
+    return [library for library in libraries if library.is_for(encoder)]
 
 
 def profiles_of(

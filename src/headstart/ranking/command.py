@@ -8,12 +8,14 @@ from typing import Any
 from headstart.base.energy import WORLD
 from headstart.data.dataset import as_data
 from headstart.data.held_out import read_task, with_unlabelled
+from headstart.data.kinds import Classification
 from headstart.data.overlap import Fingerprints
 from headstart.display.progress import Messages
-from headstart.models.encoding.checkpoint import DEFAULT_MODEL
+from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL, DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
 from headstart.pools.exclusions import Exclusions
+from headstart.pools.finding import has_built_in
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool, profiles_of
 from headstart.pools.source_samples import Sampling
@@ -78,6 +80,7 @@ def rank(
         source_rows: For a method that trains sources: on how many rows each; 0 for all.
         model: A Hugging Face encoder, by name or as a folder; by default that of the
             pool's library, or else all-MiniLM-L6-v2, or a multilingual one for other languages.
+            For classes, the built-in library's is e5-small-v2.
         pipeline: The spaCy pipeline for the linguistic methods, by name or as a folder.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: `auto`, `float32`, `bfloat16` or `float16`.
@@ -105,8 +108,12 @@ def rank(
             task = read_task(as_data(target), messages)
             task = with_unlabelled(task, as_data(target), unlabelled, messages)
             summary = TargetSummary.of(task, train := task.training())
+            if task.kind == Classification.name and has_built_in(pool) and not model:
+                encoder = replace(encoder, model=CLASSIFIER_MODEL)  # whose library is the largest
             encoder = encoder if model else for_languages(encoder, [summary.languages])
-            listed = _pool_to_rank(pool, encoder, exclusions, messages, named=bool(model))
+            listed = _pool_to_rank(
+                pool, encoder, exclusions, messages, named=bool(model), adapters=trains
+            )
             encoder = listed.encoder
             profiler = Profiler(scheduler, messages, encoder, pipeline)
             profile = target_profile(task, train, task.unlabelled(), seed)
@@ -142,14 +149,20 @@ def rank(
 
 
 def _pool_to_rank(
-    pool: Any, encoder: EncoderSettings, exclusions: Exclusions, messages: Messages, *, named: bool
+    pool: Any,
+    encoder: EncoderSettings,
+    exclusions: Exclusions,
+    messages: Messages,
+    *,
+    named: bool,
+    adapters: bool,
 ) -> Pool:
-    listed = Pool(pool, encoder, exclusions, messages, named=named)
+    listed = Pool(pool, encoder, exclusions, messages, named=named, adapters=adapters)
     if listed.is_empty and pool is None:
         messages.warn(
             f"No built-in library was made for {encoder.model}, so this ranks with "
             f"{DEFAULT_MODEL}. Give --pool datasets to rank with your own encoder."
         )
         usual = EncoderSettings(DEFAULT_MODEL, encoder.precision, encoder.max_length)
-        return Pool(None, usual, exclusions, messages, named=True)
+        return Pool(None, usual, exclusions, messages, named=True, adapters=adapters)
     return listed

@@ -61,7 +61,7 @@ def check_choices(target: Profile, selector: Selector, pool: Pool, recipe: Recip
         if recipe is None:
             continue
         enough = made.start and Need.SOURCE_MODELS not in selector.needs
-        if not (enough or any(source.adapter for source in made.sources)):
+        if not (enough or made.has_adapters):
             raise HeadstartError(
                 f"This needs the sources' adapters, and {name} holds none. "
                 "Run `headstart index` again without --no-adapters, or give --pool the datasets."

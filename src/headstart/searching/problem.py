@@ -96,7 +96,10 @@ def read_problem(
     encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
     # Names alone give nothing by which to judge a source.
     listed = NO_POOL if names_only else inputs.pool
-    pool = Pool(listed, encoder, inputs.exclusions, messages, named=bool(settings.models))
+    singly = not closed_form or bool(settings.top) or Need.SOURCE_MODELS in settings.selector.needs
+    pool = Pool(
+        listed, encoder, inputs.exclusions, messages, named=bool(settings.models), adapters=singly
+    )
     if pool.is_empty and listed is None and train:
         messages.warn(
             f"No built-in library was made for {encoder.model}, so this trains without transfer. "
