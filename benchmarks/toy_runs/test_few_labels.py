@@ -32,3 +32,9 @@ def test_few_label_unlabelled(shared_bench, given):
     shared_bench.run("few_label_unlabelled", *given, 0, 12)
     rows = stored(shared_bench, "unlabelled.csv")
     assert [(row["rows"], row["unlabelled"]) for row in rows] == [("0", "60"), ("12", "48")]
+
+
+def test_few_label_setfit(shared_bench, given, peer_python):
+    shared_bench.run("few_label_setfit", *given, 6, "--peer-python", peer_python)
+    (row,) = stored(shared_bench, "setfit.csv")
+    assert float(row["setfit_seconds"]) > 0 and float(row["setfit"]) > 0

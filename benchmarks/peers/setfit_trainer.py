@@ -1,0 +1,26 @@
+"""Train SetFit at its defaults, in an environment of its own, and label the test rows."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import setfit
+from datasets import Dataset
+
+request, answer = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
+model = setfit.SetFitModel.from_pretrained(request["model"])
+rows = Dataset.from_dict({"text": request["texts"], "label": request["labels"]})
+with tempfile.TemporaryDirectory() as scratch:
+    # Checkpoints and loggers would only add to its time.
+    arguments = setfit.TrainingArguments(
+        output_dir=scratch, seed=request["seed"], save_strategy="no", report_to="none"
+    )
+    start = time.perf_counter()
+    setfit.Trainer(model=model, args=arguments, train_dataset=rows).train()
+    seconds = time.perf_counter() - start
+predicted = model.predict(request["test"], as_numpy=True, use_labels=False).tolist()
+answer.write_text(
+    json.dumps({"seconds": seconds, "predicted": predicted, "version": setfit.__version__})
+)
