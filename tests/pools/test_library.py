@@ -1,5 +1,7 @@
 import json
 import shutil
+from collections import Counter
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,9 @@ import headstart
 from headstart import Data, HeadstartError
 from headstart.data.examples import Examples
 from headstart.data.overlap import Fingerprints
+from headstart.pools.library import Library
+from headstart.runtime.local import local_workers
+from headstart.runtime.worker import LoadedEncoders
 from headstart.searching import ranked_pool
 
 
@@ -191,3 +196,20 @@ def test_a_broken_library_says_so(fault, message, library, target, options, tmp_
     (copy / "library.json").write_text(json.dumps(catalogue))
     with pytest.raises(HeadstartError, match=message):
         headstart.rank(target, copy, **options)
+
+
+def test_workers_encode_a_source_as_this_process_does(library, raw, options, jobs, tmp_path):
+    def workers_here(address, device, count):
+        return nullcontext(local_workers(device, count, LoadedEncoders(device), 1))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("headstart.runtime.scheduler.ray_workers", workers_here)
+        headstart.index(raw, out=tmp_path / "out", adapters=False, ray="stand-in", **options)
+    assert Counter(job.gives for job in jobs) == {"semb": 4, "points": 2}
+    found, expected = (
+        [shelf.arrays(entry.signature) for entry in shelf.catalogue.sources]
+        for shelf in map(Library.open, (tmp_path / "out", library))
+    )
+    for ours, theirs in zip(found, expected, strict=True):
+        for name, array in theirs.items():
+            np.testing.assert_allclose(ours[name], array, atol=1e-3, err_msg=name)
