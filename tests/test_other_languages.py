@@ -1,6 +1,7 @@
 """The choice of encoder in each command. A tiny encoder stands in for whatever is downloaded."""
 
 import json
+from pathlib import Path
 
 import foreign
 import pytest
@@ -14,7 +15,7 @@ from headstart.models.encoding.checkpoint import (
     DEFAULT_MODEL,
     MULTILINGUAL_MODEL,
 )
-from headstart.pools.finding import built_in_library
+from headstart.pools.finding import BUILT_IN_FOLDER
 
 QUIET = {"workers": 1, "quiet": True}
 GERMAN = foreign.reviews("de")
@@ -80,6 +81,13 @@ def test_the_choice_is_told_everywhere_and_exported(cli, tmp_path):
     assert exported.predict_proba(texts) == pytest.approx(own.predict_proba(texts), abs=1e-4)
 
 
+def test_the_report_isolates_right_to_left_names_in_its_sentences(search):
+    rows = foreign.reviews("ar")
+    rows[:2] = [{**rows[0], "label": "دعم فني"}, {**rows[1], "label": "<b>شحن"}]
+    page = Path(search(rows).report_file).read_text("utf-8")
+    assert "<bdi>دعم فني</bdi> (1)" in page and "&lt;b&gt;<bdi>شحن</bdi> (1)" in page
+
+
 def test_english_class_names_serve_foreign_texts(search, tmp_path, downloads):
     assert search(UNLABELLED, None, classes="good,bad").encoder == MULTILINGUAL_MODEL
     assert len(headstart.suggest(tmp_path / "run", UNLABELLED, rows=3, **QUIET).suggestions) == 3
@@ -136,7 +144,7 @@ REFUSED = {
     "do not fit this --tuning": lambda search: search(GERMAN, "built-in", tuning="full"),
     "needs raw data": lambda search: search(GERMAN, "built-in", method="dce"),
     "was made for": lambda search: search(
-        GERMAN, built_in_library().folder, model=MULTILINGUAL_MODEL
+        GERMAN, BUILT_IN_FOLDER / Path(DEFAULT_MODEL).name, model=MULTILINGUAL_MODEL
     ),
 }
 
