@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -53,6 +54,26 @@ def test_a_shared_start_goes_with_any_of_its_sources(library, target, options, c
         "Left out the shared start of 3 sources together (shelf): "
         "it has learnt from shows, topics.",
     ]
+
+
+def test_a_second_start_has_learnt_only_from_commercial_sources(target, options, tmp_path, jobs):
+    pool = [*POOL, Data(toy.topics(40, seed=4), name="sports", licence="CC0 1.0")]
+    making = {"out": tmp_path / "shelf", "adapters": False, "shared_start": True, **options}
+    headstart.index(pool, **making)
+    assert sorted(len(job.tasks) for job in toy.trainings(jobs)) == [2, 4]
+
+    def search(out, **rules):
+        return headstart.search(target, tmp_path / "shelf", out=tmp_path / out, **rules, **options)
+
+    assert tried(search("all")) == {"food", "shows", "sports", "topics"}
+    for found in (search("sold", commercial=True), search("fewer", exclude="topics")):
+        assert tried(found) == {"food", "sports"}
+        assert found.warnings[-1].endswith("That of 2 sources takes its place.")
+    assert not tried(search("none", exclude="food"))
+
+    # A licence that is corrected later takes its source out of that start.
+    headstart.index([*POOL, replace(pool[-1], licence="CC BY-NC 4.0")], **making)
+    assert not tried(search("corrected", commercial=True))
 
 
 def test_a_classifier_trains_no_start_on_what_is_ruled_out(options):

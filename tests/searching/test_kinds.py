@@ -50,6 +50,16 @@ def test_a_tagger_tags_every_token_of_a_sentence_far_longer_than_the_encoder(sea
     assert "the [cake | FOOD] was" in str(prose)
 
 
+@pytest.mark.parametrize("ensemble", [False, True])
+def test_the_best_sources_are_merged_into_one_model_in_place_of_an_ensemble(
+    ensemble, options, tmp_path
+):
+    target, changes = toy.label_sets(18), {"top": 2, "ensemble": ensemble, **options}
+    found = headstart.search(target, POOL, out=tmp_path / "run", **changes)
+    merged = [(len(t.sources), t.models) for t in found.trials if t.name.endswith("(merged)")]
+    assert merged == ([] if ensemble else [(2, 1)])
+
+
 def test_an_answer_is_found_in_any_window_and_none_is_invented(search, tmp_path):
     test = toy.questions(20, seed=1, length=150, nouns=["cake"], unanswerable=0.3)
     found = search(toy.questions(80, length=70, nouns=["cake"], unanswerable=0.3), test=test)

@@ -19,7 +19,7 @@ from headstart.models.presets import for_encoder
 from headstart.models.recipe import Architecture, Recipe
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import built_in_libraries, split_pool
-from headstart.pools.library import Library
+from headstart.pools.library import Library, StoredStart
 from headstart.pools.library_sources import IndexedSource, library_sources
 from headstart.pools.shared_start import SharedStart, together
 from headstart.pools.source_samples import Sampling
@@ -103,18 +103,24 @@ class Pool:
         for library in self.libraries:
             indexed = (s for s in sources if isinstance(s, IndexedSource) and s.library is library)
             names = {s.listing.name: s.name for s in indexed}
-            for start in library.catalogue.starts:
-                name = f"{together(len(start.sources))} ({library.name})"
-                if gone := [source for source in start.sources if source not in names]:
-                    self._messages.warn(
-                        f"Left out the shared start of {name}: it has learnt from "
-                        f"{listing(gone, 5)}."
-                    )
-                    continue
+            held = library.catalogue.starts
+            start = next((start for start in held if set(start.sources) <= set(names)), None)
+            if held and start is not held[0]:
+                gone = [source for source in held[0].sources if source not in names]
+                self._messages.warn(
+                    f"Left out the shared start of {_name(held[0], library)}: it has learnt from "
+                    f"{listing(gone, 5)}."
+                    + (f" That of {len(start.sources)} sources takes its place." if start else "")
+                )
+            if start:
                 learnt = tuple(map(names.__getitem__, start.sources))
-                starts.append(SharedStart(name, learnt, library.model(start, self.encoder.spec)))
-                break
+                model = library.model(start, self.encoder.spec)
+                starts.append(SharedStart(_name(start, library), learnt, model))
         return starts
+
+
+def _name(start: StoredStart, library: Library) -> str:
+    return f"{together(len(start.sources))} ({library.name})"
 
 
 def _by_name(libraries: Sequence[Library], encoder: EncoderSettings) -> list[Library]:

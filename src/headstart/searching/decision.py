@@ -35,7 +35,8 @@ from headstart.searching.trials import TrialLog, run_trials
 TRIVIAL = "one answer for everything"
 #: Of raw data, only this many of the best-ranked sources are learnt together.
 _MOST_SHARED = 10
-_SHARED_START_GAIN = Normal(0.01, 0.02)
+#: What a start gained on development targets that it had not learnt from.
+_SHARED_START_GAIN = Normal(0.005, 0.02)
 
 
 @dataclass(frozen=True)
