@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import toy
 
@@ -19,7 +21,9 @@ def test_a_start_makes_a_new_task_with_the_same_clues_easier(encoder):
         "food": task(toy.reviews(380, toy.FOODS, clues=1)),
         "sport": task(toy.reviews(380, toy.SPORTS, seed=1, clues=1)),
     }
-    start = toy.train(encoder, SharedStart.of(sources, encoder.spec).model)
+    job = SharedStart.of(sources, encoder.spec).model
+    # The usual rate suits thousands of steps, and these are a hundred.
+    start = toy.train(encoder, replace(job, schedule=replace(job.schedule, learning_rate=0.02)))
     plain = closed_form_candidate(encoder.spec, paired=False)
     (rows, kind), (test, _) = (
         task(toy.reviews(16, clues=1)),
