@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/peers
+SETFIT := $(VENV)/setfit
 # Development and CI use one torch; the package itself accepts a wide range.
 TORCH := torch==2.13.0
 
@@ -15,8 +16,9 @@ test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Every script in benchmarks/, at a toy size.
-benchmarks: pipeline $(PEERS)/.installed
-	PEER_PYTHON=$(PEERS)/bin/python $(BIN)/pytest --numprocesses auto --dist loadfile benchmarks/toy_runs
+benchmarks: pipeline $(PEERS)/.installed $(SETFIT)/.installed
+	PEER_PYTHON=$(PEERS)/bin/python SETFIT_PYTHON=$(SETFIT)/bin/python \
+		$(BIN)/pytest --numprocesses auto --dist loadfile benchmarks/toy_runs
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -48,10 +50,12 @@ $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-# It borrows torch and the like from the main environment, and shadows what it needs otherwise.
+# These borrow torch and the like from the main environment, and shadow what they need otherwise.
 PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
-$(PEERS)/.installed: benchmarks/peers/requirements.txt $(VENV)/.dev
-	$(PYTHON) -m venv $(PEERS)
-	$(BIN)/python $(PACKAGES) > "$$($(PEERS)/bin/python $(PACKAGES))/main.pth"
-	$(PEERS)/bin/pip install --quiet --no-compile --no-warn-conflicts --requirement $<
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+$(SETFIT)/.installed: benchmarks/peers/setfit.txt
+$(PEERS)/.installed $(SETFIT)/.installed: $(VENV)/.dev
+	$(PYTHON) -m venv $(@D)
+	$(BIN)/python $(PACKAGES) > "$$($(@D)/bin/python $(PACKAGES))/main.pth"
+	$(@D)/bin/pip install --quiet --no-compile --no-warn-conflicts --requirement $(filter %.txt,$^)
 	touch $@

@@ -9,7 +9,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from few_label_head import FILE, honesty, with_best_peer
-from few_label_targets import Draw, calibration_error, draws, measure_once, paired_lead, parser_for
+from few_label_targets import (
+    KEY,
+    Draw,
+    calibration_error,
+    draws,
+    measure_once,
+    paired_lead,
+    parser_for,
+)
 
 import headstart
 from headstart.base.arrays import Array
@@ -128,7 +136,7 @@ def main() -> None:
     for draw in draws(given):
         measure_once(path, draw.key, partial(searched, draw, given.work))
     others = with_best_peer(pl.read_csv(given.stored / FILE).filter(rows=given.rows[0]))
-    runs = pl.read_csv(path).join(others, on=["target", "rows", "seed"], maintain_order="left")
+    runs = pl.read_csv(path).join(others, on=KEY, maintain_order="left")
     print(as_markdown(tables(runs)))
 
 

@@ -39,6 +39,7 @@ TARGETS = {
     ),
 }
 STORED = Path(__file__).with_name("few_labels")
+KEY = ["target", "rows", "seed"]
 _CALIBRATION_BINS = 10
 
 

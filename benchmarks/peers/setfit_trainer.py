@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import setfit
+import torch
 from datasets import Dataset
 
 request, answer = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
@@ -18,7 +19,9 @@ with tempfile.TemporaryDirectory() as scratch:
         output_dir=scratch, seed=request["seed"], save_strategy="no", report_to="none"
     )
     start = time.perf_counter()
-    setfit.Trainer(model=model, args=arguments, train_dataset=rows).train()
+    # Its own option for mixed precision needs a GPU. Cached casts would miss the updates.
+    with torch.autocast("cpu", enabled=request["bfloat16"], cache_enabled=False):
+        setfit.Trainer(model=model, args=arguments, train_dataset=rows).train()
     seconds = time.perf_counter() - start
 predicted = model.predict(request["test"], as_numpy=True, use_labels=False).tolist()
 answer.write_text(

@@ -107,9 +107,18 @@ def shared_bench(tmp_path_factory):
         yield made
 
 
+def _python(variable):
+    """One with a peer's packages, which `make benchmarks` provides."""
+    if variable not in os.environ:
+        pytest.skip(f"needs {variable}")
+    return ROOT / os.environ[variable]
+
+
 @pytest.fixture(scope="session")
 def peer_python():
-    """A Python with the packages of peers/requirements.txt, which `make benchmarks` provides."""
-    if "PEER_PYTHON" not in os.environ:
-        pytest.skip("needs PEER_PYTHON")
-    return ROOT / os.environ["PEER_PYTHON"]
+    return _python("PEER_PYTHON")
+
+
+@pytest.fixture(scope="session")
+def setfit_python():
+    return _python("SETFIT_PYTHON")

@@ -34,7 +34,10 @@ def test_few_label_unlabelled(shared_bench, given):
     assert [(row["rows"], row["unlabelled"]) for row in rows] == [("0", "60"), ("12", "48")]
 
 
-def test_few_label_setfit(shared_bench, given, peer_python):
-    shared_bench.run("few_label_setfit", *given, 6, "--peer-python", peer_python)
+def test_few_label_setfit(shared_bench, given, setfit_python):
+    shared_bench.run("few_label_setfit", *given, 12, "--peer-python", setfit_python)
     (row,) = stored(shared_bench, "setfit.csv")
-    assert float(row["setfit_seconds"]) > 0 and float(row["setfit"]) > 0
+    assert float(row["setfit"]) > 0.6
+    shared_bench.run("few_label_setfit", *given, 6, "--peer-python", setfit_python, "--timed")
+    (row,) = stored(shared_bench, "setfit_time.csv")
+    assert float(row["setfit_seconds"]) > 0 and float(row["search_megabytes"]) > 100
