@@ -62,8 +62,15 @@ def with_models(
                 "--max-length, or leave it out of the pool."
             ) from failure
 
-    done = scheduler.map("Preparing models", prepare, tasks)
+    # The longest first, or the other workers would sit idle while a last QA source trains.
+    order = np.argsort([-_characters(model) for _, model in tasks], kind="stable")
+    prepared = scheduler.map("Preparing models", prepare, [tasks[index] for index in order])
+    done = [prepared[position] for position in np.argsort(order)]
     return (done.pop() if len(done) > len(sources) else target), done
+
+
+def _characters(model: Trainable) -> int:
+    return sum(map(len, model.rows.documents())) if isinstance(model, TrainJob) else 0
 
 
 class ModelProfiler:

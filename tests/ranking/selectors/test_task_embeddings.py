@@ -68,3 +68,9 @@ def test_refusals(options):
         headstart.rank(["so so", "the cake"], POOL, method="taskemb", **options)
     with pytest.raises(headstart.HeadstartError, match="Did you mean 'frozen'"):
         headstart.rank(toy.reviews(9), POOL, method="taskemb:froze", **options)
+
+
+def test_the_longest_source_is_trained_first(options, jobs):
+    pool = {"a": toy.topics(12), "b": toy.topics(36, seed=1), "c": toy.topics(24, seed=2)}
+    headstart.rank(toy.reviews(20), pool, method="curvegrad", **options)
+    assert [len(job.rows) for job in jobs if job.stage == SOURCE_TRAINING] == [36, 24, 12]
