@@ -53,7 +53,7 @@ def mixed(data: Path, out: Path) -> None:
     """Unrelated tasks, each with labels of its own."""
 
     def read(name: str) -> Task:
-        return load_task(Data(next(data.glob(f"*/{name}.jsonl.gz"))))
+        return load_task(Data(next(data.glob(f"*/{name}.jsonl.gz"), data / name)))
 
     targets = {name: _halves(read(name), rows) for name, rows in MIXED_TARGETS.items()}
     _write(out, {name: read(name) for name in MIXED_SOURCES}, targets)
@@ -147,9 +147,9 @@ def cell_outputs(grid: Path, setting: str) -> dict[tuple[str, str, int], Array]:
     }
 
 
-def save(rows: list[dict[str, object]], path: Path) -> None:
+def save(rows: list[dict[str, object]], path: Path, figures: int = 5) -> None:
     table = pl.DataFrame(rows, infer_schema_length=None)
-    table.with_columns(pl.col(pl.Float64).round_sig_figs(5)).write_csv(path)
+    table.with_columns(pl.col(pl.Float64).round_sig_figs(figures)).write_csv(path)
 
 
 def main() -> None:

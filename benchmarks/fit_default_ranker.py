@@ -139,11 +139,13 @@ def without(grid: str, target: str | None) -> Ranker:
     return fitted(keep)
 
 
-def held_out_forecasts(grid: str, *, adapters: bool, whole_pool: bool = False) -> list[Row]:
-    """Each pair of a grid with labels, and the `forecast` of a ranker that never saw its target."""
+def held_out_forecasts(
+    grid: str, *, adapters: bool, whole_pool: bool = False, zero_shot: bool = False
+) -> list[Row]:
+    """Each pair of a grid, and the `forecast` of a ranker that never saw its target."""
     found = []
     for row in read(PREDICTORS):
-        if row["grid"] == grid and row["target_rows"]:
+        if row["grid"] == grid and bool(row["target_rows"]) != zero_shot:
             models = without(grid, None if whole_pool else row["target"]).settings[row["setting"]]
             model = models.with_adapters if adapters else models.cheap
             prior = model.prior(observation(row).predictors, row["target_rows"])
@@ -151,7 +153,7 @@ def held_out_forecasts(grid: str, *, adapters: bool, whole_pool: bool = False) -
     return found
 
 
-def held_out_rankings(grid: str, *, whole_pool: bool = False) -> list[Row]:
+def held_out_rankings(grid: str, *, whole_pool: bool = False, zero_shot: bool = False) -> list[Row]:
     """As `evaluate` takes them."""
     return [
         {
@@ -160,7 +162,9 @@ def held_out_rankings(grid: str, *, whole_pool: bool = False) -> list[Row]:
             "score": row["forecast"].expected,
         }
         for method, adapters in (("default", False), ("default+adapters", True))
-        for row in held_out_forecasts(grid, adapters=adapters, whole_pool=whole_pool)
+        for row in held_out_forecasts(
+            grid, adapters=adapters, whole_pool=whole_pool, zero_shot=zero_shot
+        )
     ]
 
 

@@ -82,9 +82,7 @@ evaluate = command(
     headstart.evaluate,
     "Score selection methods against measured transfer.",
     {
-        "scores": Annotated[
-            Path, Argument(help="A grid's folder, or a table of source, target, score.")
-        ],
+        "scores": Annotated[str, Argument(help="built-in, a grid's folder, or a table of scores.")],
         "setting": Setting,
         "method": Annotated[
             list[str],
@@ -104,6 +102,16 @@ evaluate = command(
         "k": "Cut NDCG at this rank.",
         "against": "The method that tests compare with.",
         "baseline": "The source that means no transfer.",
+        "ignore": Annotated[
+            list[str], Option(metavar="A,B", help="Rows or columns of a table to leave out.")
+        ],
+        "sources_in": "rows or columns: where a matrix has its sources.",
+        "grid": Annotated[
+            list[str], Option(help="Only this one of the built-in grids. May be repeated.")
+        ],
+        "rows": Annotated[
+            Path | None, Option(help="The built-in grids' rows, for a method that reads them.")
+        ],
     },
     rendering=_rendering,
 )

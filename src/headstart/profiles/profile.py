@@ -134,9 +134,9 @@ class Profile:
     def points(self) -> Points:
         """With `Need.POINTS`: the untuned encoder's vectors at unit length, and their labels."""
         assert self.kind is not None, "declare Need.TARGET_LABELS"
-        if isinstance(self.kind, WordKind):
-            assert self._points is not None, "declare Need.POINTS"
+        if self._points is not None:
             return self._points
+        assert not isinstance(self.kind, WordKind), "declare Need.POINTS"
         rows = self._labelled_rows()
         return Points(self.vectors["semb"][rows], self.kind.matrix(self.examples.labelled()), rows)
 

@@ -42,10 +42,8 @@ def ndcg(relevance: Array, predicted: Array, k: int | None = None) -> float:
     gains = 2.0**relevance - 1
     discounts = 1 / np.log2(np.arange(len(gains)) + 2)
     discounts[k or len(gains) :] = 0
-    found = sum(
-        group.mean() * discounts[before : before + len(group)].sum()
-        for before, group in _tie_groups(gains, predicted)
-    )
+    _, group, sizes = np.unique(-predicted, return_inverse=True, return_counts=True)
+    found = np.repeat(np.bincount(group, gains) / sizes, sizes) @ discounts
     ideal = np.sort(gains)[::-1] @ discounts
     return float(found / ideal) if ideal > 0 else float("nan")
 
@@ -78,7 +76,7 @@ def hit_chance(truth: Array, predicted: Array, k: int) -> float:
 
 def rank_of_best(truth: Array, predicted: Array) -> float:
     """Where a best source is first met, from 1 (Vu's rho)."""
-    before, group = next(
-        pair for pair in _tie_groups(truth == truth.max(), predicted) if pair[1].any()
-    )
-    return float(before + (len(group) + 1) / (group.sum() + 1))
+    best = truth == truth.max()
+    level = predicted[best].max()
+    group = best[predicted == level]
+    return float((predicted > level).sum() + (len(group) + 1) / (group.sum() + 1))

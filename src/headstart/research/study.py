@@ -26,8 +26,9 @@ from headstart.ranking.ordering import recipe_for
 from headstart.ranking.selectors.selector import Selector
 from headstart.research.grids.folder import Cell, GridFolder, current, measurements
 from headstart.research.grids.gains import triviality_warnings
+from headstart.research.grids.matrices import TableLayout
 from headstart.research.grids.pairs import TargetWithSources, with_sources
-from headstart.research.grids.scores import BASELINE, TargetScores, gather
+from headstart.research.grids.scores import TargetScores, gather
 from headstart.research.grids.settings import FEW_SHOT
 from headstart.research.grids.tables import read_scores
 from headstart.runtime.hardware import Hardware
@@ -92,14 +93,17 @@ class StudySettings:
 
 
 @contextlib.contextmanager
-def open_study(scores: Any, settings: StudySettings, baseline: str = BASELINE) -> Iterator[Study]:
+def open_study(
+    scores: Any, settings: StudySettings, layout: TableLayout | None = None
+) -> Iterator[Study]:
+    layout = layout or TableLayout()
     folder, setting, messages = (
         _grid_folder(scores),
         settings.setting,
         Messages(quiet=settings.quiet),
     )
-    if folder and baseline != BASELINE:
-        raise HeadstartError(f"--baseline is for bare tables; a grid's baseline is '{BASELINE}'.")
+    if folder:
+        layout.refuse_for_grid()
     used = RECORD.read(folder.path / RECORD_FILE).settings if folder else {}
     encoder = EncoderSettings(
         model=settings.model or used.get("model", DEFAULT_MODEL),
@@ -118,7 +122,7 @@ def open_study(scores: Any, settings: StudySettings, baseline: str = BASELINE) -
             )
             notes = [f"Left out {counted(len(failed), 'failed cell')}."] if failed else []
         else:
-            by_setting, origin, notes = read_scores(scores)
+            by_setting, origin, notes = read_scores(scores, layout)
         if not by_setting:
             raise HeadstartError(f"{origin} holds no scores yet.")
         chosen = setting or (FEW_SHOT if FEW_SHOT in by_setting else next(iter(by_setting)))
@@ -131,7 +135,7 @@ def open_study(scores: Any, settings: StudySettings, baseline: str = BASELINE) -
                 f"The grid is unfinished: {len(missing):,} of {len(planned):,} cells are missing. "
                 "Run its command again to resume."
             )
-        every = gather(by_setting[chosen], baseline, origin)
+        every = gather(by_setting[chosen], layout.baseline, origin)
         targets = [target for target in every if np.ptp(target.scores)]
         if not targets:
             raise HeadstartError(f"No target in {origin} has two sources that score differently.")

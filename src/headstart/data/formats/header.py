@@ -193,7 +193,10 @@ def _header_position(numbered: list[tuple[int, Row]]) -> int:
     known = {}
     for position in wide:
         others = [row for row in rows if _folded(row) != _folded(rows[position])]
-        if not _recurrences(rows[position], others) or known_names(rows[position]) > 1:
+        # In a table of scores, a task called "emotion" names a row, and not a column.
+        figures = 2 * sum(cell.strip()[:1].isdigit() for cell in rows[position])
+        lone = _recurrences(rows[position], others) or figures >= _filled(rows[position])
+        if not lone or known_names(rows[position]) > 1:
             known[position] = known_names(rows[position])
     best = max(known, key=known.__getitem__, default=0)
     # Further down, one known word may as well be a text or a label.

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from headstart.ranking.metrics import RELEVANCE, ndcg, rank_of_best
 from headstart.research.evaluation.quality import RankingScorer
 from headstart.research.grids.rankings import MethodRanking
 from headstart.research.grids.scores import TargetScores
@@ -70,17 +71,19 @@ def class_quality(
         for t in members:
             keep = t.from_class(t.task_class) if in_class else np.ones(len(t.sources), dtype=bool)
             if len(set(t.scores[keep])) > 1:
-                pairs = [(t.scores[keep], row[keep]) for row in ranking.predicted[t.name]]
-                quality = scorer.target(t.name, pairs)
-                judged.append((quality.rank_of_best, quality.ndcg))
+                truth, rows = t.scores[keep], ranking.predicted[t.name][:, keep]
+                relevance = RELEVANCE[scorer.relevance](truth)
+                each = [(rank_of_best(truth, row), ndcg(relevance, row, scorer.k)) for row in rows]
+                judged.append(np.mean(each, axis=0))
         return np.mean(judged, axis=0).tolist() if judged else []
 
     found = []
     for name, members in _by_class(targets).items():
         for ranking in rankings:
-            rank, ndcg = means(ranking, members, in_class=False)
-            in_rank, in_ndcg = means(ranking, members, in_class=True) or (None, None)
-            found.append(
-                ClassQuality(ranking.name, name, len(members), rank, ndcg, in_rank, in_ndcg)
-            )
+            if ranked := [target for target in members if target.name in ranking.predicted]:
+                rank, overall = means(ranking, ranked, in_class=False)
+                in_rank, in_ndcg = means(ranking, ranked, in_class=True) or (None, None)
+                found.append(
+                    ClassQuality(ranking.name, name, len(ranked), rank, overall, in_rank, in_ndcg)
+                )
     return sorted(found, key=lambda row: (row.target_class, -row.ndcg, row.name))

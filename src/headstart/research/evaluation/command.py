@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from headstart.base.cost import total
+from headstart.base.cost import Cost, total
 from headstart.base.energy import WORLD, carbon_intensity
 from headstart.base.errors import HeadstartError, require_at_least, require_extra, require_one_of
 from headstart.display.costs import Footprint, power_source
+from headstart.display.progress import Messages
+from headstart.display.task_map import TaskMap
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profile import Need
 from headstart.profiles.profiler import DEFAULT_SAMPLE
@@ -27,6 +30,8 @@ from headstart.ranking.selectors.learnt import TIE_BREAKER, thin_history
 from headstart.ranking.selectors.selector import Selector
 from headstart.ranking.selectors.similarity import Nearest
 from headstart.ranking.selectors.validation import DEFAULT_TRIALS
+from headstart.research.built_in.benchmark import BUILT_IN, open_benchmark
+from headstart.research.built_in.descriptions import HOW_TO_FETCH
 from headstart.research.evaluation.classes import class_gains, class_quality
 from headstart.research.evaluation.correlation import correlations
 from headstart.research.evaluation.methods import MethodTable
@@ -35,10 +40,16 @@ from headstart.research.evaluation.result import Evaluation, RankedPair, Represe
 from headstart.research.features.command import describe, needs_of
 from headstart.research.features.table import FeatureTable, read_features
 from headstart.research.grids.gains import gain_of
+from headstart.research.grids.matrices import TableLayout
 from headstart.research.grids.pairs import TargetWithSources, pair_costs
-from headstart.research.grids.rankings import RANDOM, SEMB_BY_REGRESSION, STATIC_PRIOR
+from headstart.research.grids.rankings import (
+    RANDOM,
+    SEMB_BY_REGRESSION,
+    STATIC_PRIOR,
+    MethodRanking,
+)
 from headstart.research.grids.savings import savings
-from headstart.research.grids.scores import BASELINE
+from headstart.research.grids.scores import BASELINE, TargetScores
 from headstart.research.grids.tables import read_rankings
 from headstart.research.study import Study, StudySettings, open_study
 from headstart.runtime.hardware import Hardware
@@ -61,6 +72,10 @@ def evaluate(
     k: int | None = None,
     against: str | None = None,
     baseline: str = BASELINE,
+    ignore: str | Sequence[str] = (),
+    sources_in: str | None = None,
+    grid: str | Sequence[str] = (),
+    rows: str | Path | None = None,
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
     model: str | Path | None = None,
@@ -75,9 +90,9 @@ def evaluate(
     Arguments not listed here are those of `rank`.
 
     Args:
-        scores: The folder of a grid; or a table (a file or a frame) with the columns `source`,
-            `target` and `score`, and optionally `setting`, `seed`, `source_class` and
-            `target_class`.
+        scores: `built-in`, for the grids that ship with Headstart; the folder of a grid; or a
+            table (a file or a frame), either a matrix or with the columns `source`, `target` and
+            `score`, and optionally `setting`, `seed`, `source_class` and `target_class`.
         setting: Which setting to evaluate; by default few-shot, or the only one.
         method: The selectors to run on a grid's texts; by default the quick ones. Random, the
             static prior and SEmb are always there.
@@ -91,8 +106,14 @@ def evaluate(
         tune_sizes: Also tune the centroids of each method that has them.
         relevance: What NDCG counts: `minmax`, `grade` or `percent`.
         k: Cut NDCG at this rank.
-        against: The method that the paired tests compare with; by default the static prior.
+        against: The method that the paired tests compare with; by default the static prior
+            or, for `built-in`, your first method.
         baseline: The source name that stands for no transfer in a table.
+        ignore: Rows or columns of a matrix to leave out, or tasks of a table.
+        sources_in: `rows` or `columns`, for a matrix that does not show where its sources are.
+        grid: Only these of the built-in grids.
+        rows: The built-in grids' folders, as `benchmarks/restore_grids.py` writes them, for
+            methods that read rows.
         model: The encoder for the selectors; by default the grid's.
     """
     require_one_of("relevance", relevance, RELEVANCE)
@@ -112,12 +133,22 @@ def evaluate(
         pipeline=pipeline,
         quiet=quiet,
     )
-    with open_study(scores, settings, baseline) as study:
-        method_table, scorer, messages = (
-            MethodTable(study),
-            RankingScorer(relevance, k),
-            study.messages,
-        )
+    layout = TableLayout(baseline, _as_list(ignore), sources_in)
+    scorer = RankingScorer(relevance, k)
+    if isinstance(scores, str) and scores == BUILT_IN:
+        layout.refuse_for_grid()
+        if sets or feature_table is not None or tune_sizes or (model and rows is None):
+            raise HeadstartError(
+                "The built-in grids hold their learners' rankings, and no text for --features, "
+                "--learner, --tune-sizes or --model. Evaluate one grid's own folder for those. "
+                + HOW_TO_FETCH
+            )
+        given = (_as_list(grid), _as_list(method), _as_list(rankings))
+        return _built_in(*given, rows, settings, scorer, against)
+    if grid or rows is not None:
+        raise HeadstartError(f"--grid and --rows are for `evaluate {BUILT_IN}`. Leave them out.")
+    with open_study(scores, settings, layout) as study:
+        method_table, messages = MethodTable(study), study.messages
         for ranked in _as_list(rankings):
             for name, found in read_rankings(ranked, study.setting).items():
                 method_table.add_ranking(name, found)
@@ -142,39 +173,18 @@ def evaluate(
         by_representation = _representations(study, method_table, table, scorer, learners, names)
         mapped = method_table.task_map()
 
-    compared = {ranking.name: ranking for ranking in method_table.rankings}
-    reference = against or (STATIC_PRIOR if STATIC_PRIOR in compared else RANDOM)
-    require_one_of("method", reference, compared)
-    methods = scorer.compare(method_table.rankings, study.targets, reference)
-    costs, gains = pair_costs(study.cells), list(map(gain_of, study.every))
-    prepaid = pair_costs(study.cells, with_sources=False)
-    helped = [gain.sources_helping for gain in gains if gain.sources_helping is not None]
-    if not helped:
+    found = _judged(scorer, method_table.rankings, study.every, study.targets, against)
+    if found.pairs_helped is None:
         messages.warn(
             f"No source is called '{baseline}'. Name the no-transfer rows with --baseline."
         )
+    compared = {ranking.name: ranking for ranking in method_table.rankings}
+    costs, prepaid = pair_costs(study.cells), pair_costs(study.cells, with_sources=False)
     correlated = {name: table.values[name] for name in names} or method_table.scores
-    return Evaluation(
-        methods=methods,
-        noise_ceiling=scorer.noise_ceiling(study.targets),
-        pairs=sum(gain.sources for gain in gains),
-        pairs_helped=sum(helped) if helped else None,
+    return replace(
+        found,
         setting=study.setting,
-        relevance=relevance,
-        k=k,
-        reference=reference,
-        gains=gains,
-        class_gains=class_gains(study.every),
-        classes=class_quality(scorer, method_table.rankings, study.targets),
         task_map=mapped,
-        rankings=[
-            RankedPair(ranking.name, target.name, source, float(score))
-            for ranking in method_table.rankings
-            if ranking.name not in (RANDOM, STATIC_PRIOR, SEMB_BY_REGRESSION)
-            for target in study.targets
-            for source, score in zip(target.sources, ranking.predicted[target.name][0], strict=True)
-            if math.isfinite(score)
-        ],
         correlations=correlations(correlated, study.targets),
         representations=by_representation,
         tuned_sizes=method_table.tuned_sizes,
@@ -186,7 +196,7 @@ def evaluate(
                 carbon_intensity(region),
                 prepaid if each.name in method_table.with_source_models else None,
             )
-            for each in methods
+            for each in found.methods
             if costs and compared[each.name].costs
         ],
         power=power_source(
@@ -195,6 +205,74 @@ def evaluate(
         region=region,
         warnings=messages.warnings,
     )
+
+
+def _judged(
+    scorer: RankingScorer,
+    rankings: Sequence[MethodRanking],
+    every: Sequence[TargetScores],
+    targets: Sequence[TargetScores],
+    against: str | None,
+) -> Evaluation:
+    """All that follows from the scores and the rankings alone."""
+    compared = [ranking.name for ranking in rankings]
+    reference = against or (STATIC_PRIOR if STATIC_PRIOR in compared else RANDOM)
+    require_one_of("method", reference, compared)
+    gains = list(map(gain_of, every))
+    helped = [gain.sources_helping for gain in gains if gain.sources_helping is not None]
+    return Evaluation(
+        methods=scorer.compare(rankings, targets, reference),
+        noise_ceiling=scorer.noise_ceiling(targets),
+        pairs=sum(gain.sources for gain in gains),
+        pairs_helped=sum(helped) if helped else None,
+        setting="",
+        relevance=scorer.relevance,
+        k=scorer.k,
+        reference=reference,
+        gains=gains,
+        class_gains=class_gains(every),
+        classes=class_quality(scorer, rankings, targets),
+        task_map=TaskMap("nothing", [], []),
+        rankings=[
+            RankedPair(ranking.name, target.name, source, float(score))
+            for ranking in rankings
+            if ranking.name not in (RANDOM, STATIC_PRIOR, SEMB_BY_REGRESSION)
+            for target in targets
+            if target.name in ranking.predicted
+            for source, score in zip(target.sources, ranking.predicted[target.name][0], strict=True)
+            if math.isfinite(score)
+        ],
+        correlations=[],
+        representations=[],
+        tuned_sizes={},
+        savings=[],
+        power=power_source(Cost()),
+        region=WORLD,
+        warnings=[],
+    )
+
+
+def _built_in(
+    grids: list[str],
+    methods: list[str | Selector],
+    rankings: list[Any],
+    rows: str | Path | None,
+    settings: StudySettings,
+    scorer: RankingScorer,
+    against: str | None,
+) -> Evaluation:
+    """The user's first method is the reference, so that every other is paired with it."""
+    messages = Messages(quiet=settings.quiet)
+    folder = None if rows is None else Path(rows).expanduser()
+    found = open_benchmark(grids, methods, folder, settings, messages)
+    own = [method if isinstance(method, str) else method.name for method in methods]
+    for ranked in rankings:
+        for name, scores in read_rankings(ranked, found.setting).items():
+            found.add_ranking(name, scores, messages)
+            own.append(name)
+    reference = against or next(iter(own), None)
+    judged = _judged(scorer, found.rankings, found.targets, found.targets, reference)
+    return replace(judged, setting=found.setting, warnings=messages.warnings)
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from headstart.base.cost import Cost, Stopwatch, total
-from headstart.base.errors import HeadstartError
 from headstart.display.task_map import TaskMap
 from headstart.profiles.profile import Need
 from headstart.ranking.selectors.feature import Comparison
@@ -27,32 +26,21 @@ class MethodTable:
 
     def __init__(self, study: Study) -> None:
         self._study, self._targets = study, study.targets
-        self.rankings = [rankings.random_orders(study.targets)]
+        self.rankings = rankings.baselines(study.targets)
         self.scores: dict[str, ByPair] = {}
         #: The methods whose cost includes the very models that trying a source would train.
         self.with_source_models: set[str] = set()
         self._mappable: dict[str, tuple[Selector, Sequence[TargetWithSources]]] = {}
         self.tuned_sizes: dict[str, dict[str, dict[str, int]]] = {}
-        if len(study.targets) > 1:
-            self.rankings.append(rankings.static_prior(study.targets))
 
     def add(self, ranking: MethodRanking) -> None:
         if any(ranking.name == other.name for other in self.rankings):
-            raise HeadstartError(f"Two methods are called '{ranking.name}'. Rename yours.")
+            raise rankings.name_taken(ranking.name)
         self.rankings.append(ranking)
 
     def add_ranking(self, name: str, ranked: ByPair) -> None:
-        pairs = [(target.name, source) for target in self._targets for source in target.sources]
-        missing = [(t, source) for t, source in pairs if source not in ranked.get(t, {})]
-        if len(missing) == len(pairs):
-            raise HeadstartError(
-                f"'{name}' ranks none of the measured pairs, such as {pairs[0][1]} to "
-                f"{pairs[0][0]}. Use the same names in both tables."
-            )
-        if missing:
-            self._study.messages.warn(
-                f"'{name}' omits {len(missing):,} of {len(pairs):,} pairs; they tie for last."
-            )
+        if note := rankings.omissions(name, ranked, self._targets):
+            self._study.messages.warn(note)
             self.add(rankings.from_scores(name, ranked, self._targets))
         else:
             self._add_scores(name, ranked, {})
@@ -120,10 +108,5 @@ class MethodTable:
 
     def _add_scores(self, name: str, scores: ByPair, costs: dict[str, Cost]) -> None:
         self.scores[name] = scores
-        self.add(rankings.from_scores(name, scores, self._targets, costs))
-        if name == "semb" and len(self._targets) > 2:
-            self.add(
-                rankings.through_regression(
-                    rankings.SEMB_BY_REGRESSION, scores, self._targets, costs
-                )
-            )
+        for ranking in rankings.with_regression(name, scores, self._targets, costs):
+            self.add(ranking)

@@ -1,7 +1,7 @@
 """How well each method ranks, target by target and on average."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 
 import numpy as np
 
@@ -37,15 +37,27 @@ class TargetQuality(Quality):
     target: str
 
 
+@dataclass(frozen=True)
+class Paired:
+    """A method's NDCG, and its lead over the reference's, on the targets that both have ranked."""
+
+    targets: int
+    ndcg: float
+    difference: float
+    low: float | None
+    high: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class MethodQuality(Quality):
-    """Means over the targets. `p_value` is for the NDCG against the reference method."""
+    """Means over the targets. `p_value` and `paired` are for the NDCG against the reference."""
 
     name: str
     intervals: dict[str, tuple[float, float]]
     p_value: float | None
     needs_history: bool
     targets: list[TargetQuality]
+    paired: Paired | None = None
 
 
 _METRICS = [field.name for field in fields(Quality)]
@@ -81,22 +93,32 @@ class RankingScorer:
     def compare(
         self, rankings: Sequence[MethodRanking], targets: Sequence[TargetScores], reference: str
     ) -> list[MethodQuality]:
-        """Best first."""
+        """Best first: by the lead over the reference, since some may rank only some targets."""
         judged = {
-            c.name: [
-                self.target(t.name, [(t.scores, p) for p in c.predicted[t.name]]) for t in targets
-            ]
+            c.name: {
+                t.name: self.target(t.name, [(t.scores, p) for p in c.predicted[t.name]])
+                for t in targets
+                if t.name in c.predicted
+            }
             for c in rankings
         }
-        ndcgs = {name: np.array([q.ndcg for q in found]) for name, found in judged.items()}
-        against = ndcgs.pop(reference)
-        tests = {name: paired_p_value(values, against) for name, values in ndcgs.items()}
+        paired, tests, against = {}, {}, judged[reference]
+        for name, found in judged.items():
+            if shared := [(q.ndcg, against[t].ndcg) for t, q in found.items() if t in against]:
+                ours, theirs = np.transpose(shared)
+                low, high = bootstrap_interval(ours - theirs) or (None, None)
+                means = (float(ours.mean()), float((ours - theirs).mean()))
+                paired[name] = Paired(len(shared), *means, low, high)
+                tests[name] = None if name == reference else paired_p_value(ours, theirs)
         p_values = holm({name: p for name, p in tests.items() if p is not None})
         methods = [
-            _summary(c.name, judged[c.name], p_values.get(c.name), c.needs_history)
+            _summary(c.name, list(judged[c.name].values()), p_values.get(c.name), c.needs_history)
             for c in rankings
         ]
-        return sorted(methods, key=lambda method: (-method.ndcg, method.name))
+        return sorted(
+            (replace(method, paired=paired.get(method.name)) for method in methods),
+            key=lambda m: (-m.paired.difference if m.paired else np.inf, m.name),
+        )
 
     def noise_ceiling(self, targets: Sequence[TargetScores]) -> MethodQuality | None:
         """One seed's scores as a ranking, judged by the mean of the other seeds."""

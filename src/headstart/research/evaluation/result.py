@@ -18,6 +18,7 @@ from headstart.research.grids.savings import Savings
 
 TABLES = (
     "methods",
+    "paired",
     "details",
     "targets",
     "gains",
@@ -98,6 +99,8 @@ class Evaluation(Result):
 
     def _blocks(self, tables: Sequence[str] = ()) -> list[Block]:
         usual = _USUAL + _ACROSS_CLASSES * (len(self.class_gains) > 1)
+        if len({len(method.targets) for method in self.methods}) > 1:
+            usual = ("paired",)  # means over different targets cannot be compared
         drawn: list[Table] = [getattr(self, f"_{n}".replace("-", "_"))() for n in tables or usual]
         setting = f"Setting {self.setting}: " if self.setting else ""
         helped = "" if self.pairs_helped is None else f"; {self.pairs_helped:,} beat no transfer"
@@ -125,6 +128,25 @@ class Evaluation(Result):
         )
         header = ["method", "NDCG", "low", "high", "p", "regret@1 %", "regret@3 %", "rank of best"]
         return Table(title, header, rows)
+
+    def _paired(self) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                method.name,
+                paired.targets,
+                Number(paired.ndcg),
+                *(Number(lead, "+.3f") for lead in (paired.difference, paired.low, paired.high)),
+                Number(method.p_value),
+            ]
+            for method in self.methods
+            if (paired := method.paired)
+        ]
+        title = (
+            f"NDCG{f'@{self.k}' if self.k else ''} with {self.relevance} relevance, and its lead "
+            f"over '{self.reference}' with a 95% interval, on the targets that both have ranked; "
+            "p is Holm-corrected"
+        )
+        return Table(title, ["method", "targets", "NDCG", "lead", "low", "high", "p"], rows)
 
     def _details(self) -> Table:
         def cells(method: Quality, metric: str, style: str) -> list[Cell]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.cost import Cost
+from headstart.base.errors import HeadstartError
 from headstart.research.grids.scores import ByPair, TargetScores
 
 RANDOM, STATIC_PRIOR = "random", "static prior"
@@ -83,3 +84,35 @@ def through_regression(
             slope = np.polyfit(values, scores, deg=1)[0]
         predicted[target.name] = slope * target.pick(feature)[None, :]
     return MethodRanking(name, predicted, costs, needs_history=True)
+
+
+def baselines(targets: Sequence[TargetScores]) -> list[MethodRanking]:
+    return [random_orders(targets), *([static_prior(targets)] if len(targets) > 1 else [])]
+
+
+def with_regression(
+    name: str, scores: ByPair, targets: Sequence[TargetScores], costs: dict[str, Cost]
+) -> list[MethodRanking]:
+    """A method's ranking and, for SEmb, the thesis's baseline that is made from it."""
+    found = [from_scores(name, scores, targets, costs)]
+    if name == "semb" and len(targets) > 2:
+        found.append(through_regression(SEMB_BY_REGRESSION, scores, targets, costs))
+    return found
+
+
+def omissions(name: str, scores: ByPair, targets: Sequence[TargetScores]) -> str | None:
+    """A warning for a ranking from elsewhere that lacks some pairs; an error if it lacks all."""
+    pairs = [(target.name, source) for target in targets for source in target.sources]
+    missing = sum(source not in scores.get(target, {}) for target, source in pairs)
+    if missing == len(pairs):
+        raise HeadstartError(
+            f"'{name}' ranks none of the measured pairs, such as {pairs[0][1]} to "
+            f"{pairs[0][0]}. Use the same names in both tables."
+        )
+    if not missing:
+        return None
+    return f"'{name}' omits {missing:,} of {len(pairs):,} pairs; they tie for last."
+
+
+def name_taken(name: str) -> HeadstartError:
+    return HeadstartError(f"Two methods are called '{name}'. Rename yours.")

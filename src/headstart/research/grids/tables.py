@@ -2,70 +2,106 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
 from headstart.base.text import restored
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.loading import load_table, name_of
-from headstart.data.table import Table, as_number, cell_text
+from headstart.data.table import Table, cell_text
+from headstart.research.grids.matrices import TableLayout, read_matrix
+from headstart.research.grids.score_cells import Score, as_score, fraction, is_missing, scale_of
 from headstart.research.grids.scores import ABOUT_TASKS, ByPair, Measurement
 
 _SCORE_COLUMNS = ("score", "acc", "accuracy", "f1")
 
 
-def _load(data: Any, numbers: tuple[str, ...]) -> tuple[Table, str]:
-    """The table, and the name of its column of numbers."""
-    table, _ = load_table(with_defaults(as_data(data), {"header": True}))
+@dataclass(frozen=True)
+class _Row:
+    score: Score
+    setting: str
+    source: str
+    target: str
+    seed: str
+    source_class: str = ""
+    target_class: str = ""
+    trivial_score: str = ""
+
+
+def _load(data: Any) -> Table:
+    if hasattr(data, "iterrows") and data.index.inferred_type != "integer":
+        data = data.reset_index()  # pandas keeps the row names of a matrix outside its columns
+    return load_table(with_defaults(as_data(data), {"header": True}))[0]
+
+
+def _number_column(table: Table, numbers: tuple[str, ...]) -> str:
     number = next(filter(None, map(table.find, numbers)), None)
     if not (table.find("source") and table.find("target") and number):
         raise HeadstartError(
             f"{table.origin} needs the columns source, target and {' or '.join(numbers[:2])}; "
             f"it has {listing(table.columns)}."
         )
-    return table, number
+    return number
 
 
-def _rows(table: Table, number: str, *names: str) -> Iterator[tuple[float | None, list[str]]]:
+def _rows(table: Table, number: str, *names: str) -> Iterator[tuple[Score | None, list[str]]]:
     """Each row's number, or None for an empty cell, and its cells in the other named columns."""
     columns = [table.columns.get(table.find(name) or "", [""] * len(table)) for name in names]
     for row, (cell, *cells) in enumerate(
         zip(table.columns[number], *columns, strict=True), start=1
     ):
         text = cell_text(cell)
-        value = as_number(text)
-        if value is None and text.casefold() not in ("", "nan", "na", "-"):
+        value = as_score(text)
+        if value is None and not is_missing(text):
             raise HeadstartError(
                 f"The {number} '{text[:40]}' in row {row} of {table.origin} is not a number."
             )
         yield value, [restored(cell_text(cell)) for cell in cells]
 
 
-def read_scores(data: Any) -> tuple[dict[str, list[Measurement]], str, list[str]]:
-    """The measurements by setting, the table's origin, and notes."""
-    table, number = _load(data, _SCORE_COLUMNS)
-    rows = list(_rows(table, number, "setting", "source", "target", "seed", *ABOUT_TASKS))
-    values = [value for value, _ in rows if value is not None]
-    notes, scale = list(table.notes), 1
-    if len(values) < len(rows):
-        notes.append(f"Left out {len(rows) - len(values):,} rows with no score.")
-    if max(values, default=0) > 100:
-        raise HeadstartError(f"{table.origin} has scores above 100. Give fractions or percentages.")
-    if max(values, default=0) > 1:
+def _read_long(table: Table, layout: TableLayout) -> tuple[list[_Row], list[str]]:
+    number = _number_column(table, _SCORE_COLUMNS)
+    if layout.sources_in:
+        raise HeadstartError(f"--sources-in is for a matrix; {table.origin} has a row a pair.")
+    found = list(_rows(table, number, "setting", "source", "target", "seed", *ABOUT_TASKS))
+    ignored = layout.ignored(dict.fromkeys(name for _, cells in found for name in cells[1:3]))
+    found = [(score, cells) for score, cells in found if ignored.isdisjoint(cells[1:3])]
+    rows = [_Row(score, *cells) for score, cells in found if score]
+    empty = len(found) - len(rows)
+    return rows, [f"Left out {empty:,} rows with no score."] * bool(empty)
+
+
+def read_scores(
+    data: Any, layout: TableLayout
+) -> tuple[dict[str, list[Measurement]], str, list[str]]:
+    """From a row a pair or a matrix: the measurements by setting, the table's origin, and notes."""
+    table = _load(data)
+    if (table.find("source") and table.find("target")) or any(map(table.find, _SCORE_COLUMNS)):
+        rows, notes = _read_long(table, layout)
+    else:
+        cells, notes = read_matrix(table, layout)
+        rows = [_Row(c.score, "", c.source, c.target, str(c.repeat)) for c in cells]
+    scale = scale_of([row.score for row in rows], table.origin)
+    if scale > 1:
         notes.append("Read the scores as percentages, since some are above 1.")
-        scale = 100
+        above = {row.target for row in rows if row.score.number > 1 or row.score.percent}
+        if small := sorted({row.target for row in rows} - above):
+            notes.append(f"If those of {listing(small)} are fractions, multiply them by 100.")
     settings = defaultdict(list)
-    for value, (setting, source, target, seed, theirs, target_class, trivial) in rows:
-        if value is not None:
-            floor = as_number(trivial)
-            about = (theirs, target_class, floor and floor / scale)
-            settings[setting].append(Measurement(source, target, seed, value / scale, *about))
-    return dict(settings), table.origin, notes
+    for row in rows:
+        trivial = as_score(row.trivial_score)
+        about = (row.source_class, row.target_class, fraction(trivial, scale) if trivial else None)
+        settings[row.setting].append(
+            Measurement(row.source, row.target, row.seed, fraction(row.score, scale), *about)
+        )
+    return dict(settings), table.origin, [*table.notes, *notes]
 
 
 def read_rankings(data: Any, setting: str) -> dict[str, ByPair]:
     """Scores by method, higher first. A table without a method column is named by its file."""
-    table, number = _load(data, ("score", "rank"))
+    table = _load(data)
+    number = _number_column(table, ("score", "rank"))
     sign = -1 if number == table.find("rank") else 1
     methods: dict[str, ByPair] = defaultdict(lambda: defaultdict(dict))
     for value, (row_setting, method, target, source) in _rows(
@@ -75,7 +111,7 @@ def read_rankings(data: Any, setting: str) -> dict[str, ByPair]:
             ranked = methods[method or name_of(as_data(data))][target]
             if source in ranked:
                 raise HeadstartError(f"{table.origin} ranks {source} for {target} twice.")
-            ranked[source] = sign * value
+            ranked[source] = sign * value.number
     if not methods:
         raise HeadstartError(f"{table.origin} ranks nothing for the setting '{setting}'.")
     return methods

@@ -1,0 +1,1 @@
+"""Measured grids that ship with Headstart, without their texts."""

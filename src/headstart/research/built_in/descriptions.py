@@ -1,0 +1,115 @@
+"""A task without its texts: a library's signature and, for a target, a vector for each row."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, cast
+
+import numpy as np
+
+from headstart.base.arrays import Array, Arrays
+from headstart.base.errors import HeadstartError
+from headstart.data.examples import Examples
+from headstart.data.kinds import StoredKind
+from headstart.data.kinds.base import WordKind
+from headstart.models.training.points import Points
+from headstart.profiles.probe import probe_of
+from headstart.profiles.profile import Profile, Signature
+from headstart.profiles.terms import TermTotals
+
+HOW_TO_FETCH = (
+    "In a clone of Headstart, run `python benchmarks/fetch_data.py --out DATA` and "
+    "`python benchmarks/restore_grids.py --data DATA --out ROWS`, which train nothing, and then "
+    "give evaluate --rows ROWS."
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    """`size` counts the task's training rows, and `sampled` those that its arrays describe."""
+
+    name: str
+    kind: StoredKind | None
+    size: int
+    sampled: int
+    paired: bool
+
+
+def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
+    """Without vectors, a task is described by its terms alone."""
+    totals, counts = task.term_totals, dict[int, Array]()
+    for term, occurrences in totals.occurrences.items():
+        key = zlib.crc32(term.encode())
+        counts[key] = counts.get(key, 0) + np.array([occurrences, totals.documents_with[term]])
+    # In the order of the hashes, since that of first use would spell out the first text.
+    terms = sorted(counts)
+    arrays = {
+        "terms": np.array(terms, dtype=np.uint32),
+        "term_counts": np.array([counts[key] for key in terms], dtype=np.uint32).reshape(-1, 2),
+    }
+    if task.vectors:
+        rows = task.vectors["semb"]
+        arrays["semb"] = rows.astype(np.float16) if is_target else rows.mean(axis=0)[None]
+    if task.vectors and task.kind:
+        arrays["probe"] = probe_of(task).astype(np.float16)
+    if task.vectors and task.kind and is_target:
+        points = task.points()
+        arrays |= {"labels": points.labels.astype(np.float32), "rows": points.rows}
+        if isinstance(task.kind, WordKind):
+            arrays["words"] = points.vectors.astype(np.float16)
+    kind, paired = cast(StoredKind | None, task.kind), task.examples.pairs is not None
+    return Description(task.name, kind, task.size, task.sampled, paired), arrays
+
+
+def profile_of(description: Description, arrays: Arrays) -> Profile:
+    """Each term goes by its hash, in the target and in the sources alike."""
+    terms = [f"{key:08x}" for key in arrays["terms"].tolist()]
+    occurrences, documents_with = (
+        Counter(dict(zip(terms, counts, strict=True)))
+        for counts in arrays["term_counts"].T.tolist()
+    )
+    floats = {n: a.astype(np.float32) for n, a in arrays.items() if a.dtype.kind == "f"}
+    points = None
+    if "rows" in arrays:
+        vectors = floats["words"] if "words" in floats else floats["semb"][arrays["rows"]]
+        points = Points(vectors, floats["labels"], arrays["rows"])
+    withheld = cast(tuple[str, ...], _Withheld(description.sampled))
+    return Profile(
+        description.name,
+        Examples(withheld, withheld if description.paired else None, withheld),
+        description.kind,
+        description.size,
+        vectors=_Vectors({"semb": floats["semb"]} if "semb" in floats else {}),
+        signature=Signature(
+            TermTotals(occurrences, documents_with, description.sampled),
+            floats.get("probe", np.empty((0, 0))),
+        ),
+        _points=points,
+    )
+
+
+class _Withheld(Sequence[str]):
+    """Rows that can only be counted. Were they blank, a selector would score them unawares."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, _: Any) -> NoReturn:
+        raise HeadstartError(
+            f"This method reads `examples`, and the built-in grids hold no rows. {HOW_TO_FETCH}"
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return self[0]
+
+
+class _Vectors(dict[str, Array]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise HeadstartError(
+            f"This method reads the vectors '{name}'. The built-in grids hold only 'semb', for a "
+            f"method that needs embeddings. {HOW_TO_FETCH}"
+        )

@@ -1,0 +1,181 @@
+"""Transfer tables as papers print them: sources along one side, and targets along the other."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from headstart.base.errors import HeadstartError, counted, listing, require_one_of
+from headstart.base.text import restored
+from headstart.data.table import Table, cell_text, column_key
+from headstart.research.grids.score_cells import Score, as_score, is_missing
+from headstart.research.grids.scores import BASELINE
+
+ROWS, COLUMNS = SIDES = ("rows", "columns")
+_AVERAGE = re.compile(
+    r"((macro|micro|row|column)_)?(avg|average|mean|median|overall|total)"
+    r"(_(all|score|acc|accuracy|f1|gain))?"
+)
+_INDEX = re.compile(r"|\d+|unnamed_\d+|index|level_0|id|no|rank")
+_SOURCES = {"source", "sources", "src", "intermediate", "model", "models", "from"}
+_TARGETS = {"target", "targets", "tgt", "downstream", "to"}
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """What the user says about a table of scores."""
+
+    baseline: str = BASELINE
+    ignore: Sequence[str] = ()
+    sources_in: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.sources_in is not None:
+            require_one_of("value of --sources-in", self.sources_in, SIDES)
+
+    def refuse_for_grid(self) -> None:
+        if self.baseline != BASELINE:
+            raise HeadstartError(
+                f"--baseline is for bare tables; a grid's baseline is '{BASELINE}'."
+            )
+        if self.ignore or self.sources_in:
+            raise HeadstartError("--ignore and --sources-in are for bare tables, not for a grid.")
+
+    def ignored(self, names: Collection[str]) -> set[str]:
+        """Commas part names, save in one that the table itself has."""
+        found = set()
+        for entry in self.ignore:
+            found |= {entry} if entry in names else {part.strip() for part in entry.split(",")}
+        for name in sorted(found - {""}):
+            require_one_of("name in --ignore", name, names)
+        return found
+
+
+@dataclass(frozen=True)
+class MatrixCell:
+    """`repeat` counts the earlier rows of the same name."""
+
+    source: str
+    target: str
+    repeat: int
+    score: Score
+
+
+def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], list[str]]:
+    """The filled cells, and notes on how they were read."""
+    columns = {restored(n): list(map(cell_text, cells)) for n, cells in table.columns.items()}
+    ignored = layout.ignored(dict.fromkeys([*columns, *_row_names(columns)]))
+    corner = _corner(columns, ignored)
+    names = list(map(restored, columns[corner]))
+    leading = list(columns)[: list(columns).index(corner)]
+    indexes = [n for n, cells in columns.items() if _is_index(n, cells, leading=n in leading)]
+    headings = [name for name in columns if name not in (corner, *indexes, *ignored)]
+    averages = [n for n in [*headings, *names] if _AVERAGE.fullmatch(column_key(n))]
+    averages = [name for name in averages if name not in (layout.baseline, *ignored)]
+    headings = [name for name in headings if name not in averages]
+    rows = [row for row, name in enumerate(names) if name not in (*averages, *ignored)]
+    if not any(as_score(columns[name][row]) for name in headings for row in rows):
+        raise neither_form(table)
+    sources_in, reason = _side_of_sources(table, corner, [names[r] for r in rows], headings, layout)
+
+    cells, repeats, empty = [], Counter[str](), 0
+    for row in rows:
+        texts = {heading: columns[heading][row] for heading in headings}
+        if not any(texts.values()):
+            continue  # the title of a group of rows
+        if not names[row]:
+            raise HeadstartError(
+                f"Row {row + 1} of {table.origin} has no name in its column '{corner}'. "
+                "Name it, or delete it."
+            )
+        for heading, text in texts.items():
+            source, target = (names[row], heading)[:: 1 if sources_in == ROWS else -1]
+            if source.casefold() == target.casefold():
+                continue
+            if score := as_score(text):
+                source = layout.baseline if _is_baseline(source, layout) else source
+                cells.append(MatrixCell(source, target, repeats[names[row]], score))
+            elif is_missing(text):
+                empty += 1
+            else:
+                raise HeadstartError(
+                    f"'{text[:40]}' in row '{names[row]}', column '{heading}' of {table.origin} is "
+                    "not a number. Correct it, or leave out that row or column with --ignore."
+                )
+        repeats[names[row]] += 1
+    repeated = [name for name, count in repeats.items() if count > 1]
+    notes = [
+        *[f"Read a matrix with the sources in its {sources_in}, since {reason}."] * bool(reason),
+        *[f"Left out {listing(dict.fromkeys(averages))}, as averages."] * bool(averages),
+        *[f"Left out {counted(empty, 'empty cell')}."] * bool(empty),
+        *[f"Averaged the rows of one name: {listing(repeated)}."] * bool(repeated),
+    ]
+    return cells, notes
+
+
+def neither_form(table: Table) -> HeadstartError:
+    return HeadstartError(
+        f"{table.origin} needs the columns source, target and score, or else a column of names "
+        f"and one of scores for each task; it has {listing(table.columns)}."
+    )
+
+
+def _holds_names(cells: Iterable[str]) -> bool:
+    filled = [cell for cell in cells if not is_missing(cell)]
+    return 2 * sum(as_score(cell) is None for cell in filled) > len(filled)
+
+
+def _row_names(columns: dict[str, list[str]]) -> list[str]:
+    return [restored(cell) for cells in columns.values() if _holds_names(cells) for cell in cells]
+
+
+def _corner(columns: dict[str, list[str]], ignored: set[str]) -> str:
+    """The heading of the column that names the rows; the first, where tasks go by numbers."""
+    kept = [name for name in columns if name not in ignored] or list(columns)
+    return next((name for name in kept if _holds_names(columns[name])), kept[0])
+
+
+def _is_index(name: str, cells: Sequence[str], *, leading: bool) -> bool:
+    """Before the names, either sign is enough. Among the scores, a task may go by a number."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal()]
+    counts = len(numbers) == len(cells) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
+    named = bool(_INDEX.fullmatch(column_key(name)))
+    return (counts or named) if leading else (counts and named)
+
+
+def _is_baseline(name: str, layout: TableLayout) -> bool:
+    return name.casefold() == layout.baseline.casefold()
+
+
+def _side_of_sources(
+    table: Table, corner: str, names: list[str], headings: list[str], layout: TableLayout
+) -> tuple[str, str | None]:
+    """Also the reason, unless the user said so. The shape is none: either side may be longer."""
+    clues = {
+        side: f"'{layout.baseline}' is one of its {side}"
+        for side, along in ((ROWS, names), (COLUMNS, headings))
+        if any(_is_baseline(name, layout) for name in along)
+    }
+    if len(clues) == len(SIDES):
+        clues = {}
+    if layout.sources_in:
+        if clues and layout.sources_in not in clues:
+            raise HeadstartError(
+                f"--sources-in {layout.sources_in} does not fit {table.origin}: the baseline "
+                f"{clues.popitem()[1]}. Give the other side, or leave that out with --ignore."
+            )
+        return layout.sources_in, None
+    # In "source \ target", the first word is about the rows. "Target / source" goes either way.
+    words = set(column_key(corner.partition("\\")[0]).split("_"))
+    sides = [side for side, known in ((ROWS, _SOURCES), (COLUMNS, _TARGETS)) if words & known]
+    if len(sides) == 1:
+        clues.setdefault(sides[0], f"its rows are headed '{corner}'")
+    if len(clues) == 1:
+        return clues.popitem()
+    cause = f": {', but '.join(clues.values())}" if clues else ""
+    raise HeadstartError(
+        f"Cannot tell whether the sources of {table.origin} are its rows ({listing(names, 3)}) or "
+        f"its columns ({listing(headings, 3)}){cause}. Give --sources-in rows or --sources-in "
+        "columns."
+    )

@@ -1,0 +1,107 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import headstart
+from headstart import HeadstartError, Need
+from headstart.ranking.selectors.catalogue import find_selector
+from headstart.research.built_in.stored import FOLDER, stored_grids
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
+
+class MeanCosine(headstart.Selector):
+    name, raw_data = "mine", False
+
+    def score(self, target, sources, seed):
+        ours, *theirs = (task.vectors["semb"].mean(axis=0) for task in (target, *sources))
+        return [ours @ mean / np.linalg.norm(ours) / np.linalg.norm(mean) for mean in theirs]
+
+
+def selector(score=None, **attributes):
+    return type("Mine", (MeanCosine,), {**attributes, **({"score": score} if score else {})})()
+
+
+def named(result):
+    return {method.name: method for method in result.methods}
+
+
+def test_a_selector_meets_every_method_on_the_targets_that_both_rank():
+    grids = ["crisis", "huffpost", "huffpost-distilbert"]
+    found = headstart.evaluate("built-in", method=MeanCosine(), grid=grids, quiet=True)
+    methods = named(found)
+    assert "cannot run on huffpost-distilbert" in found.warnings[0]
+    assert (len(methods["semb"].targets), methods["semb"].paired.targets) == (19, 12)
+    assert found.reference == "mine"
+    assert abs(methods["semb"].paired.difference) < 0.002
+    ours = {target.target: target.ndcg for target in methods["mine"].targets}
+    leads = [t.ndcg - ours[t.target] for t in methods["esm"].targets if t.target in ours]
+    paired = methods["esm"].paired
+    assert (paired.targets, paired.difference) == (len(leads), pytest.approx(np.mean(leads)))
+    half_width = 1.96 * np.std(leads) / len(leads) ** 0.5
+    assert (paired.high - paired.low) / 2 == pytest.approx(half_width, rel=0.1)
+    assert "lead over 'mine'" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("name", ["semb", "tfidf", "probe"])
+def test_descriptions_give_the_scores_that_the_rows_gave(name):
+    grid = stored_grids()["huffpost"]
+    scores = {
+        (tasks.target.name, source.name): score
+        for tasks in grid.with_sources("few-shot", grid.targets("few-shot"))
+        for source, score in zip(
+            tasks.sources, find_selector(name).score(tasks.target, tasks.sources, 0), strict=True
+        )
+    }
+    with (BENCHMARKS / "few_shot" / "huffpost" / "rankings.csv").open(encoding="utf-8") as file:
+        expected = {
+            (row["target"], row["source"]): float(row["score"])
+            for row in csv.DictReader(file)
+            if row["method"] == name
+        }
+    assert scores == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_command_takes_a_ranking_from_elsewhere(cli, tmp_path):
+    (target, *_) = stored_grids()["crisis"].targets("zero-shot")
+    lines = [
+        f"crisis/{target.name},{s},{x}" for s, x in zip(target.sources, target.scores, strict=True)
+    ]
+    (tmp_path / "oracle.csv").write_text("\n".join(["target,source,score", *lines]))
+    chosen = ("--setting", "zero-shot", "--grid", "crisis", "--rankings", tmp_path / "oracle.csv")
+    code, found, _ = cli("evaluate", "built-in", *chosen, "--json")
+    best = found["methods"][0]
+    assert (code, found["reference"], best["ndcg"]) == (0, "oracle", pytest.approx(1))
+    assert {method["paired"]["targets"] for method in found["methods"]} == {1}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": selector(raw_data=True)}, "needs raw rows.*fetch_data.py.*raw_data = False"),
+        ({"method": selector(needs=frozenset({Need.WORDS}))}, "needs word vectors.*fetch_data"),
+        ({"method": selector(lambda _, t, *__: t.examples.documents())}, "no rows.*fetch_data"),
+        ({"method": selector(lambda _, t, *__: t.vectors["textemb"])}, "only 'semb'"),
+        ({"method": selector(name="semb")}, "Two methods"),
+        ({"method": MeanCosine(), "rows": "nowhere"}, "nowhere has no folder"),
+        ({"setting": "zero-shot"}, "setting of huffpost"),
+        ({"grid": "hufpost"}, "Did you mean 'huffpost'"),
+        ({"learner": "linear"}, "no text for --features"),
+    ],
+)
+def test_what_it_cannot_do_is_explained(options, message):
+    with pytest.raises(HeadstartError, match=message):
+        headstart.evaluate("built-in", **{"grid": "huffpost", **options})
+
+
+def test_every_published_method_is_stored_and_the_grids_stay_small():
+    grids = stored_grids()
+    stored = {
+        name
+        for grid in ("mixed", "vu", "thesis-huffpost")
+        for name in grids[grid].rankings("few-shot")
+    }
+    assert {"taskemb", "curvegrad", "tupate", "logme", "esm", "dce", "pwe", "lambdamart"} < stored
+    assert sum(path.stat().st_size for path in FOLDER.glob("*/*")) < 15 * 2**20
