@@ -35,7 +35,7 @@ METHODS = ("datasize", "curvegrad", "textemb", "taskemb", "text+task", "tupate",
 
 
 def locate(data: Path, name: str) -> Path:
-    return data / name if (data / name).is_dir() else next(data.glob(f"{name}.*"))
+    return next(data.glob(f"{name}.*"), data / name)
 
 
 def write_sources(data: Path, folder: Path) -> None:

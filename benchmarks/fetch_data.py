@@ -1,0 +1,148 @@
+"""Fetch and prepare the public data of data_sources.toml, and check it by hash.
+
+A source that is already in the folder, with the right hash, is not fetched again.
+"""
+
+import argparse
+import gzip
+import hashlib
+import http.client
+import tomllib
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+from urllib.request import urlopen
+from xml.etree.ElementTree import ParseError
+
+from data_converters import Entry, Originals, records
+from data_preparation import prepared, rows_of
+
+from headstart.base.errors import HeadstartError, require_one_of
+from headstart.base.storage import write_atomically
+
+TABLE = Path(__file__).with_name("data_sources.toml")
+GITHUB = "https://raw.githubusercontent.com"
+UNCHANGED = "unchanged"
+CHECKED = {
+    "whole": "checked against the original",
+    "head": "checked against the first 300 lines of an original",
+    "format": "only written from the format",
+    "no converter": "no converter",
+}
+IDENTICAL, DIFFERENT, FAILED, SKIPPED = "identical", "different", "failed", "skipped"
+_PATIENCE = 60
+
+
+def name_of(path: str) -> str:
+    return path.partition(".")[0]
+
+
+def outputs(path: str, source: Entry) -> list[str]:
+    """A path without a suffix is a folder of the originals."""
+    if PurePosixPath(path).suffix:
+        return [path]
+    return [f"{path}/{PurePosixPath(file['path']).name}" for file in source["files"]]
+
+
+def sha256(contents: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(contents)).hexdigest()
+
+
+def is_there(path: str, source: Entry, out: Path) -> bool:
+    try:
+        contents = [(out / name).read_bytes() for name in outputs(path, source)]
+        contents = list(map(gzip.decompress, contents)) if path.endswith(".gz") else contents
+    except (OSError, EOFError):
+        return False
+    return sha256(contents) == source["sha256"]
+
+
+def download(source: Entry, origin: str) -> Originals:
+    originals = []
+    for file in source["files"]:
+        place = f"{source['repository']}/{file.get('commit', 'HEAD')}/{quote(file['path'])}"
+        try:
+            with urlopen(f"{origin}/{place}", timeout=_PATIENCE) as response:
+                originals.append((file, response.read()))
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise HeadstartError(f"Cannot fetch {origin}/{place}: {error}") from error
+    return originals
+
+
+def convert(path: str, source: Entry, originals: Originals) -> tuple[list[bytes], str]:
+    """The content of each output, and what to say if that is not the expected one."""
+    if source["converter"] == UNCHANGED:
+        return [content for _, content in originals], "the original has changed"
+    group = path.partition("/")[0]
+    try:
+        rows = list(rows_of(source, group, records(source, originals)))
+    except (KeyError, ValueError, TypeError, OSError, EOFError, ParseError) as error:
+        raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error
+    content = prepared(source, group, rows)
+    if not content:
+        raise HeadstartError("Its converter found no rows in the original.")
+    return [content], f"read {len(rows):,} rows, where {source['rows_read']:,} are expected"
+
+
+def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str]:
+    """The outcome, and a remark on it."""
+    if "converter" not in source:
+        return SKIPPED, CHECKED[source["checked"]]
+    if is_there(path, source, given.out):
+        return IDENTICAL, "already there"
+    try:
+        contents, remark = convert(path, source, download(source, given.origin.rstrip("/")))
+        same = sha256(contents) == source["sha256"]
+        if same or given.allow_different:
+            for name, content in zip(outputs(path, source), contents, strict=True):
+                packed = gzip.compress(content, mtime=0) if name.endswith(".gz") else content
+                write_atomically(given.out / name, packed)
+    except HeadstartError as error:
+        return FAILED, str(error)
+    if same:
+        return IDENTICAL, "fetched"
+    kept = "written" if given.allow_different else "not written"
+    return DIFFERENT, f"{kept}; {remark}; its converter was {CHECKED[source['checked']]}"
+
+
+def describe(source: Entry) -> str:
+    files = source.get("files", ())
+    pinned = sum("commit" in file for file in files)
+    pins = f"; {pinned} of {len(files)} files pinned to a commit" if files else ""
+    return f"{CHECKED[source['checked']]}{pins}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="only these, such as sst2, mixed/sst2 or tagging")
+    parser.add_argument("--out", type=Path, default=Path("library/data"), help="the DATA folder")
+    parser.add_argument("--origin", default=GITHUB, help="the URL of a mirror, or a file: URL")
+    parser.add_argument("--list", action="store_true", help="say how each was checked, and stop")
+    parser.add_argument(
+        "--allow-different", action="store_true", help="also write what has another hash"
+    )
+    given = parser.parse_args()
+    sources = tomllib.loads(TABLE.read_text(encoding="utf-8"))
+    called = {path: {name_of(path), *name_of(path).split("/")} for path in sources}
+    try:
+        for name in given.names:
+            require_one_of("source", name, sorted(set().union(*called.values())))
+    except HeadstartError as error:
+        parser.error(str(error))
+    outcomes = Counter[str]()
+    for path, source in sources.items():
+        if given.names and called[path].isdisjoint(given.names):
+            continue
+        outcome, remark = (source["checked"], "") if given.list else fetch(path, source, given)
+        print(f"{name_of(path):36}{describe(source) if given.list else f'{outcome}: {remark}'}")
+        outcomes[CHECKED.get(outcome, outcome)] += 1
+    print("; ".join(f"{outcome}: {count}" for outcome, count in outcomes.items()))
+    refused = outcomes[DIFFERENT] and not given.allow_different
+    if refused:
+        print("--allow-different writes those too; results from them will differ from ours.")
+    if refused or outcomes[FAILED]:
+        raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""Rebuild the folders of the built-in grids from the data and the stored scores, without training.
+
+`headstart evaluate built-in --rows FOLDER` then runs selectors that read rows.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import few_shot_distilbert
+import few_shot_pools
+import polars as pl
+import reproduce_thesis
+import reproduce_vu
+
+from headstart.base.digests import digest
+from headstart.base.errors import HeadstartError
+from headstart.base.record import RECORD, RECORD_FILE, RunRecord
+from headstart.display.progress import Messages
+from headstart.models.encoding.spec import EncoderSettings
+from headstart.models.presets import PRESETS, with_own_pooling
+from headstart.pools.raw_pool import list_pool, list_targets
+from headstart.research.grids.folder import CellId, GridFolder
+from headstart.research.grids.planning import GridDesign, Planner
+from headstart.research.grids.settings import find_setting
+
+PRESET = PRESETS["default"]
+CREDITS = {
+    **dict.fromkeys(("mixed", "vu"), "Many authors, listed in benchmarks/data_sources.toml"),
+    "huffpost": "Misra 2018; the subset of Bao et al. 2020",
+    "crisis": "Olteanu, Vieweg and Castillo 2015",
+    "amazon_fdu": "Blitzer et al. 2007; Liu, Qiu and Huang 2017",
+    "trec_is": "McCreadie, Buntain and Soboroff 2019, 2020",
+}
+
+
+@dataclass(frozen=True)
+class MeasuredGrid:
+    """`write_tasks` takes the data's folder and one to fill, and may give targets outside that."""
+
+    stored: Path
+    credit: str
+    write_tasks: Callable[[Path, Path], list[Path] | None]
+    model: str = PRESET.model
+    max_length: int | None = None
+    source_rows: int | None = None
+    target_rows: int | None = None
+    test_rows: int = PRESET.test_rows
+
+
+def measured_grids() -> dict[str, MeasuredGrid]:
+    def vu_tasks(data: Path, out: Path) -> list[Path]:
+        reproduce_vu.write_sources(data, out)
+        return [reproduce_vu.locate(data, name) for name in reproduce_vu.TARGETS]
+
+    pools, other = few_shot_pools.POOLS, few_shot_distilbert
+    return {
+        **{n: MeasuredGrid(few_shot_pools.STORED / n, CREDITS[n], pools[n]) for n in pools},
+        other.NAME: MeasuredGrid(
+            few_shot_pools.STORED / other.NAME, CREDITS[other.POOL], pools[other.POOL], other.MODEL
+        ),
+        "vu": MeasuredGrid(reproduce_vu.STORED, CREDITS["vu"], vu_tasks, **reproduce_vu.SIZES),
+        **{
+            f"thesis-{name}": MeasuredGrid(
+                reproduce_thesis.STORED / name,
+                CREDITS[name],
+                partial(reproduce_thesis.write_tasks, name, plan),
+                max_length=plan.max_length,
+            )
+            for name, plan in reproduce_thesis.COLLECTIONS.items()
+        },
+    }
+
+
+def restore(grid: MeasuredGrid, data: Path, out: Path) -> None:
+    scores = {
+        CellId(row["setting"], row["target"], row["source"], row["seed"]): row["score"]
+        for row in pl.read_csv(grid.stored / "scores.csv").to_dicts()
+    }
+    encoder = EncoderSettings(grid.model, max_length=grid.max_length).spec
+    design = GridDesign(
+        encoder=encoder,
+        recipe=with_own_pooling(PRESET.recipe, encoder.checkpoint),
+        settings=[
+            find_setting(name, grid.source_rows, PRESET.source_rows, grid.target_rows)
+            for name in dict.fromkeys(place.setting for place in scores)
+        ],
+        seeds=sorted({place.seed for place in scores}),
+        source_seeds=1,
+        test_rows=grid.test_rows,
+        data_seed=0,
+    )
+    folder = GridFolder(out)
+    with tempfile.TemporaryDirectory() as scratch:
+        tasks = Path(scratch) / "tasks"
+        targets = grid.write_tasks(data, tasks) or tasks
+        planner = Planner(Messages(quiet=True), folder, design)
+        plan = planner.plan(list_pool(tasks), list_targets(targets))
+    cells = [replace(cell, score=scores[cell.place]) for cell in plan.cells if cell.place in scores]
+    if len(cells) < len(scores):
+        raise HeadstartError(f"{data} gives other tasks than those of {grid.stored}.")
+    folder.save_tasks(replace(plan.tasks, planned=list(scores)))
+    for cell in cells:
+        folder.save_cell(cell)
+    settings = {**encoder.for_record(), "preset": "default", "recipe": asdict(design.recipe)}
+    RECORD.write(out / RECORD_FILE, RunRecord.now("grid", digest(settings), settings, {}))
+
+
+def main() -> None:
+    grids = measured_grids()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="that of fetch_data.py")
+    parser.add_argument("--out", type=Path, default=Path("runs/rows"))
+    parser.add_argument("--grid", action="append", choices=grids, help="only these")
+    given = parser.parse_args()
+    for name in given.grid or grids:
+        try:
+            restore(grids[name], given.data, given.out / name)
+        except (HeadstartError, FileNotFoundError) as error:
+            print(f"Skipped {name}: {error}")
+        else:
+            print(f"Wrote {given.out / name}")
+
+
+if __name__ == "__main__":
+    main()
