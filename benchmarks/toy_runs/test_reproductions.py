@@ -1,6 +1,15 @@
 import importlib
+from collections import defaultdict
+from copy import copy
+from pathlib import Path
 
+import pytest
 import toy
+
+import headstart
+from headstart.models.presets import PRESETS
+from headstart.ranking.selectors.catalogue import find_selector
+from headstart.research.built_in import stored
 
 
 def test_reproduce_thesis(bench):
@@ -15,6 +24,22 @@ def test_reproduce_thesis(bench):
     assert "topics:wasserstein-1" in toy.read_csv(stored / "features.csv")[0]
 
 
+def test_the_thesis_at_its_preset_starts_with_a_pilot_and_resumes(bench, capsys):
+    bench.use_tiny_encoders(PRESETS["thesis"].model)
+    sizes = {"train_rows": 10, "test_rows": 30, "unlabelled_rows": 10}
+    bench.shrink("reproduce_thesis", PRESET_ROWS=sizes, PRESET_SEEDS=2)
+    command = ("trec_is", "--preset", "thesis", "--tasks", 3, "--source-rows", 24)
+    command += ("--data", bench.data("topics/trec_is"))
+    with pytest.raises(SystemExit, match="does not beat a trivial answer"):
+        bench.run("reproduce_thesis", *command)
+    bench.run("reproduce_thesis", *command, "--anyway")
+    assert "4 cells, 0 to measure" in capsys.readouterr().err
+    stored = bench.folder / "thesis" / "trec_is-bert-3x24"
+    assert len(toy.read_csv(stored / "scores.csv")) == 2 * 2 * 9
+    assert {"dce:distance", "semb:cosine"} < set(toy.read_csv(stored / "features.csv")[0])
+    assert "noise ceiling" in (stored / "tables.md").read_text(encoding="utf-8")
+
+
 def test_reproduce_vu(bench):
     bench.use_tiny_encoders()
     sources = ("mixed/sst2", "tagging/wnut17", "qa/covid_qa")
@@ -23,3 +48,30 @@ def test_reproduce_vu(bench):
     data = bench.data(*sources, *targets)
     bench.run("reproduce_vu", "--data", data, SOURCES=sources, TARGETS=targets, SIZES=sizes)
     assert len(toy.read_csv(bench.folder / "vu" / "scores.csv")) == 12
+
+
+def test_a_measured_grid_is_restored_shipped_and_evaluated(bench, monkeypatch):
+    bench.use_tiny_encoders()
+    small = importlib.import_module("reproduce_thesis").Collection(
+        "label", 3, 24, 56, ("few-shot",), test_rows=30, unlabelled_rows=10
+    )
+    data, name = bench.data("topics/trec_is"), "thesis-trec_is"
+    bench.run("reproduce_thesis", "trec_is", "--data", data, COLLECTIONS={"trec_is": small})
+    bench.run("restore_grids", "--data", data, "--out", "rows", "--grid", name)
+    monkeypatch.setattr(stored, "FOLDER", Path("shipped"))
+    bench.run("ship_grid", f"rows/{name}", GRIDS={})
+    further = ("--name", "further", "--credit", "Nobody", "--features", "light", "--method", "knn")
+    bench.run("ship_grid", "runs/thesis/trec_is/grid", *further)
+
+    methods = [copy(find_selector(method)) for method in ("semb", "knn")]
+    for method in methods:
+        method.name += " again"
+    for method, options in zip(methods, ({}, {"rows": "rows"}), strict=True):
+        found = headstart.evaluate("built-in", method=method, **options)
+        scores = defaultdict(list)
+        for pair in found.rankings:
+            scores[pair.method, pair.target.partition("/")[0]].append(pair.score)
+        expected = scores[method.name.removesuffix(" again"), "further"]
+        assert len(expected) == 6
+        assert scores[method.name, name] == pytest.approx(expected, abs=1e-3)
+        assert not any("very ones" in warning for warning in found.warnings)
