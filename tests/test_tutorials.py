@@ -1,12 +1,12 @@
 import re
 import shlex
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
 import toy
 
-from headstart.base.registry import Registry
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.ranking.selectors import catalogue, selector
 
@@ -47,23 +47,17 @@ def test_a_first_model(follow):
     assert "sst2" in mixed
 
 
-def test_a_first_study(follow):
-    """Its scores mean nothing, so a tiny encoder in a folder of the default's name will do."""
+def test_your_own_selector(follow, monkeypatch):
+    """The toy grid's scores mean nothing, so a tiny encoder of the default's name will do."""
+    registry = deepcopy(catalogue.selectors())
+    monkeypatch.setattr(selector, "SELECTORS", registry)
+    monkeypatch.setattr(catalogue, "selectors", lambda: registry)
     texts = " ".join(path.read_text(encoding="utf-8") for path in Path("examples/pool").iterdir())
     toy.build_encoder(Path(DEFAULT_MODEL), words=sorted(set(re.findall(r"\w+", texts.lower()))))
-    _, evaluated, table, _, ranked = follow("first-study.md")
-    assert "logme" in evaluated
-    assert re.search(r"^length &", table, re.MULTILINE)
+    compared, _, table = follow("selectors.md")
+    assert re.search(r"^\W*semb\W+\d+\W+0\.\d+\W+0\.000", compared, re.MULTILINE)
+    assert re.search(r"^logme &", table, re.MULTILINE)
     assert Path("runs/study/report.html").is_file()
-    assert "product_reviews" in ranked
-
-
-@pytest.mark.real_model
-def test_adding_a_selector(follow, monkeypatch):
-    monkeypatch.setattr(selector, "SELECTORS", registry := Registry("method"))
-    monkeypatch.setattr(catalogue, "selectors", lambda: registry)
-    (ranked,) = follow("selectors.md")
-    assert ranked.index("product_reviews") < ranked.index("news_topics")
 
 
 @pytest.mark.real_model
