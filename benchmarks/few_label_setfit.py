@@ -26,7 +26,7 @@ from headstart.models.encoding.spec import EncoderSettings
 
 
 def setfit(draw: Draw, model: str, python: Path) -> dict[str, object]:
-    """With the encoder's prompt, and our precision. It takes no pairs, so their texts are joined."""
+    """With the encoder's prompt and our precision. It takes no pairs, so those are joined."""
     encoder, kind = EncoderSettings(model).spec, Classification.fit(draw.train.labels, draw.target)
     texts, test = ([encoder.prompt + t for t in r.documents()] for r in (draw.train, draw.test))
     job = {"texts": texts, "test": test, "labels": kind.matrix(draw.train).argmax(1).tolist()}

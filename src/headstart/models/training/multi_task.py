@@ -18,6 +18,7 @@ from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.models.encoding.batches import Batch
+from headstart.models.encoding.tokens import Tokens
 from headstart.models.recipe import Schedule
 from headstart.models.training.calibration import logit_scale
 from headstart.models.training.closed_form import USUAL_SCALE
@@ -28,22 +29,26 @@ from headstart.models.training.ridge import class_weights, fit_ridge
 
 #: A head is fitted at every step, so on no more rows than this.
 _SUPPORT_ROWS = 256
+#: Keeping the frozen layers' outputs saves a third of the time; this many numbers take 1.2 GB.
+_MOST_LOWER_STATES = 300_000_000
 
 
 class _Task:
     """A source, with the layer means that each of its rows had when it was last seen."""
 
-    def __init__(self, network: Network, rows: Examples, kind: Kind, length: int | None) -> None:
+    def __init__(
+        self, network: Network, rows: Examples, kind: Kind, tokens: Tokens, *, keep_lower: bool
+    ) -> None:
         encoder, backbone = network.encoder, network.encoder.backbone
-        self._network, self._classes = network, kind.outputs
-        self._tokens = encoder.tokenize(rows, length)
+        self._network, self._classes, self._tokens = network, kind.outputs, tokens
+        self._layers = network.tuning.layers(tokens, repeated=keep_lower)
         self._labels = kind.matrix(rows).argmax(axis=1)
         separator = None if rows.pairs is None else encoder.tokenizer.sep_token_id
         self._pooler = LayerPooling(backbone.depth, backbone.width, separator).to(encoder.device)
         order, means = [], []
         for batch in encoder.batches(self._tokens):
             with torch.no_grad(), encoder.autocast():
-                states = backbone.states(batch)
+                states = self._layers(batch)
             order.append(batch.rows)
             means.append(self._pooler.packed_means(states, batch))
         self._means = torch.cat(means)[np.argsort(np.concatenate(order))]
@@ -55,7 +60,7 @@ class _Task:
         support = others[:_SUPPORT_ROWS]
         weight, bias = self._head(support)
         with encoder.autocast():
-            states = self._network.tuning.layers(self._tokens, repeated=False)(batch)
+            states = self._layers(batch)
         means = pooler.packed_means(states, batch)
         # All rows drift together as the adapters change, which a head fitted now would ignore.
         means = means - (means - self._means[batch.rows]).mean(dim=0)
@@ -88,10 +93,12 @@ def train_on_all(
     seed: int,
 ) -> list[float]:
     """A step takes rows of one task, and at most half of them. Gives the losses."""
-    rng, prepared = np.random.default_rng(seed), []
+    rng, prepared, held = np.random.default_rng(seed), [], 0
     for rows, kind in tasks:
         check_in()
-        prepared.append(_Task(network, rows, kind, schedule.max_length))
+        tokens = network.encoder.tokenize(rows, schedule.max_length)
+        held += len(tokens.ids) * network.encoder.backbone.width
+        prepared.append(_Task(network, rows, kind, tokens, keep_lower=held <= _MOST_LOWER_STATES))
     steps = []
     for _ in range(schedule.epochs):
         epoch = [
