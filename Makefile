@@ -31,6 +31,7 @@ pipeline: $(VENV)/.dev
 	$(BIN)/pip show --quiet en_core_web_sm || .ci/install-pipeline $(BIN)/python
 
 BUILT_IN := src/headstart/pools/built_in
+MULTILINGUAL := paraphrase-multilingual-MiniLM-L12-v2
 INDEX := $(BIN)/headstart index --pool library/pool.toml
 ONLY_STARTS := --no-adapters --shared-start --sample 384 --source-rows 384 --max-length 64
 # Needs the public data at library/data. Sources that the library already holds are skipped.
@@ -39,6 +40,8 @@ library: $(VENV)/.base
 		--out $(BUILT_IN)/all-MiniLM-L6-v2
 	$(INDEX) --pool library/more.toml --model e5-small-v2 $(ONLY_STARTS) \
 		--out $(BUILT_IN)/e5-small-v2
+	$(INDEX) --pool library/more.toml --pool library/languages.toml --model $(MULTILINGUAL) \
+		$(ONLY_STARTS) --out $(BUILT_IN)/$(MULTILINGUAL)
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

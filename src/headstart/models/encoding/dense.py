@@ -1,23 +1,59 @@
-"""A linear layer for packed batches, whose number of tokens differs at every step."""
+"""A linear layer for packed batches on a CPU, whose number of tokens differs at every step."""
+
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+#: oneDNN compiles a kernel for each new shape, so the tokens are rounded up to a multiple of this.
 _STEP = 16
+#: In float32 torch calls MKL, which leaves half of an AMD processor's AVX-512 unused.
+_ONEDNN = torch.backends.mkldnn.is_available() and (
+    torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+
+
+def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+
+
+class _FrozenProduct(torch.autograd.Function):
+    """oneDNN's linear layer has no gradient of its own."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, layer: "Dense") -> Tensor:
+        ctx.layer = layer
+        return _product(input, layer.laid_out, layer.bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _product(gradient.contiguous(), ctx.layer.weight.T, None), None
 
 
 class Dense(nn.Linear):
-    """In bfloat16 a CPU compiles a kernel for each new shape, so the tokens are rounded up."""
-
     @classmethod
     def like(cls, linear: nn.Linear, dtype: torch.dtype) -> "Dense":
         dense = cls(linear.in_features, linear.out_features, linear.bias is not None, "meta")
         dense.weight, dense.bias = linear.weight, linear.bias
         return dense.to(dtype)
 
+    @cached_property
+    def laid_out(self) -> Tensor:
+        """In oneDNN's own order, which saves a seventh. In float32 a copy is not worth its room."""
+        if self.weight.dtype == torch.float32:
+            return self.weight
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight)
+
     def forward(self, input: Tensor) -> Tensor:
-        spare = -len(input) % _STEP
-        if not (spare and input.ndim == 2 and input.is_cpu and torch.is_autocast_enabled("cpu")):
+        if input.ndim != 2 or not input.is_cpu:
             return super().forward(input)
-        return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]
+        dtype, rows = self.weight.dtype, len(input)
+        direct = _ONEDNN and not self.weight.requires_grad and dtype != torch.float16
+        if not (direct or torch.is_autocast_enabled("cpu")):
+            return super().forward(input)
+        input = input.to(dtype) if direct else input
+        if spare := -rows % _STEP:
+            input = functional.pad(input, (0, 0, 0, spare))
+        return (_FrozenProduct.apply(input, self) if direct else super().forward(input))[:rows]
