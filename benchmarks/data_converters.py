@@ -1,19 +1,26 @@
 """From the original files of a source in data_sources.toml to its records."""
 
+import ast
 import csv
 import gzip
 import io
 import json
+import random
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
+
+import polars as pl
 
 Entry = Record = dict[str, Any]
 #: Each file's entry in the table, with its bytes.
 Originals = list[tuple[Entry, bytes]]
+csv.field_size_limit(2**30)  # a cell may hold a whole issue, or all the clauses of a contract
 RARE = 20
+SEED = 13
 
 
 def decoded(source: Entry, file: Entry, content: bytes) -> str:
@@ -96,6 +103,75 @@ def noun_relations(_: Entry, text: str) -> Iterator[Record]:
         yield {"text": marked, "label": relation.replace("-", " and ")}
 
 
+def issues(source: Entry, text: str) -> Iterator[Record]:
+    return ({**row, "text": f"{row['title']} {row['body']}"} for row in table(source, text))
+
+
+def certainty(source: Entry, text: str) -> Iterator[Record]:
+    for row in json_lines(source, text):
+        yield {"text": row["finding"], "label": row["aspect-level-certainty"]["Probability"]}
+
+
+def annotated_turns(_: Entry, text: str) -> Iterator[Record]:
+    for dialogue in json.loads(text):
+        yield from ({"text": turn, "label": labels} for turn, labels in dialogue["annotations"])
+
+
+def review_sentences(_: Entry, text: str) -> Iterator[Record]:
+    return iter(json.loads(text)["review_sentences"])
+
+
+def commented_intents(_: Entry, text: str) -> Iterator[Record]:
+    for sentence, intent in re.findall(r"(?m)^# text = (.*)\n# intent = (.*)", text):
+        yield {"text": sentence, "label": intent}
+
+
+def likeliest_stance(source: Entry, text: str) -> Iterator[Record]:
+    """The items that screened the annotators have no probabilities."""
+    for row in table(source, text):
+        if row["agree"]:
+            stances = {name: float(row[name]) for name in ("disagree", "agree", "neutral")}
+            yield {**row, "label": max(stances, key=stances.__getitem__)}
+
+
+def well_formed(source: Entry, text: str) -> Iterator[Record]:
+    for row in table(source, text):
+        if not 0.2 < (rating := float(row["rating"])) < 0.8:
+            yield {**row, "label": rating >= 0.8}
+
+
+def clauses(source: Entry, text: str) -> Iterator[Record]:
+    """A row is a contract, with a Python list of clauses in the column of each type."""
+    others = ("Filename", "Document Name", "Parties", "Agreement Date", "Effective Date")
+    for contract in table(source, text):
+        for label, cell in contract.items():
+            if label not in others and not label.endswith("Answer"):
+                found = (clause.replace("<omitted>", " ") for clause in ast.literal_eval(cell))
+                yield from ({"text": c, "label": label} for c in found if len(c.split()) >= 8)
+
+
+def one_relation_a_sentence(source: Entry, text: str) -> Iterator[Record]:
+    first: dict[str, Record] = {}
+    for row in json_lines(source, text):
+        first.setdefault(re.sub(r"<<|>>|\[\[|]]|\s", "", row["text"]), row)
+    return iter(first.values())
+
+
+def answer_candidates(source: Entry, text: str) -> Iterator[Record]:
+    wrong = Counter[str]()
+    for row in table(source, text):
+        wrong[row["qtext"]] += row["label"] == "0"
+        if row["label"] == "1" or wrong[row["qtext"]] <= 10:
+            yield row
+
+
+def technical_debt(source: Entry, text: str) -> Iterator[Record]:
+    rows, none = list(table(source, text)), "WITHOUT_CLASSIFICATION"
+    yield from (row for row in rows if row["classification"] != none)
+    sound = [row for row in rows if row["classification"] == none]
+    yield from random.Random(SEED).sample(sound, min(2000, len(sound)))
+
+
 def clinc(source: Entry, originals: Originals) -> Iterator[Record]:
     parts, domains = (json.loads(decoded(source, *original)) for original in originals)
     domain_of = {intent: domain for domain, intents in domains.items() for intent in intents}
@@ -125,13 +201,61 @@ def key_points(source: Entry, originals: Originals) -> Iterator[Record]:
         yield {**row, "text": argument[row["arg_id"]], "text_pair": point[row["key_point_id"]]}
 
 
+def crisis_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
+    """A folder is an event. A tweet counts as English if it has one of a few stop words."""
+    english = re.compile(r"(?i)\b(the|and|of|to|in|is|are|for|with|from|at|on|this|that|you)\b")
+    for file, content in originals:
+        for row in table(source, decoded(source, file, content)):
+            if english.search(row["text"]):
+                yield {**row, "domain": PurePosixPath(file["path"]).parent.name}
+
+
+def one_of_each_pair(source: Entry, originals: Originals) -> Iterator[Record]:
+    """The second file says which of a pair's two sentences is absurd."""
+    pairs, answers = (decoded(source, *each) for each in originals)
+    absurd, draws = dict(csv.reader(lines_of(answers))), random.Random(SEED)
+    for name, *sentences in (row.values() for row in table(source, pairs)):
+        drawn = draws.randrange(2)
+        yield {"text": sentences[drawn], "label": drawn == int(absurd[name])}
+
+
+def labelled_files(source: Entry, originals: Originals) -> Iterator[Record]:
+    """A table of each file's name and, last, its label; then the files, with one text each."""
+    labels = {row[0]: row[-1] for row in csv.reader(lines_of(decoded(source, *originals[0])))}
+    for file, content in originals[1:]:
+        label = labels[PurePosixPath(file["path"]).stem]
+        yield {"text": decoded(source, file, content), "label": label}
+
+
+def workbook(_: Entry, originals: Originals) -> Iterator[Record]:
+    for _file, content in originals:
+        yield from pl.read_excel(content, infer_schema_length=0).fill_null("").iter_rows(named=True)
+
+
+def retrieved_passages(source: Entry, originals: Originals) -> Iterator[Record]:
+    """From the form of DPR to SQuAD's articles. An answer is taken at its first occurrence."""
+    for file, content in originals:
+        for number, row in enumerate(json.loads(decoded(source, file, content))):
+            passage = row["ctxs"][0]
+            answers = [{"text": a, "answer_start": passage["text"].find(a)} for a in row["answers"]]
+            question = {"id": f"{file['split']}-{number}", "question": row["question"]}
+            paragraph = {"context": passage["text"], "qas": [{**question, "answers": answers}]}
+            yield {"title": passage["title"], "paragraphs": [paragraph]}
+
+
 _OF_A_FILE = (
     *(table, lines, json_lines, json_records),
     *(ag_news, sms_spam, abstract_sentences, climate_fever, aspects, noun_relations),
+    *(issues, certainty, annotated_turns, review_sentences, commented_intents, likeliest_stance),
+    *(well_formed, clauses, one_relation_a_sentence, answer_candidates, technical_debt),
 )
 FILE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_FILE}
-#: Those that join a source's files.
-SOURCE_CONVERTERS = {converter.__name__: converter for converter in (clinc, intents, key_points)}
+#: Those that join a source's files, or need their names or bytes.
+_OF_A_SOURCE = (
+    *(clinc, intents, key_points, crisis_tweets, one_of_each_pair, labelled_files),
+    *(workbook, retrieved_passages),
+)
+SOURCE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_SOURCE}
 
 
 def records(source: Entry, originals: Originals) -> Iterator[Record]:

@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from data_converters import RARE, Entry, Record
+from data_converters import RARE, SEED, Entry, Record
 
-_SEED = 13
-_MOST_ROWS = {"mixed": 8000, "more": 3000}
+_MOST_ROWS = {"mixed": 8000, "more": 3000, "languages": 3000}
+#: The groups whose splits are pooled, texts made anonymous, and rare classes dropped.
+_POOLED = ("more", "languages")
 _MOST_WORDS = 200
 #: For a text that was saved on Windows and once read as Latin-1.
 _WINDOWS = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
@@ -40,16 +41,18 @@ def cleaned(source: Entry, group: str, text: str) -> str:
         text = _unescaped(text)
     if source.get("windows_punctuation"):
         text = text.translate(_WINDOWS)
+    if source.get("lower"):
+        text = text.lower()
     if source.get("tweets"):
         text = _tweet(text)
-    text = _anonymous(text) if group == "more" else re.sub(r"[\x80-\x84\x86-\x9f]", "", text)
+    text = _anonymous(text) if group in _POOLED else re.sub(r"[\x80-\x84\x86-\x9f]", "", text)
     return " ".join(text.split())
 
 
 def _label(source: Entry, value: Any) -> Any:
     if source.get("regression"):
         return float(value)
-    name = str(value).strip()
+    name = re.findall(source.get("label_part", "(?s).*"), str(value))[0].strip()
     if name in source.get("labels", {}):
         return source["labels"][name]
     if source.get("spell_out"):
@@ -70,8 +73,8 @@ def rows_of(source: Entry, group: str, records: Iterable[Record]) -> Iterator[Re
             row = {n: cleaned(source, group, record[f]) for n, f in fields.items() if f in record}
             if row["text"]:
                 label = _label(source, record[source.get("label", "label")])
-                others = {key: record[key] for key in ("domain", "split") if key in record}
-                yield {**row, "label": label, **others}
+                others = () if group in _POOLED else ("domain", "split")
+                yield {**row, "label": label, **{k: record[k] for k in others if k in record}}
 
 
 def without_repeats(source: Entry, rows: Iterable[Record]) -> list[Record]:
@@ -86,6 +89,21 @@ def without_repeats(source: Entry, rows: Iterable[Record]) -> list[Record]:
     ]
 
 
+def without_texts_of(other: bytes, rows: Iterable[Record]) -> list[Record]:
+    """`other` is the content of a prepared source."""
+    taken = {json.loads(line)["text"].casefold() for line in other.splitlines()}
+    sides = ("text", "text_pair")
+    return [row for row in rows if taken.isdisjoint(row.get(s, "").casefold() for s in sides)]
+
+
+def _first_of_each_class(rows: list[Record], most: int) -> Iterator[Record]:
+    seen = Counter[str]()
+    for row in rows:
+        seen[row["label"]] += 1
+        if seen[row["label"]] <= most:
+            yield row
+
+
 def _without_rare(rows: list[Record]) -> list[Record]:
     counts = Counter(row["label"] for row in rows)
     return [row for row in rows if counts[row["label"]] >= RARE]
@@ -93,8 +111,9 @@ def _without_rare(rows: list[Record]) -> list[Record]:
 
 def prepared(source: Entry, group: str, rows: list[Record]) -> bytes:
     """As JSON lines."""
-    common = _without_rare if group == "more" else list
+    common = _without_rare if group in _POOLED else list
     rows = common(without_repeats(source, rows))
-    random.Random(_SEED).shuffle(rows)
+    random.Random(SEED).shuffle(rows)
+    rows = list(_first_of_each_class(rows, source.get("most_of_a_class", len(rows))))
     lines = (json.dumps(row, ensure_ascii=False) for row in common(rows[: _MOST_ROWS.get(group)]))
     return "".join(line + "\n" for line in lines).encode()

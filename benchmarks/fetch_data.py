@@ -4,33 +4,44 @@ A source that is already in the folder, with the right hash, is not fetched agai
 """
 
 import argparse
+import csv
 import gzip
 import hashlib
 import http.client
+import io
+import json
 import tomllib
 from collections import Counter
+from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 from urllib.request import urlopen
-from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
 from data_converters import Entry, Originals, records
-from data_preparation import prepared, rows_of
+from data_preparation import prepared, rows_of, without_texts_of
+from fastexcel import FastExcelError
 
 from headstart.base.errors import HeadstartError, require_one_of
 from headstart.base.storage import write_atomically
 
 TABLE = Path(__file__).with_name("data_sources.toml")
-GITHUB = "https://raw.githubusercontent.com"
+GITHUB = "https://github.com"
 UNCHANGED = "unchanged"
 CHECKED = {
     "whole": "checked against the original",
     "head": "checked against the first 300 lines of an original",
     "format": "only written from the format",
+    "approximate": "only approximate",
     "no converter": "no converter",
 }
 IDENTICAL, DIFFERENT, FAILED, SKIPPED = "identical", "different", "failed", "skipped"
 _PATIENCE = 60
+_UNREADABLE = (
+    *(LookupError, ValueError, TypeError, SyntaxError, OSError, EOFError, csv.Error),
+    FastExcelError,
+)
 
 
 def name_of(path: str) -> str:
@@ -57,27 +68,55 @@ def is_there(path: str, source: Entry, out: Path) -> bool:
     return sha256(contents) == source["sha256"]
 
 
+def read_url(url: str) -> bytes:
+    try:
+        with urlopen(url, timeout=_PATIENCE) as response:
+            return response.read()
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise HeadstartError(f"Cannot fetch {url}: {error}") from error
+
+
+def members(file: Entry, content: bytes) -> Originals:
+    """The archive of a repository holds it in a folder that is named after the commit."""
+    try:
+        with ZipFile(io.BytesIO(content)) as archive:
+            paths = {n: n if "path" in file else n.partition("/")[2] for n in archive.namelist()}
+            found = [
+                ({**file, "path": path}, archive.read(name))
+                for name, path in sorted(paths.items())
+                if fnmatchcase(path, file["members"])
+            ]
+    except BadZipFile as error:
+        raise HeadstartError(f"Cannot unpack {file['members']}: {error}") from error
+    if not found:
+        raise HeadstartError(f"The archive holds no {file['members']}.")
+    return found
+
+
 def download(source: Entry, origin: str) -> Originals:
-    originals = []
+    originals, read = [], cache(read_url)
     for file in source["files"]:
-        place = f"{source['repository']}/{file.get('commit', 'HEAD')}/{quote(file['path'])}"
-        try:
-            with urlopen(f"{origin}/{place}", timeout=_PATIENCE) as response:
-                originals.append((file, response.read()))
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise HeadstartError(f"Cannot fetch {origin}/{place}: {error}") from error
+        commit = file.get("commit", "HEAD")
+        place = f"raw/{commit}/{quote(file['path'])}" if "path" in file else f"archive/{commit}.zip"
+        content = read(f"{origin}/{source['repository']}/{place}")
+        originals += members(file, content) if "members" in file else [(file, content)]
     return originals
 
 
-def convert(path: str, source: Entry, originals: Originals) -> tuple[list[bytes], str]:
+def convert(path: str, source: Entry, originals: Originals, out: Path) -> tuple[list[bytes], str]:
     """The content of each output, and what to say if that is not the expected one."""
     if source["converter"] == UNCHANGED:
         return [content for _, content in originals], "the original has changed"
     group = path.partition("/")[0]
     try:
-        rows = list(rows_of(source, group, records(source, originals)))
-    except (KeyError, ValueError, TypeError, OSError, EOFError, ParseError) as error:
+        rows = list(records(source, originals))
+        if group == "qa":
+            return [json.dumps({"version": "1.1", "data": rows}).encode()], "its content differs"
+        rows = list(rows_of(source, group, rows))
+    except _UNREADABLE as error:
         raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error
+    if "without" in source:
+        rows = without_texts_of(gzip.decompress((out / source["without"]).read_bytes()), rows)
     content = prepared(source, group, rows)
     if not content:
         raise HeadstartError("Its converter found no rows in the original.")
@@ -90,8 +129,13 @@ def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str
         return SKIPPED, CHECKED[source["checked"]]
     if is_there(path, source, given.out):
         return IDENTICAL, "already there"
+    if "unknown" in source and not given.allow_different:
+        return SKIPPED, f"only --allow-different makes it, as we do not know {source['unknown']}"
+    if "without" in source and not (given.out / source["without"]).is_file():
+        return FAILED, f"Fetch {name_of(source['without'])} first, whose texts it leaves out."
     try:
-        contents, remark = convert(path, source, download(source, given.origin.rstrip("/")))
+        originals = download(source, given.origin.rstrip("/"))
+        contents, remark = convert(path, source, originals, given.out)
         same = sha256(contents) == source["sha256"]
         if same or given.allow_different:
             for name, content in zip(outputs(path, source), contents, strict=True):
@@ -116,7 +160,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these, such as sst2, mixed/sst2 or tagging")
     parser.add_argument("--out", type=Path, default=Path("library/data"), help="the DATA folder")
-    parser.add_argument("--origin", default=GITHUB, help="the URL of a mirror, or a file: URL")
+    parser.add_argument(
+        "--origin", default=GITHUB, help="a mirror with the same paths, or a file: URL"
+    )
     parser.add_argument("--list", action="store_true", help="say how each was checked, and stop")
     parser.add_argument(
         "--allow-different", action="store_true", help="also write what has another hash"
@@ -130,7 +176,7 @@ def main() -> None:
     except HeadstartError as error:
         parser.error(str(error))
     outcomes = Counter[str]()
-    for path, source in sources.items():
+    for path, source in sorted(sources.items(), key=lambda entry: "without" in entry[1]):
         if given.names and called[path].isdisjoint(given.names):
             continue
         outcome, remark = (source["checked"], "") if given.list else fetch(path, source, given)

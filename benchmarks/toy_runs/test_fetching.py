@@ -1,12 +1,15 @@
 import gzip
 import hashlib
 import importlib
+import io
 import json
 import random
 import re
 import tomllib
+import zipfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 REVIEWS = (
@@ -43,7 +46,7 @@ files = [{{ path = "data/train.txt" }}]
 ["more/secret.jsonl.gz"]
 checked = "no converter"
 """
-ORIGINAL = Path("origin/someone/reviews/first/all data/train.tsv")
+ORIGINAL = Path("origin/someone/reviews/raw/first/all data/train.tsv")
 MADE = Path("data/mixed/reviews.jsonl.gz")
 
 
@@ -55,7 +58,7 @@ def fetch(bench, capsys):
     lines = "".join(json.dumps(row) + "\n" for row in rows).encode()
     hashes = {n: hashlib.sha256(c).hexdigest() for n, c in {"reviews": lines, "tags": TAGS}.items()}
     Path("table.toml").write_text(TABLE.format(**hashes))
-    tags = Path("origin/someone/places/HEAD/data/train.txt")
+    tags = Path("origin/someone/places/raw/HEAD/data/train.txt")
     for path, content in ((ORIGINAL, REVIEWS.encode()), (tags, TAGS)):
         path.parent.mkdir(parents=True)
         path.write_bytes(content)
@@ -170,11 +173,191 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
             ("Dear", "Cost", "makes the same point"),
         ),
         ("more/sentence_difficulty.jsonl.gz", ["Hi\t1\t1\nOh\t1\t2\n"], ("Hi", "beginner level")),
+        (
+            "mixed/isear.jsonl.gz",
+            ["".join(f"{'1|' * 36}joy|4|3|01|{t}|1|\n" for t in ("I á won", "[Same]", "a|b"))],
+            ("I won", "joy", "train"),
+        ),
+        (
+            "more/covid_question_topics.jsonl.gz",
+            ["Category,Question\nHaving COVID - Care,what now\nOther - Jokes,why\n"],
+            ("what now", "having covid"),
+        ),
+        (
+            "more/peer_review_acts.jsonl.gz",
+            [
+                '{"review_sentences": [{"text": "Why?", "review_action": "arg_request"}, '
+                '{"text": "(1)", "review_action": "none"}]}'
+            ],
+            ("Why?", "request"),
+        ),
+        (
+            "more/technical_debt.jsonl.gz",
+            ["projectname,classification,commenttext\nant,DESIGN,/** * Ugly hack @see X */\n"],
+            ("Ugly hack X", "design debt"),
+        ),
+        (
+            "more/hedging.jsonl.gz",
+            [
+                '{"finding": "A", "split": "val", '
+                '"aspect-level-certainty": {"Probability": "Uncertain"}}'
+            ],
+            ("A", "hedged"),
+        ),
+        (
+            "more/contract_clauses.jsonl.gz",
+            [
+                "Filename,Parties,Non-Compete,Non-Compete-Answer\n"
+                "a.pdf,['1 2 3 4 5 6 7 8'],\"['a b c d<omitted>e f g h', 'too short']\",Yes\n"
+            ],
+            ("a b c d e f g h", "non-compete"),
+        ),
+        (
+            "more/chemprot.jsonl.gz",
+            [
+                '{"text": "<< A >> makes [[ B ]], C", "label": "PRODUCT-OF"}\n'
+                '{"text": "<< A >> makes B, [[ C ]]", "label": "AGONIST"}\n'
+            ],
+            ("<< A >> makes [[ B ]], C", "product of"),
+        ),
+        (
+            "more/customer_support_intents.jsonl.gz",
+            [
+                "<<<<<<< HEAD\nflags,utterance,category,intent\nB,stop it,ORDER,cancel_order\n"
+                "=======\n"
+            ],
+            ("stop it", "cancel order"),
+        ),
+        (
+            "more/discourse_relations.jsonl.gz",
+            ["unit1_txt\tunit2_txt\tlabel\nA <*> is\twhich B\telab-addition\n"],
+            ("A ... is", "which B", "elaboration"),
+        ),
+        (
+            "more/global_warming_stance.jsonl.gz",
+            ["sentence\tdisagree\tagree\tneutral\nIt snows\t0.2\t0.1\t0.7\nScreening\t\t\t\n"],
+            ("It snows", "neutral"),
+        ),
+        (
+            "more/issue_types.jsonl.gz",
+            ['label,title,body\nbug,Crash,"<!-- say how -->On\n```\ntrace\n```\nstart"\n'],
+            ("Crash On start", "bug report"),
+        ),
+        (
+            "more/negotiation_strategies.jsonl.gz",
+            ['[{"annotations": [["Hi", "small-talk"], ["Mine", "self-need,vouch-fair"]]}]'],
+            ("Hi", "small talk"),
+        ),
+        ("more/puns.jsonl.gz", ["label, text\n-1,Be, Brief\n"], ("be, brief", "not humorous")),
+        (
+            "more/query_wellformedness.jsonl.gz",
+            ["A ?\t0.8\nB\t0.6\n"],
+            ("A ?", "well-formed question"),
+        ),
+        (
+            "more/trec_answer_selection.jsonl.gz",
+            ["qtext,label,atext\n" + "Who ?,0,-LRB- He\n" * 10 + "Who ?,0,The eleventh\n"],
+            ("Who ?", "( He", "does not answer the question"),
+        ),
+        (
+            "languages/tr_intents.jsonl.gz",
+            ["# text-en = Play\n# text = Çal\n# intent = PlayMusic\n1\tÇal\tPlayMusic\tO\n"],
+            ("Çal", "play music"),
+        ),
     ],
 )
 def test_converters_on_made_up_originals(bench, path, contents, expected):
     source = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))[path]
-    originals = list(zip(source["files"], map(str.encode, contents), strict=False))
+    files = [{"path": "member", **file} for file in source["files"]]
+    originals = list(zip(files, map(str.encode, contents), strict=False))
     records = importlib.import_module("data_converters").records(source, originals)
     rows = importlib.import_module("data_preparation").rows_of(source, path.split("/")[0], records)
     assert {tuple(row.values()) for row in rows} == {expected}
+
+
+@pytest.fixture
+def fetch_real(bench, capsys):
+    """Runs the real table on made-up originals; a dict stands for a zip. Gives what was written."""
+    sources = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))
+
+    def run(path, *contents):
+        for file, content in zip(sources[path]["files"], contents, strict=False):
+            commit = file.get("commit", "HEAD")
+            place = f"raw/{commit}/{file['path']}" if "path" in file else f"archive/{commit}.zip"
+            original = Path("origin", sources[path]["repository"], place)
+            original.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, str):
+                original.write_text(content, encoding="utf-8")
+                continue
+            with zipfile.ZipFile(original, "w") as archive:
+                for name, member in content.items():
+                    archive.writestr(name, member)
+        options = ("--out", "data", "--origin", Path("origin").resolve().as_uri())
+        bench.run("fetch_data", path.partition(".")[0], *options, "--allow-different")
+        written = Path("data", path).read_bytes()
+        lines = (gzip.decompress(written) if path.endswith(".gz") else written).splitlines()
+        return list(map(json.loads, lines))
+
+    return run
+
+
+def test_files_are_picked_from_a_repositorys_archive(fetch_real, capsys):
+    labels = "".join(f"{n},7,{'hate' if n < 20 else 'noHate'}\n" for n in range(41))
+    files = {f"repo-1a/sampled_{('train', 'test')[n % 2]}/{n}.txt": f"text {n}" for n in range(40)}
+    rows = fetch_real("more/stormfront_hate.jsonl.gz", labels, {**files, "repo-1a/all/40.txt": "x"})
+    assert {(row["text"], row["label"]) for row in rows} == {
+        (f"text {n}", "hate speech" if n < 20 else "not hate speech") for n in range(40)
+    }
+    with pytest.raises(SystemExit):
+        fetch_real("more/stormfront_hate.jsonl.gz", labels, {"repo-1a/README": ""})
+    assert "holds no sampled_train/*.txt" in capsys.readouterr().out
+
+
+def test_a_workbook_is_read_from_a_zip(fetch_real):
+    sheet = {"sentence": [f"exam {n}" for n in range(21)], "is_stressor": [0] + [1] * 20}
+    pl.DataFrame({**sheet, "top_label": "School"}).write_excel(workbook := io.BytesIO())
+    rows = fetch_real("more/stress_causes.jsonl.gz", {"SAD_v1.xlsx": workbook.getvalue()})
+    assert {tuple(row.values()) for row in rows} == {(t, "school") for t in sheet["sentence"][1:]}
+
+
+def test_an_approximate_source_is_made_only_on_request(fetch_real, bench, capsys):
+    bench.run("fetch_data", "crisislex_t26", "--out", "data", "--origin", Path.cwd().as_uri())
+    assert "skipped: only --allow-different makes it" in capsys.readouterr().out
+    tweets = [f"{n},Help in town {n},Media,Caution and advice,Related" for n in range(3001)]
+    others = ["1,Ayuda ya,Media,Sympathy and support,Related", "2,In it,Media,Not labeled,Related"]
+    file = "repo-1a/data/CrisisLexT26/flood/flood-tweets_labeled.csv"
+    rows = fetch_real("topics/crisislex_t26.jsonl.gz", {file: "\n".join(["id", *others, *tweets])})
+    assert [(r["label"], r["domain"]) for r in rows] == [("Caution and advice", "flood")] * 3000
+
+
+def test_the_drawn_sentence_of_a_pair_has_its_own_label(fetch_real):
+    pairs = "".join(
+        f"{n},{('odd', 'fine')[n % 2]} {n},{('fine', 'odd')[n % 2]} {n}\n" for n in range(99)
+    )
+    answers = "".join(f"{n},{n % 2}\n" for n in range(99))
+    rows = fetch_real("more/common_sense.jsonl.gz", f"id,sent0,sent1\n{pairs}", answers)
+    assert len(rows) == 99
+    assert {(row["text"].split()[0], row["label"]) for row in rows} == {
+        ("odd", "against common sense"),
+        ("fine", "makes sense"),
+    }
+
+
+def test_the_texts_of_another_source_are_left_out(fetch_real, capsys):
+    advice = "label,sentence\n" + "".join(f"0,Rest {n}\n" for n in range(21))
+    with pytest.raises(SystemExit):
+        fetch_real("more/health_advice.jsonl.gz", advice)
+    assert "Fetch more/causal_claims first" in capsys.readouterr().out
+    claims = "sentence,label\n" + "".join(f"rest {n},0\n" for n in range(20, 40))
+    fetch_real("more/causal_claims.jsonl.gz", claims)
+    rows = fetch_real("more/health_advice.jsonl.gz", advice)
+    assert {row["text"] for row in rows} == {f"Rest {n}" for n in range(20)}
+
+
+def test_retrieved_passages_become_squad(fetch_real):
+    asked = {"question": "When?", "answers": ["ten"], "ctxs": [{"title": "Bed", "text": "At ten"}]}
+    fetch_real("qa/sleepqa.json", json.dumps([asked]), "[]")
+    (article,) = json.loads(Path("data/qa/sleepqa.json").read_bytes())["data"]
+    assert article["paragraphs"][0]["qas"] == [
+        {"id": "dev-0", "question": "When?", "answers": [{"text": "ten", "answer_start": 3}]}
+    ]
