@@ -37,13 +37,13 @@ def read(data, tmp_path, **layout):
             ",model_name,avg,probe,x,y\n0,base,35,,50,20\n1,emotion,45,900,80,10\n"
             "7,b,55,3,60,50\n3,c,40,2,40,NaN\n",
             {"baseline": "base", "ignore": ["probe"]},
-            "Left out avg",
+            "Left out the averages: avg",
         ),
         (
             "Table 2: scores\n\n#;target;none;emotion;b;c;Avg.\n1;x;50,0 %;80%;60%;40%;60%\n"
             "2;y;20%;10%;50%;n/a;30%\n;Mean;35%;45%;55%;40%;\n",
             {},
-            "Left out Avg., Mean",
+            "averages: Avg., Mean",
         ),
         (
             "type,task,x,y\n,none,50 ± 1.2,20 (0.3)\nlarge,,,\nnli,emotion,**80**,10\n"
@@ -53,6 +53,13 @@ def read(data, tmp_path, **layout):
         ),
         (PLAIN.replace("b,0.6,0.5", "b,0.5,0.5\nb,0.7,"), {}, "Averaged the rows of one name: b"),
         ("task,x,y,\nnone,50,20,0\nemotion,80,10,1\nb,60,50,2\nc,40,,3\n", {}, "percentages"),
+        (
+            "| task | size | x | y | GLUE avg | Avg. gain |\n|---|---|:--:|--:|--|--|\n"
+            "| none | 110M | 50 | 20 | 35 | 0 |\n| emotion | 1B | 80 (+30) | 10 (-10) | 45 | 10 |\n"
+            "| b | 1B | 60 | 50 | 55 | 20 |\n| c | 1B | 40 | | 40 | -10 |\n",
+            {},
+            "Avg. gain, GLUE avg. Left out the columns without a score: size. Left out 1 empty",
+        ),
         (pd.DataFrame(SCORES), {}, "in its rows"),
         (pd.DataFrame(SCORES).T, {}, "in its columns"),
     ],
@@ -86,6 +93,8 @@ def test_the_corner_or_the_user_says_where_the_sources_are(corner, layout, targe
         (PLAIN, {"sources_in": "columns"}, "does not fit"),
         (PLAIN, {"sources_in": "row"}, "Did you mean 'rows'"),
         (PLAIN, {"ignore": ["emotoin"]}, "Did you mean 'emotion'"),
+        (PLAIN, {"baseline": "emotoin"}, "Unknown --baseline 'emotoin'. Did you mean 'emotion'"),
+        ("model,rows,x\na,few,1\na,all,2\nb,few,3\n", {}, "'few' in row 'a', column 'rows'"),
         (PLAIN.replace("0.8", "0.8/0.7"), {}, "'0.8/0.7' in row 'emotion', column 'x'"),
         (PLAIN.replace("b,", ","), {}, "Row 3 .* has no name"),
         (PLAIN.replace("0.8", "800"), {}, "above 100"),
@@ -96,6 +105,10 @@ def test_the_corner_or_the_user_says_where_the_sources_are(corner, layout, targe
 def test_what_is_unclear_is_refused(data, layout, message, tmp_path):
     with pytest.raises(HeadstartError, match=message):
         read(data, tmp_path, **layout)
+
+
+def test_a_source_may_have_mean_in_its_name(tmp_path):
+    assert "nli-mean-tokens" in read(PLAIN.replace("b,", "nli-mean-tokens,"), tmp_path)[0]["x"]
 
 
 def test_fractions_among_percentages_are_pointed_out(tmp_path):

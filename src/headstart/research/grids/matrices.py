@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from headstart.base.errors import HeadstartError, counted, listing, require_one_of
+from headstart.base.errors import HeadstartError, counted, listing, require_one_of, unknown
 from headstart.base.text import restored
 from headstart.data.table import Table, cell_text, column_key
 from headstart.research.grids.score_cells import Score, as_score, is_missing
@@ -17,6 +17,9 @@ _AVERAGE = re.compile(
     r"((macro|micro|row|column)_)?(avg|average|mean|median|overall|total)"
     r"(_(all|score|acc|accuracy|f1|gain))?"
 )
+#: In a target's name only, as in "GLUE avg": a model may well be called "average-embeddings".
+_AVERAGE_AMONG_WORDS = re.compile(r"(.*_)?(avg|average|mean)(_.*)?")
+_RULE = re.compile(r":?-{2,}:?")  # under the header of a Markdown table
 _INDEX = re.compile(r"|\d+|unnamed_\d+|index|level_0|id|no|rank")
 _SOURCES = {"source", "sources", "src", "intermediate", "model", "models", "from"}
 _TARGETS = {"target", "targets", "tgt", "downstream", "to"}
@@ -73,11 +76,21 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
     headings = [name for name in columns if name not in (corner, *indexes, *ignored)]
     averages = [n for n in [*headings, *names] if _AVERAGE.fullmatch(column_key(n))]
     averages = [name for name in averages if name not in (layout.baseline, *ignored)]
+    rows = [row for row, name in enumerate(names) if not _RULE.fullmatch(name)]
+    rows = [row for row in rows if names[row] not in (*averages, *ignored)]
     headings = [name for name in headings if name not in averages]
-    rows = [row for row, name in enumerate(names) if name not in (*averages, *ignored)]
+    remarks = _remarks({name: columns[name] for name in headings}, names, rows)
+    headings = [name for name in headings if name not in remarks]
     if not any(as_score(columns[name][row]) for name in headings for row in rows):
         raise neither_form(table)
-    sources_in, reason = _side_of_sources(table, corner, [names[r] for r in rows], headings, layout)
+    row_names = [names[row] for row in rows]
+    if layout.baseline != BASELINE and not any(
+        _is_baseline(name, layout) for name in (*row_names, *headings)
+    ):
+        raise unknown("--baseline", layout.baseline, dict.fromkeys([*row_names, *headings]))
+    sources_in, reason = _side_of_sources(table, corner, row_names, headings, layout)
+    targets = headings if sources_in == ROWS else row_names
+    averages += [name for name in targets if _AVERAGE_AMONG_WORDS.fullmatch(column_key(name))]
 
     cells, repeats, empty = [], Counter[str](), 0
     for row in rows:
@@ -91,7 +104,7 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
             )
         for heading, text in texts.items():
             source, target = (names[row], heading)[:: 1 if sources_in == ROWS else -1]
-            if source.casefold() == target.casefold():
+            if source.casefold() == target.casefold() or target in averages:
                 continue
             if score := as_score(text):
                 source = layout.baseline if _is_baseline(source, layout) else source
@@ -107,7 +120,8 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
     repeated = [name for name, count in repeats.items() if count > 1]
     notes = [
         *[f"Read a matrix with the sources in its {sources_in}, since {reason}."] * bool(reason),
-        *[f"Left out {listing(dict.fromkeys(averages))}, as averages."] * bool(averages),
+        *[f"Left out the averages: {listing(dict.fromkeys(averages))}."] * bool(averages),
+        *[f"Left out the columns without a score: {listing(remarks)}."] * bool(remarks),
         *[f"Left out {counted(empty, 'empty cell')}."] * bool(empty),
         *[f"Averaged the rows of one name: {listing(repeated)}."] * bool(repeated),
     ]
@@ -124,6 +138,18 @@ def neither_form(table: Table) -> HeadstartError:
 def _holds_names(cells: Iterable[str]) -> bool:
     filled = [cell for cell in cells if not is_missing(cell)]
     return 2 * sum(as_score(cell) is None for cell in filled) > len(filled)
+
+
+def _remarks(columns: dict[str, list[str]], names: list[str], rows: list[int]) -> list[str]:
+    """Columns of words alone. Where the rows' names recur, such a column may tell them apart."""
+    if len({names[row] for row in rows}) < len(rows):
+        return []
+    return [
+        heading
+        for heading, cells in columns.items()
+        if _holds_names(cells[row] for row in rows)
+        and not any(as_score(cells[row]) for row in rows)
+    ]
 
 
 def _row_names(columns: dict[str, list[str]]) -> list[str]:

@@ -8,10 +8,10 @@ from headstart.base.errors import HeadstartError
 from headstart.data.table import as_number
 
 _MISSING = re.compile(r"|nan|n/?a|#n/a|null|[-\N{EN DASH}\N{EM DASH}]+", re.IGNORECASE)
-#: A number, perhaps in bold, with a percent sign, with its spread, or with a footnote's mark.
+#: A number, perhaps in bold, with a percent sign, its spread or gain, or a footnote's mark.
 _DECORATED = re.compile(
     r"\**(?P<number>[^*%±(\s†‡]+?)\s*(?P<percent>%?)\**"
-    r"(\s*(±|\+/-)\s*[\d.,]+\s*%?|\s*\(±?\s*[\d.,]+\s*%?\))?[*†‡]*"
+    r"(\s*(±|\+/-)\s*[\d.,]+\s*%?|\s*\([-+±\N{MINUS SIGN}]?\s*[\d.,]+\s*%?\))?[*†‡]*"
 )
 
 
