@@ -77,6 +77,21 @@ def test_the_command_takes_a_ranking_from_elsewhere(cli, tmp_path):
     assert {method["paired"]["targets"] for method in found["methods"]} == {1}
 
 
+def test_the_command_takes_a_file_of_selectors(cli, tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "from headstart import Selector\n"
+        "class Largest(Selector):\n"
+        "    name, raw_data, needs = 'largest', False, frozenset()\n"
+        "    def score(self, target, sources, seed):\n"
+        "        return [source.size for source in sources]\n"
+    )
+    code, found, _ = cli("evaluate", "built-in", "--grid", "vu", "--method", file, "--json")
+    ndcg = {method["name"]: method["ndcg"] for method in found["methods"]}
+    assert (code, found["reference"], ndcg["largest"]) == (0, "largest", ndcg["datasize"])
+    file.write_text("from headstart import Selector\n")
+    assert "defines no subclass" in cli("evaluate", "built-in", "--method", file)[2]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -86,6 +101,7 @@ def test_the_command_takes_a_ranking_from_elsewhere(cli, tmp_path):
         ({"method": selector(lambda _, t, *__: t.vectors["textemb"])}, "only 'semb'"),
         ({"method": selector(name="semb")}, "Two methods"),
         ({"method": MeanCosine(), "rows": "nowhere"}, "nowhere has no folder"),
+        ({"method": "absent.py"}, "no file absent.py"),
         ({"setting": "zero-shot"}, "setting of huffpost"),
         ({"grid": "hufpost"}, "Did you mean 'huffpost'"),
         ({"learner": "linear"}, "no text for --features"),

@@ -86,7 +86,10 @@ evaluate = command(
         "setting": Setting,
         "method": Annotated[
             list[str],
-            Option(help="A selector to score; by default the quick ones. May be repeated."),
+            Option(
+                help="A selector, or a .py file of yours; by default the quick ones. "
+                "May be repeated."
+            ),
         ],
         "rankings": Annotated[
             list[Path], Option(help="A table of rankings made elsewhere. May be repeated.")

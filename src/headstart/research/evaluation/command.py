@@ -37,6 +37,7 @@ from headstart.research.evaluation.correlation import correlations
 from headstart.research.evaluation.methods import MethodTable
 from headstart.research.evaluation.quality import RankingScorer
 from headstart.research.evaluation.result import Evaluation, RankedPair, RepresentationQuality
+from headstart.research.evaluation.selector_files import with_files_read
 from headstart.research.features.command import describe, needs_of
 from headstart.research.features.table import FeatureTable, read_features
 from headstart.research.grids.gains import gain_of
@@ -94,8 +95,9 @@ def evaluate(
             table (a file or a frame), either a matrix or with the columns `source`, `target` and
             `score`, and optionally `setting`, `seed`, `source_class` and `target_class`.
         setting: Which setting to evaluate; by default few-shot, or the only one.
-        method: The selectors to run on a grid's texts; by default the quick ones. Random, the
-            static prior and SEmb are always there.
+        method: The selectors to run on a grid's texts; by default the quick ones. A name
+            that ends in `.py` is a file, which is run for the selectors that it defines. Random,
+            the static prior and SEmb are always there.
         rankings: A table, or a list of them, with the columns `source`, `target`, `score` or
             `rank`, and optionally `method`.
         features: Features to correlate with the scores and to learn from: one or more of `full`,
@@ -135,6 +137,7 @@ def evaluate(
     )
     layout = TableLayout(baseline, _as_list(ignore), sources_in)
     scorer = RankingScorer(relevance, k)
+    methods = list(with_files_read(_as_list(method)))
     if isinstance(scores, str) and scores == BUILT_IN:
         layout.refuse_for_grid()
         if sets or feature_table is not None or tune_sizes or (model and rows is None):
@@ -143,21 +146,19 @@ def evaluate(
                 "--learner, --tune-sizes or --model. Evaluate one grid's own folder for those. "
                 + HOW_TO_FETCH
             )
-        given = (_as_list(grid), _as_list(method), _as_list(rankings))
+        given = (_as_list(grid), methods, _as_list(rankings))
         return _built_in(*given, rows, settings, scorer, against)
     if grid or rows is not None:
         raise HeadstartError(f"--grid and --rows are for `evaluate {BUILT_IN}`. Leave them out.")
     with open_study(scores, settings, layout) as study:
         method_table, messages = MethodTable(study), study.messages
         for ranked in _as_list(rankings):
-            for name, found in read_rankings(ranked, study.setting).items():
-                method_table.add_ranking(name, found)
+            for name, by_pair in read_rankings(ranked, study.setting).items():
+                method_table.add_ranking(name, by_pair)
         # The full set is always shown beside the light one, as the thesis's ablation.
         computed = [*sets, *[LIGHT] * (FULL in sets), TIE_BREAKER] if sets else []
         requested = parse_features(computed if feature_table is None else [], study.kernel_width)
-        selectors, profiled = _selectors(
-            study, _as_list(method), needs_of(requested), texts=bool(requested)
-        )
+        selectors, profiled = _selectors(study, methods, needs_of(requested), texts=bool(requested))
         for selector in selectors:
             method_table.add_selector(selector, profiled)
         if tune_sizes:

@@ -1,7 +1,7 @@
 """How well each method ranks, target by target and on average."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
@@ -112,13 +112,16 @@ class RankingScorer:
                 tests[name] = None if name == reference else paired_p_value(ours, theirs)
         p_values = holm({name: p for name, p in tests.items() if p is not None})
         methods = [
-            _summary(c.name, list(judged[c.name].values()), p_values.get(c.name), c.needs_history)
+            _summary(
+                c.name,
+                list(judged[c.name].values()),
+                c.needs_history,
+                p_values.get(c.name),
+                paired.get(c.name),
+            )
             for c in rankings
         ]
-        return sorted(
-            (replace(method, paired=paired.get(method.name)) for method in methods),
-            key=lambda m: (-m.paired.difference if m.paired else np.inf, m.name),
-        )
+        return sorted(methods, key=lambda m: (-m.paired.difference if m.paired else np.inf, m.name))
 
     def noise_ceiling(self, targets: Sequence[TargetScores]) -> MethodQuality | None:
         """One seed's scores as a ranking, judged by the mean of the other seeds."""
@@ -133,7 +136,7 @@ class RankingScorer:
                     if np.ptp(rest)
                 ]:
                     judged.append(self.target(target.name, pairs))
-        return _summary("noise ceiling", judged, None, needs_history=False) if judged else None
+        return _summary("noise ceiling", judged, needs_history=False) if judged else None
 
 
 def _mean(values: Sequence[float]) -> float:
@@ -142,7 +145,11 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _summary(
-    name: str, targets: list[TargetQuality], p_value: float | None, needs_history: bool
+    name: str,
+    targets: list[TargetQuality],
+    needs_history: bool,
+    p_value: float | None = None,
+    paired: Paired | None = None,
 ) -> MethodQuality:
     rows = [asdict(target) for target in targets]
     columns = {metric: np.array([row[metric] for row in rows]) for metric in _METRICS}
@@ -157,5 +164,6 @@ def _summary(
         p_value=p_value,
         needs_history=needs_history,
         targets=targets,
+        paired=paired,
         **means,
     )
