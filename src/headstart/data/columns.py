@@ -1,4 +1,7 @@
-"""Finding the text and label columns: by name first, then by content, never by a close guess."""
+"""Finding the text and label columns: by name first, then by content, never by a close guess.
+
+`prediction` and `confidence`, which Headstart writes, are never guessed to be labels.
+"""
 
 import shlex
 from collections.abc import Sequence

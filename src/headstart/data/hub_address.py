@@ -1,4 +1,8 @@
-"""How a dataset on the Hugging Face Hub is spelt."""
+"""How a dataset on the Hugging Face Hub is spelt.
+
+After the `?` goes any field of `Data`. A flag, a key of a TOML pool or an argument of `Data`
+overrides it.
+"""
 
 import os
 import re

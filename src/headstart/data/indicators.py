@@ -1,4 +1,8 @@
-"""Labels that are spread over columns of 1s and 0s, one a class."""
+"""Labels that are spread over columns of 1s and 0s, one a class.
+
+They are found if no other column looks like the label. With exactly one 1 a row, the task is
+classification.
+"""
 
 import shlex
 from collections import Counter

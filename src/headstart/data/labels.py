@@ -1,4 +1,9 @@
-"""From label cells, as people type them, to classes or numbers."""
+"""From label cells, as people type them, to classes or numbers.
+
+Fractions may be written as `0.5`, `0,5` or `12%`. Recurring codes such as `1.10` beside `2.3`,
+`1.2.1` or `038.9` are classes, spelt as in the file. Other codes pass for scores, which is why a
+few recurring scores get a warning.
+"""
 
 import re
 import unicodedata

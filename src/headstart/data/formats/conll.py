@@ -1,4 +1,8 @@
-"""Files with one token a line and an empty line between sentences: CoNLL and CoNLL-U."""
+"""Files with one token a line and an empty line between sentences: CoNLL and CoNLL-U.
+
+The tokens are the most varied column, wherever it stands, or in CoNLL-U the `form`. Comments and
+`-DOCSTART-` lines are skipped.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""A file's bytes and text: unpacked, decoded and held to the limits, whole or as a stream."""
+"""A file's bytes and text: unpacked, decoded and held to the limits, whole or as a stream.
+
+UTF-16 is known by its byte-order mark. Most other encodings would pass for Windows-1252, so a
+warning quotes a few letters to check.
+"""
 
 import contextlib
 import gzip

@@ -1,4 +1,7 @@
-"""A seeded, uniform sample of a file's rows, drawn in one pass and in bounded memory."""
+"""A seeded, uniform sample of a file's rows, drawn in one pass and in bounded memory.
+
+`--max-rows 0`, `--sample 0` and `--source-rows 0` turn it off, and test files are never sampled.
+"""
 
 import random
 from collections.abc import Callable, Iterable

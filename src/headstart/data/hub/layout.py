@@ -1,4 +1,9 @@
-"""The files of each split: as `datasets` resolves them, or else in the Hub's Parquet copy."""
+"""The files of each split: as `datasets` resolves them, or else in the Hub's Parquet copy.
+
+Folders that the card does not declare as configs are one dataset, unless the address names one. The
+Parquet copy serves a dataset that is built by a script, is in a format that Headstart does not
+read, or is large and not in Parquet.
+"""
 
 import contextlib
 import json

@@ -1,4 +1,8 @@
-"""A Hub dataset as a table, with a note on how much of it was read."""
+"""A Hub dataset as a table, with a note on how much of it was read.
+
+The sample is the same for every seed. A label of -1 means "no label" where the names of the classes
+leave it out, or where a split has no other; otherwise it is a class.
+"""
 
 from dataclasses import replace
 from math import inf

@@ -1,4 +1,9 @@
-"""From answer cells, in their many layouts, to answers that point into their context."""
+"""From answer cells, in their many layouts, to answers that point into their context.
+
+An answer that is not at its offset moves to its nearest occurrence, and a question with no answer
+in its context is left unlabelled; a note counts both. A whole split of empty answers is taken as
+withheld.
+"""
 
 import re
 from collections import Counter

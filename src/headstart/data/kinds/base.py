@@ -26,7 +26,10 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Span:
-    """From `start` up to `end`: tokens for a tagger, characters of the context for an answer."""
+    """From `start` up to `end`: tokens for a tagger, characters of the context for an answer.
+
+    A tagger's span has the probability of its least sure tag.
+    """
 
     label: str
     text: str

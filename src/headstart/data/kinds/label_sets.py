@@ -1,4 +1,9 @@
-"""From label cells to sets of classes."""
+"""From label cells to sets of classes.
+
+A cell may hold a list, also as text; classes parted by `,`, `;`, `|` or `#`; or 1s and 0s such as
+`[1, 0, 1]`, whose classes are the positions of the 1s, from 0. If no row has two classes, the task
+is classification and `[]` is unlabelled, unless the kind is named.
+"""
 
 import re
 from collections.abc import Collection, Sequence

@@ -1,4 +1,9 @@
-"""From spans given as character offsets to tokens and their tags."""
+"""From spans given as character offsets to tokens and their tags.
+
+Offsets may count characters, UTF-16 units or graphemes; the count that puts the most spans of the
+file at word boundaries is used. In a script without spaces that cannot be seen, and characters are
+assumed.
+"""
 
 import re
 from collections import Counter

@@ -1,6 +1,9 @@
 """Argilla: version 2's records, nested or flat, and version 1's datasets of both generations.
 
 Suggestions and predictions are a model's, and are never read.
+
+Version 2 writes its records with `to_json`, `to_disk`, `to_list` or `to_datasets`. In the nested
+form, responses to a `pending` record may be drafts, and count only with `--finished`.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""doccano: JSON, JSON Lines and CSV, from a project of classes, of spans or of both."""
+"""doccano: JSON, JSON Lines and CSV, from a project of classes, of spans or of both.
+
+Intents with slots are two questions, and relations are ignored.
+"""
 
 from collections import defaultdict
 from typing import Any

@@ -1,4 +1,9 @@
-"""Label Studio: JSON, with a task a record; JSON-MIN, CSV and TSV, with an annotation a row."""
+"""Label Studio: JSON, with a task a record; JSON-MIN, CSV and TSV, with an annotation a row.
+
+It reads `Choices`, `Taxonomy` (as `a > b`), `Rating`, `Number` and `Labels`. Skipped tasks and
+annotations that a review rejected are unlabelled. A text that was submitted with no span has none;
+one with no choice, where rows may have several, has none only with `--finished`.
+"""
 
 from collections import defaultdict
 from typing import Any

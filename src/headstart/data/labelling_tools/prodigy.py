@@ -1,4 +1,9 @@
-"""Prodigy: what `db-out` writes, with a task and its `answer` a line."""
+"""Prodigy: what `db-out` writes, with a task and its `answer` a line.
+
+One proposed class gives two, such as `DELIVERY` and `not DELIVERY`. Where several were proposed, a
+text has those that were accepted; with only rejections it is unlabelled, unless every class was
+rejected. `ignore`, and a `reject` of choices or spans, leave it unlabelled too.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence

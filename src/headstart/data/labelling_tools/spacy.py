@@ -1,4 +1,8 @@
-"""spaCy: what `Doc.to_json` writes, pairs of a text and its annotations, and training JSON."""
+"""spaCy: what `Doc.to_json` writes, pairs of a text and its annotations, and training JSON.
+
+It reads `cats` from 0.5 up, `ents`, `entities` and groups of `spans`. A single category gives two
+classes, such as `DELIVERY` and `not DELIVERY`.
+"""
 
 from collections.abc import Iterator
 from itertools import accumulate

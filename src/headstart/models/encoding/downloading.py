@@ -1,4 +1,8 @@
-"""An encoder's files from the Hub. One that is cached starts without asking the network."""
+"""An encoder's files from the Hub. One that is cached starts without asking the network.
+
+If another program cached only some of its files, the Hub has two seconds to answer. Failing that,
+what is there is used, and without its sentence-transformers files a model is pooled by the mean.
+"""
 
 import contextlib
 from fnmatch import fnmatch

@@ -1,4 +1,7 @@
-"""A loaded encoder: tokenising, and running batches on every core."""
+"""A loaded encoder: tokenising, and running batches on every core.
+
+A tokenizer may be kept as `tokenizer.json`, a vocabulary, a SentencePiece model or `bpe.codes`.
+"""
 
 import contextlib
 import threading

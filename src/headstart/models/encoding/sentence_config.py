@@ -1,4 +1,9 @@
-"""What the files of a sentence-transformers model say about its embeddings; needs no torch."""
+"""What the files of a sentence-transformers model say about its embeddings; needs no torch.
+
+A head that is trained reads the model's own pooling, before any `Dense` module, or the mean where
+the model joins several poolings or has none. The default prompt goes before each text, except in
+tagging and QA.
+"""
 
 import json
 from dataclasses import dataclass
