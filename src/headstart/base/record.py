@@ -15,8 +15,9 @@ RECORD_FILE, REPORT_FILE = "run.json", "report.html"
 class RunRecord:
     """`work` hashes the inputs and settings, to tell a repeated run from another one.
 
-    `invocation` is the command line, or the call from Python. `labelled` holds a search's
-    labelled texts as hashes, so that none of them is suggested for labelling again.
+    `invocation` is the command line, or the call from Python, where data in memory is named only
+    by its type. `labelled` holds a search's labelled texts as hashes, so that none of them is
+    suggested for labelling again.
     """
 
     command: str

@@ -1,4 +1,8 @@
-"""Paragraphs and tables as Markdown, LaTeX and CSV. Users' names stay text in each."""
+"""Paragraphs and tables as Markdown, LaTeX and CSV. Users' names stay text in each.
+
+Control and direction-changing characters show as escapes, as in the terminal and the report; JSON
+and Parquet hold names unchanged. `evaluate` takes the apostrophe of a formula-like name off again.
+"""
 
 import csv
 import io

@@ -1,4 +1,8 @@
-"""`suggest`: pick the rows most worth labelling."""
+"""`suggest`: pick the rows most worth labelling.
+
+For one class a row, `selection.py` says what is valuable. For several labels, tagging and QA it is
+a low confidence. Of a large file, a random 5,000 rows are considered.
+"""
 
 from dataclasses import replace
 from pathlib import Path

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class Schedule:
     """AdamW, with the rate rising over the first tenth of the steps and then falling to zero.
 
+    Gradients are clipped at norm 1.
+
     `enough_rows` shortens training on larger sets: epochs are cut, though not below two, so that
     about that many rows are seen.
     """

@@ -1,4 +1,8 @@
-"""`cache`: show, prune or clear the cache."""
+"""`cache`: show, prune or clear the cache.
+
+It also lists the encoders and datasets from the Hub. Other programs share those, so it never
+removes them.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The columns that `predict --out` adds to a table."""
+"""The columns that `predict --out` adds to a table.
+
+They are `prediction`, `confidence`, for tagging `predicted_tokens`, and with `--probabilities` a
+`probability_CLASS` for each class. An input column of the same name becomes `earlier_NAME`.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,8 @@
-"""Whether a copy of a model answers as the model does."""
+"""Whether a copy of a model answers as the model does.
+
+A copy runs on made-up texts and any test rows. It is refused if a logit differs by over 0.1% of the
+largest or, in int8, if the logits move on average by over half their spread.
+"""
 
 import random
 from typing import Any

@@ -1,4 +1,8 @@
-"""The data of each kind of chart. `assets/charts.js` draws it, by the name of its class."""
+"""The data of each kind of chart. `assets/charts.js` draws it, by the name of its class.
+
+Whatever a colour says, a shape, a dash or a number must say too. Charts need JavaScript, and tables
+do not. D3 and Observable Plot lie in `assets`, so that the page makes no request.
+"""
 
 from dataclasses import dataclass, field
 

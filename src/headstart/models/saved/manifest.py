@@ -1,4 +1,8 @@
-"""What a saved model says about itself; readable without torch."""
+"""What a saved model says about itself; readable without torch.
+
+Beside `headstart.json`, weights are in `head.safetensors` and `tuned`, or in `model.onnx`. An
+ensemble has whole models in `members`.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Applying a measure to two tasks' documents, at one level of aggregation."""
+"""Applying a measure to two tasks' documents, at one level of aggregation.
+
+A measure between two points is averaged over all pairs of points.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""DCE: how differently a source uses the target's words (Pugantsov 2024)."""
+"""DCE: how differently a source uses the target's words (Pugantsov 2024).
+
+Words that the source lacks are left out, and `coverage` is the share that remains. A source with
+none of the words is farthest. The sources of one target share the histogram's bins. As a selector,
+the lowest value comes first, except for `coverage` and `first-bin`.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar

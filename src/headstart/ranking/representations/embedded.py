@@ -1,4 +1,8 @@
-"""Representations with one vector a document."""
+"""Representations with one vector a document.
+
+All come from one cached encoder pass. On a sentence model such as MiniLM, `semb` and `textemb`
+differ only by normalisation.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar

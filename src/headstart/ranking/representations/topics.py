@@ -1,4 +1,8 @@
-"""Topics: BERTopic's recipe (Grootendorst 2022), with k-means for its clustering."""
+"""Topics: BERTopic's recipe (Grootendorst 2022), with k-means for its clustering.
+
+Clusters are fitted on the sources and the target's labelled rows. Tasks are compared by
+Wasserstein-1 over the distances between the clusters' centres.
+"""
 
 import warnings
 from collections import Counter

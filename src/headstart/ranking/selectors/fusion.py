@@ -1,4 +1,7 @@
-"""A fixed mix of the best cheap selectors, which nothing was fitted for."""
+"""A fixed mix of the best cheap selectors, which nothing was fitted for.
+
+Each part is standardised over the sources.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Selectors that weigh the target's labels against what each source's adapter makes of its rows."""
+"""Selectors that weigh the target's labels against what each source's adapter makes of its rows.
+
+For tagging and QA they see a sample of words. `leep` and `nce` cut numbers into five bins.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Selectors that compare a model of the target with a model of each source."""
+"""Selectors that compare a model of the target with a model of each source.
+
+Both start from one initialisation. TaskEmb's components are each tuned tensor, each layer's output
+and, in the BERT family, its attention output, and the pooled output; those that a task lacks are
+left out. `taskemb:full` is the method as Vu et al. ran it. It and `taskemb:frozen` cache an
+encoder-sized vector a task.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Vu et al.'s two tables: gains from class to class of task, and selection by class of target."""
+"""Vu et al.'s two tables: gains from class to class of task, and selection by class of target.
+
+The classes are classification (with regression and multi-label), tagging and QA.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""`grid`: measure the transfer from every source to every target."""
+"""`grid`: measure the transfer from every source to every target.
+
+Cells that failed are listed in `failures.csv`, and are tried again by the next run. Edited data is
+measured again only in its own cells.
+"""
 
 import contextlib
 import time

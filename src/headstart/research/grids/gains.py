@@ -1,4 +1,8 @@
-"""What transfer gains, target by target."""
+"""What transfer gains, target by target.
+
+Relative gain is (score - baseline) / baseline. A trivial answer is the best single class, one tag
+for every token, or always abstaining.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Transfer tables as papers print them: sources along one side, and targets along the other."""
+"""Transfer tables as papers print them: sources along one side, and targets along the other.
+
+The sources lie on the side that has the baseline, or that the names' heading gives, as with `model`
+or `target`; otherwise the user must say. Rows of one name are averaged, and `85.3 ± 0.4` reads as
+85.3.
+"""
 
 import re
 from collections import Counter

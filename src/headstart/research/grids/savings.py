@@ -1,4 +1,8 @@
-"""What walking down a ranking saves against trying every source, net of making the ranking."""
+"""What walking down a ranking saves against trying every source, net of making the ranking.
+
+Stopping at the best source is an oracle. Stopping after three, or after three without gain, are
+real rules.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

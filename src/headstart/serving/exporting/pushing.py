@@ -1,4 +1,7 @@
-"""Publishing an export on the Hugging Face Hub."""
+"""Publishing an export on the Hugging Face Hub.
+
+A repository that holds an earlier export or a README needs `--overwrite`.
+"""
 
 import contextlib
 import re

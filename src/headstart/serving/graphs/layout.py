@@ -1,4 +1,8 @@
-"""The names of an ONNX export's files, inputs and outputs."""
+"""The names of an ONNX export's files, inputs and outputs.
+
+Pooling, head and calibration are in the graph. It gives `probabilities` for a row or, in tagging,
+for each token; `value` for regression; and for QA, `logits` for each token as a start and an end.
+"""
 
 from headstart.base.arrays import Array
 from headstart.data.kinds import Answering, Kind, MultiLabel, Regression, Tagging
