@@ -3,6 +3,9 @@
 Words that the source lacks are left out, and `coverage` is the share that remains. A source with
 none of the words is farthest. The sources of one target share the histogram's bins. As a selector,
 the lowest value comes first, except for `coverage` and `first-bin`.
+
+Every word counts the same, and the mean vector of a rare word is noisy. In samples of a few hundred
+short texts most shared words occur once on one side, so their noise makes up much of the distance.
 """
 
 from collections.abc import Sequence

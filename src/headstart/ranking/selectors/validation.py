@@ -20,6 +20,8 @@ from headstart.ranking.selectors.learners import (
 
 _PENALTIES, _SHARES = (0, 0.5, 1, 2), (0.5, 0.7, 0.9, 1)
 # The thesis's ranges. Those for the number of trees (misprinted there) and the ridge are ours.
+# Ranking losses have small Hessians, so on a small grid these least leaf weights allow the rankers
+# hardly any split, and the search falls back on the defaults.
 _TREE_SPACE: dict[str, Sequence[float]] = {
     "eta": (0.01, 0.05, 0.1, 0.2),
     "max_depth": (3, 6, 9, 12),
