@@ -44,7 +44,7 @@ RIVALS = {
     "start": "always the shared start",
     "grid": "the grid's pick",
 }
-_HALVINGS = 50
+_HALVINGS, _LOSS = 50, 0.015
 
 
 def written(draw: Draw, work: Path) -> tuple[Path, Path]:
@@ -117,7 +117,8 @@ def tables(runs: pl.DataFrame) -> list[Table]:
     )
     lines = [*means.rows(), ("mean", *means.select(columns).mean().row(0), "")]
     scores = [[n, *(Number(100 * s, ".1f") for s in row), winner] for n, *row, winner in lines]
-    leads = [[name, *paired_lead(runs, "search", column)] for column, name in RIVALS.items()]
+    losses = {column: (means[column] - means["search"] > _LOSS).sum() for column in RIVALS}
+    leads = [[name, *paired_lead(runs, "search", c), losses[c]] for c, name in RIVALS.items()]
     checks = ["bias", "mean distance", "covered", "calibration error"]
     claims = [
         *honesty(runs, "searched", "search"),
@@ -125,7 +126,7 @@ def tables(runs: pl.DataFrame) -> list[Table]:
     ]
     return [
         Table("Macro-F1", ["target", *RIVALS.values(), "search", "first winner"], scores),
-        Table("The search's lead", ["over", "points", "±"], leads),
+        Table("The search's lead", ["over", "points", "±", "targets that lose 1.5"], leads),
         Table("Its estimate", checks, [claims]),
     ]
 
@@ -135,9 +136,11 @@ def main() -> None:
     path = given.stored / "search.csv"
     for draw in draws(given):
         measure_once(path, draw.key, partial(searched, draw, given.work))
-    others = with_best_peer(pl.read_csv(given.stored / FILE).filter(rows=given.rows[0]))
-    runs = pl.read_csv(path).join(others, on=KEY, maintain_order="left")
-    print(as_markdown(tables(runs)))
+    searches, heads = pl.read_csv(path), pl.read_csv(given.stored / FILE)
+    for rows in given.rows:
+        others = with_best_peer(heads.filter(rows=rows))
+        runs = searches.join(others, on=KEY, maintain_order="left")
+        print(f"# {rows} rows, {len(runs)} runs\n\n{as_markdown(tables(runs))}")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
-"""What `search` gains from the built-in library, on targets that are not in it.
+"""What `search` gains from the built-in library for tagging, QA, regression and several labels.
 
-None was a target of the grids on which the default ranker was fitted, either. With --data it
-searches (and resumes); without, it rebuilds the table from the stored rows.
+The default, which gives one model, is set beside the ensemble. With --data it searches (and
+resumes); without, it gives the table from the stored rows.
 """
 
 import argparse
-import json
+from functools import partial
 from pathlib import Path
 
 import polars as pl
-from few_shot_pools import save
+from few_label_targets import measure_once
 from machine import RESULTS
 from reproduce_vu import locate
 
@@ -23,10 +23,11 @@ from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 
 TARGETS = (
-    *("mixed/ag_news", "topics/newsgroups20", "mixed/amazon_stars", "topics/humaid"),
-    *("mixed/sms_spam", "mixed/cola", "mixed/qnli", "mixed/rte"),
-    *("tagging/conll2000_chunking", "qa/subjqa_grocery"),
+    *("tagging/conll2000_chunking", "tagging/wnut17", "qa/subjqa_grocery", "qa/policyqa"),
+    *("mixed/stsb", "topics/trec_is"),
 )
+#: A target that is in the library, or shares its texts with a source, does without that source.
+LEFT_OUT = {"wnut17": ["wnut17"], "stsb": ["stsb"], "trec_is": ["crisislex_t26"]}
 TRAIN_ROWS, TEST_ROWS = 100, 400
 STORED = RESULTS / "library_gains.csv"
 
@@ -44,25 +45,27 @@ def write_target(data: Path, name: str, folder: Path, seed: int) -> Path:
 
 def searched(data: Path, name: str, work: Path, seed: int) -> dict[str, object]:
     target = write_target(data, name, work / str(seed), seed)
-    run = target.with_name(f"{target.name}-run")
-    if not (run / "run.json").exists():
-        headstart.search(target, out=run, seed=seed, preset="grid", ensemble=True, quiet=True)
-    found = json.loads((run / "run.json").read_text(encoding="utf-8"))["result"]
-    kept = ("metric", "winner", "baseline", "test_score", "baseline_test_score")
-    return {"target": target.name, "seed": seed, **{key: found[key] for key in kept}}
+    options = {"out": work / "run", "overwrite": True, "seed": seed, "quiet": True}
+    search = partial(headstart.search, target, exclude=LEFT_OUT.get(target.name, ()), **options)
+    found, averaged = search(), search(preset="grid", ensemble=True)
+    return {
+        "metric": found.metric,
+        "no_transfer": found.baseline_test_score,
+        "search": found.test_score,
+        "ensemble": averaged.test_score,
+        "winner": found.winner,
+    }
 
 
 def table(rows: pl.DataFrame) -> Table:
-    scores = [pl.col(name).mean() * 100 for name in ("baseline_test_score", "test_score")]
-    targets = rows.group_by("target", maintain_order=True).agg(*scores, pl.col("winner").first())
-    lines = [*targets.rows(), ("mean", *targets[:, 1:3].mean().row(0), "")]
+    scores = ["no_transfer", "search", "ensemble"]
+    means = pl.col(scores).mean()
+    targets = rows.group_by("target", maintain_order=True).agg(means, pl.col("winner").first())
+    lines = [*targets.rows(), ("mean", *targets.select(means).row(0), "")]
     return Table(
         "Test scores in points, as means over seeds",
-        ["target", "no transfer", "search", "gain", "chosen with the first seed"],
-        [
-            [name, Number(plain, ".1f"), Number(ours, ".1f"), Number(ours - plain, "+.1f"), chosen]
-            for name, plain, ours, chosen in lines
-        ],
+        ["target", "no transfer", "search", "with an ensemble", "chosen with the first seed"],
+        [[name, *(Number(100 * s, ".1f") for s in row), chosen] for name, *row, chosen in lines],
     )
 
 
@@ -70,11 +73,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds mixed/, tagging/ and qa/")
     parser.add_argument("--work", type=Path, default=Path("runs/library_gains"))
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     given = parser.parse_args()
-    if given.data:
-        seeds = range(given.seeds)
-        save([searched(given.data, t, given.work, seed) for seed in seeds for t in TARGETS], STORED)
+    for seed in range(given.seeds) if given.data else ():
+        for name in TARGETS:
+            measure = partial(searched, given.data, name, given.work, seed)
+            measure_once(STORED, {"target": Path(name).name, "seed": seed}, measure)
     print(as_markdown([table(pl.read_csv(STORED))]))
 
 

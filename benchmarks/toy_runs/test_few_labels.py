@@ -21,6 +21,13 @@ def test_few_label_head_and_search(shared_bench, given):
     assert float(row["searched_low"]) < float(row["searched_high"])
 
 
+def test_few_label_library_size(shared_bench, given):
+    shared_bench.data("mixed/mr", "mixed/subj")
+    shared_bench.run("few_label_library_size", *given, 12, few_sources=lambda _: ["mr", "subj"])
+    (row,) = stored(shared_bench, "library_size.csv")
+    assert float(row["few"]) > 0.6 and float(row["commercial"]) > 0.6
+
+
 def test_few_label_loop(shared_bench, given):
     shared_bench.run("few_label_loop", *given, 20, ROUNDS=1, BATCH=12)
     (row,) = stored(shared_bench, "suggestions.csv")

@@ -8,8 +8,8 @@ SMALL = {"TRAIN_ROWS": 8, "TEST_ROWS": 8}
 def test_library_gains(bench):
     data = bench.data("mixed/sms_spam")
     bench.run("library_gains", "--data", data, "--seeds", 1, TARGETS=["mixed/sms_spam"], **SMALL)
-    (row,) = toy.read_csv(bench.folder / "results" / "library_gains.csv")
-    assert row["target"] == "sms_spam"
+    row = toy.read_csv(bench.folder / "results" / "library_gains.csv")[-1]
+    assert row["target"] == "sms_spam" and float(row["ensemble"]) > 0
 
 
 def test_library_speed(bench):
