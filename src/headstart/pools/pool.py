@@ -49,7 +49,7 @@ class Pool:
         self.libraries, self._exclusions = parts.libraries, exclusions
         built_in = built_in_libraries() if parts.built_in else []
         serving = [lib for lib in built_in if lib.catalogue.has_adapters or not adapters]
-        # A multilingual encoder does without a library, unless that is asked for by name.
+        # Single adapters exist only for an English encoder, which other languages must ask for.
         giving_way = (CLASSIFIER_MODEL,) if pool is None else (CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
         if self.libraries:
             encoder = self.libraries[0].encoder(encoder, named=named)

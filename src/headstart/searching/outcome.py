@@ -72,3 +72,8 @@ class Outcome(Findings):
     @property
     def tried(self) -> set[str]:
         return {source for trial in self.trials if not trial.failure for source in trial.sources}
+
+    @property
+    def tried_only_together(self) -> bool:
+        counts = [len(trial.sources) for trial in self.trials if trial.sources]
+        return len(counts) == 1 and counts[0] > 1

@@ -38,9 +38,8 @@ class SearchResult(Outcome, Result):
         )
         report = f" The report is {self.report_file}." if self.report_file else ""
         again = f", {len(self.reranked)} of them again by their adapters," * bool(self.reranked)
-        ranked = (
-            f"Ranked {counted(len(self.ranking), 'source')}{again} and tried {len(self.tried)}. "
-        )
+        tried = f"{len(self.tried)}{' together' * self.tried_only_together}"
+        ranked = f"Ranked {counted(len(self.ranking), 'source')}{again} and tried {tried}. "
         compared = self.target.rows and len(self.trials) > 1
         blocks: list[Block] = [
             f"{self.verdict()} {wording.quality(self)}",

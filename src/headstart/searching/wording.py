@@ -64,6 +64,9 @@ def transfer(found: Outcome) -> str:
         alone = f"{encoder} learnt from {rows} alone"
         if not found.tried:
             return f"{alone}, as no source could be tried." if found.ranking else f"{alone}."
+        if found.tried_only_together:
+            start = together(len(found.tried))
+            return f"{alone}. A start from {start} was not expected to beat {NO_TRANSFER}."
         tried = counted(len(found.tried), "source")
         return f"{alone}. Of {tried} tried, none was expected to beat {NO_TRANSFER}."
     gain = found.gain
