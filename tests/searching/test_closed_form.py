@@ -65,6 +65,13 @@ def test_every_candidate_is_scored_and_one_has_learnt_from_all_sources(search, p
     assert all(len(trial.fold_scores) == 1 for trial in found.trials)
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_it_learns_in_each_precision_whatever_this_cpu_prefers(search, pool, precision):
+    found = search(toy.reviews(60), pool=pool, test=TEST, precision=precision)
+    assert found.test_score > 0.8
+    assert not any(trial.failure for trial in found.trials)
+
+
 def test_the_rows_choose_among_encoders(search, tiny, tmp_path):
     blind = toy.build_encoder(tmp_path / "blind" / tiny.name)
     tokenizer = blind / "tokenizer.json"

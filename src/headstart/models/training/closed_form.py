@@ -63,9 +63,7 @@ def layer_means(network: Network, rows: Examples) -> Tensor:
     layers = network.tuning.layers(tokens, repeated=True)
 
     def work(_: Tokens, batch: Batch) -> tuple[Array, Tensor]:
-        states = layers(batch)
-        with torch.autocast(network.encoder.device.type, enabled=False):
-            return batch.rows, pooler.packed_means(states, batch)
+        return batch.rows, pooler.packed_means(layers(batch), batch)
 
     (parts,) = network.encoder.map_batches([tokens], work, 1)
     order = np.argsort(np.concatenate([positions for positions, _ in parts]))

@@ -36,8 +36,10 @@ class LayerPooling(nn.Module):
         return self.vectors(self.means([layers[i] for i in self.layers], ids, mask))
 
     def packed_means(self, layers: Sequence[Tensor], batch: Batch) -> Tensor:
+        """Always in float32: the head magnifies small differences between means."""
         padded = [batch.pad(layers[index].float()) for index in self.layers]
-        return self.means(padded, batch.pad(batch.ids, -1), batch.mask)
+        with torch.autocast(batch.ids.device.type, enabled=False):
+            return self.means(padded, batch.pad(batch.ids, -1), batch.mask)
 
     def means(self, layers: Sequence[Tensor], ids: Tensor, mask: Tensor) -> Tensor:
         """[rows, layers, parts, width]: over all tokens and, for pairs, over each side's."""
