@@ -200,7 +200,7 @@ def test_a_broken_library_says_so(fault, message, library, target, options, tmp_
 
 def test_workers_encode_a_source_as_this_process_does(library, raw, options, jobs, tmp_path):
     def workers_here(address, device, count):
-        return nullcontext(local_workers(device, count, LoadedEncoders(device), 1))
+        return nullcontext(local_workers(device, count, LoadedEncoders(device).get, 1))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("headstart.runtime.scheduler.ray_workers", workers_here)

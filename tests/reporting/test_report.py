@@ -36,7 +36,8 @@ def copy(searched, tmp_path):
         ({}, "Expected gain over no transfer: +3.0 points"),
         ({}, "Measured gain on the test rows: +12.5 (75.0 against 62.5)."),
         ({"test_score": 0.5}, "-12.5 (50.0 against 62.5). That does not confirm a gain."),
-        ({"chosen": []}, "none was expected to beat no transfer"),
+        ({"chosen": [], "cv_score": 0.9}, "none was expected to beat no transfer"),
+        ({"chosen": [], "cv_score": 1.0}, "made no mistake"),
         ({"chosen": [], "trials": []}, "no source could be tried"),
     ],
 )

@@ -95,7 +95,7 @@ def test_a_library_brings_its_encoder_and_its_shared_start(search, pool, options
     assert sorted(trial.sources for trial in found.trials) == [[], made.shared_start]
     assert {trial.encoder for trial in found.trials} == {str(options["model"])}
     assert SOURCE_TRAINING not in {job.stage for job in jobs}
-    lost = " ".join(str(replace(found, chosen=[])).split())
+    lost = " ".join(str(replace(found, chosen=[], cv_score=0.9)).split())
     assert "A start from 2 sources together was not" in lost and "tried 2 together." in lost
     itself = search(pool / "topics.jsonl", tmp_path / "shelf", out="itself")
     assert not itself.tried

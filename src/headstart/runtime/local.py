@@ -15,7 +15,7 @@ from headstart.base.errors import HeadstartError
 from headstart.models.training.trained import TrainingFailed
 from headstart.runtime.jobs import AnyJob
 from headstart.runtime.store import Entry
-from headstart.runtime.worker import LoadedEncoders, Runner, Worker, WorkerDied
+from headstart.runtime.worker import Load, LoadedEncoders, Runner, Worker, WorkerDied
 
 _MEMORY_A_WORKER = 1.5 * 2**30
 ONE_THREAD = {
@@ -31,9 +31,7 @@ def core_count() -> int:
     return int(cpu_count(only_physical_cores=True))
 
 
-def local_workers(
-    requested: str, count: int | None, encoders: LoadedEncoders, threads: int
-) -> list[Worker]:
+def local_workers(requested: str, count: int | None, load: Load, threads: int) -> list[Worker]:
     """One a GPU, or one a core as far as memory allows."""
     import torch
 
@@ -47,7 +45,7 @@ def local_workers(
         room = max(1, int(psutil.virtual_memory().available / _MEMORY_A_WORKER))
         count = min(core_count(), room) if device.type == "cpu" else len(devices)
     if count == 1:
-        return [InlineWorker(encoders, threads)]
+        return [InlineWorker(load, threads)]
     return [ProcessWorker(devices[slot % len(devices)], 1 / count) for slot in range(count)]
 
 
@@ -56,9 +54,9 @@ class InlineWorker:
 
     share = 1.0
 
-    def __init__(self, encoders: LoadedEncoders, threads: int) -> None:
+    def __init__(self, load: Load, threads: int) -> None:
         self._closed = False
-        self._runner = Runner(encoders.get, self._stop_if_closed, threads)
+        self._runner = Runner(load, self._stop_if_closed, threads)
 
     def run(self, job: AnyJob) -> Entry:
         return self._runner.run(job)

@@ -62,7 +62,7 @@ class Scheduler:
             if address := self.hardware.ray:
                 workers = self._open.enter_context(ray_workers(address, device, count))
             else:
-                workers = local_workers(device, count, self._encoders, self.hardware.threads)
+                workers = local_workers(device, count, self.load, self.hardware.threads)
         return self._open.enter_context(contextlib.closing(Executor(workers)))
 
     def stay_in_this_process(self) -> None:

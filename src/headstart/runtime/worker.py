@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from headstart.models.encoding.encoder import Encoder
 
 
+Load = Callable[[EncoderSpec], "Encoder"]
 _KEPT_ENCODERS = 2
 
 
@@ -58,7 +59,7 @@ class Runner:
 
     def __init__(
         self,
-        load: Callable[[EncoderSpec], "Encoder"],
+        load: Load,
         check_in: Callable[[], None] = lambda: None,
         threads: int = 1,
     ) -> None:
@@ -66,10 +67,11 @@ class Runner:
         meter()  # it gets ready while the encoder loads
 
     def run(self, job: AnyJob) -> Entry:
-        from headstart.runtime.running import run_job
-
         try:
-            return run_job(self._load(job.encoder), job, self._check_in, self._threads)
+            encoder = self._load(job.encoder)  # first, so that importing counts as loading
+            from headstart.runtime.running import run_job
+
+            return run_job(encoder, job, self._check_in, self._threads)
         except (HeadstartError, TrainingFailed):
             raise
         except Exception as error:  # running out of memory takes a different form on each device

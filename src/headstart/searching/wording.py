@@ -64,6 +64,8 @@ def transfer(found: Outcome) -> str:
         alone = f"{encoder} learnt from {rows} alone"
         if not found.tried:
             return f"{alone}, as no source could be tried." if found.ranking else f"{alone}."
+        if found.cv_score == 1:
+            return f"{alone}. It made no mistake on them, held out, so it needed no source."
         if found.tried_only_together:
             start = together(len(found.tried))
             return f"{alone}. A start from {start} was not expected to beat {NO_TRANSFER}."
