@@ -76,7 +76,7 @@ def draws(given: argparse.Namespace) -> Iterable[Draw]:
     """At random and not balanced, as a user's rows would be. There are none without --data."""
     targets = [target for name in given.targets for target in TARGETS.get(name, name).split()]
     for target in targets if given.data else ():
-        rows = _shuffled(given.data, target)
+        rows = shuffled(given.data, target)
         test = rows.take(range(given.test_rows))
         others = np.arange(given.test_rows, len(rows))[: given.pool_rows]
         for count in given.rows:
@@ -86,7 +86,7 @@ def draws(given: argparse.Namespace) -> Iterable[Draw]:
 
 
 @cache
-def _shuffled(data: Path, target: str) -> Examples:
+def shuffled(data: Path, target: str) -> Examples:
     rows = load_task(Data(next(data.glob(f"*/{target}.jsonl*")))).rows
     return rows.take(np.random.default_rng(0).permutation(len(rows)))
 

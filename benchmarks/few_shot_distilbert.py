@@ -24,7 +24,7 @@ def measure(data: Path, work: Path) -> None:
     POOLS[POOL](data, tasks)
     headstart.grid(tasks, out=grid, setting=SETTING, model=MODEL)
     store(NAME, grid)
-    ranker = without(POOL, None)
+    ranker = without(POOL)
     methods = ["semb", "tfidf", "probe", "logme", Default(ranker), WithAdapters(ranker)]
     found = headstart.evaluate(grid, setting=SETTING, method=methods)
     rows = [vars(pair) for pair in found.rankings]

@@ -66,11 +66,10 @@ def peer_scores(grid: Path, python: Path) -> list[Row]:
 def quality() -> Table:
     ndcg, regret = (defaultdict(lambda: defaultdict(list)) for _ in range(2))
     for name in POOLS:
-        rankings = [held_out_rankings(name, whole_pool=unseen) for unseen in (False, True)]
         found = headstart.evaluate(
             STORED / name / "scores.csv",
             setting=SETTING,
-            rankings=[STORED / name / "rankings.csv", *rankings],
+            rankings=[STORED / name / "rankings.csv", held_out_rankings(name)],
             feature_table=pl.read_csv(STORED / name / "features.csv"),
             learner=["lambdarank", "lambdamart"],
             trials=0,
@@ -101,18 +100,15 @@ def quality() -> Table:
 def coverage() -> Table:
     rows = []
     for method, adapters in (("default", False), ("default+adapters", True)):
-        for unseen in (False, True):
-            inside = [
-                [
-                    row["forecast"].low <= row["gain"] <= row["forecast"].high
-                    for row in held_out_forecasts(name, adapters=adapters, whole_pool=unseen)
-                ]
-                for name in POOLS
+        inside = [
+            [
+                row["forecast"].low <= row["gain"] <= row["forecast"].high
+                for row in held_out_forecasts(name, adapters=adapters)
             ]
-            shares = (
-                Number(100 * fmean(hits), ".0f") for hits in (*inside, np.concatenate(inside))
-            )
-            rows.append([method + ", pool unseen" * unseen, *shares])
+            for name in POOLS
+        ]
+        shares = (Number(100 * fmean(hits), ".0f") for hits in (*inside, np.concatenate(inside)))
+        rows.append([method, *shares])
     return Table("Measured gains within the 80% interval, %", ["method", *POOLS, "all"], rows)
 
 

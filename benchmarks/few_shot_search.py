@@ -34,7 +34,7 @@ def searched(name: str, work: Path, target: str, seed: int, **options: object) -
     if not done.exists():
         RANKER.write(
             ranker := run.with_name(f"{run.name}-ranker.json"),
-            without(name.partition("-")[0], target),
+            without(name.partition("-")[0]),
         )
         folder, options = tasks / "targets" / target, {"quiet": True, **options}
         found = headstart.search(

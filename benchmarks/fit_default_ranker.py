@@ -1,11 +1,14 @@
 """Fit the default ranker that ships with Headstart, from the predictors and gains of past grids.
 
-With --runs it first computes those anew, from the folders that few_shot_pools.py,
-reproduce_vu.py and reproduce_thesis.py have left there.
+It prints how each grid is ranked with its collection left out of the fit, and puts those rankings
+in the built-in grids. With --runs it first computes the predictors anew, from the folders that
+few_shot_pools.py, reproduce_vu.py and reproduce_thesis.py have left there. With --rows it computes
+only those that need no adapter, from the folders of restore_grids.py, and trains nothing.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,51 +17,73 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from few_label_targets import TARGETS
 from few_shot_pools import SETTING, STORED, cell_outputs, save, study_of
+from scipy import stats
 
+from headstart.display.document import Number, Table
+from headstart.display.exports import as_markdown
 from headstart.models.presets import with_tuning
 from headstart.models.recipe import FROZEN
+from headstart.ranking.metrics import RELEVANCE, ndcg
 from headstart.ranking.selectors.gain import Gain
 from headstart.ranking.selectors.gain_model import BUILT_IN, RANKER, Normal, Observation, Ranker
+from headstart.ranking.selectors.predictors import ROWS, WORDS, ZERO_SHOT
+from headstart.research.built_in.stored import RANKINGS_FILE, stored_grids
 from headstart.research.learning.observations import grid_observations
 from headstart.research.study import Study
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, target_job
 
 PREDICTORS, EXTRAS = STORED / "predictors.csv", STORED / "extras.csv"
-#: Each grid's folder under --runs, and its settings.
+#: Each built-in grid's folder under --runs, and its settings. ranker_grids.py adds two grids.
 GRIDS = {
     "mixed": ("few_shot/mixed/grid", [SETTING]),
     "huffpost": ("few_shot/huffpost/grid", [SETTING]),
     "crisis": ("few_shot/crisis/grid", [SETTING, "zero-shot"]),
     "vu": ("vu/grid", ["full-limited"]),
-    "amazon_fdu": ("thesis/amazon_fdu/grid", ["few-shot", "zero-shot"]),
-    "trec_is": ("thesis/trec_is/grid", ["zero-shot"]),
+    **{
+        f"thesis-{name}": (f"thesis/{name}/grid", ["few-shot", "zero-shot"])
+        for name in ("amazon_fdu", "trec_is", "huffpost")
+    },
 }
+MIXED = ("mixed", "vu", "library")
+#: The grid that checks a finished design, and so is in no fit.
+CHECK = "newsgroups"
+_REPORT_TARGETS = {*TARGETS["report"].split(), *TARGETS["language-report"].split()}
 _KEYS = ("grid", "setting", "target", "source", "target_rows", "gain")
 _SAME_TASK = {"goemotions_ekman": "goemotions"}
-#: Collections that share many texts.
-_SAME_TEXTS = {"crisis": "trec_is", "trec_is": "crisis"}
+#: Grids, and sources of mixed pools, that share many texts with another grid.
+_COLLECTION = {"thesis-huffpost": "huffpost", "thesis-trec_is": "crisis", "crisislex_t26": "crisis"}
 Row = dict[str, Any]
 
 
-def collect(runs: Path, names: list[str]) -> None:
-    """Replaces the stored rows of those grids."""
-    predictors, extras = (
-        [row for row in read(path) if row["grid"] not in names] if path.exists() else []
-        for path in (PREDICTORS, EXTRAS)
-    )
-    for name in names:
-        folder, settings = GRIDS[name]
-        for setting in settings:
-            with study_of(runs / folder, setting) as study:
-                seen = list(grid_observations(study))
-                extras += [{"grid": name, **row} for row in _extras(study, seen)]
-            predictors += [
-                {"grid": name, **{k: getattr(o, k) for k in _KEYS[1:]}, **o.predictors}
-                for o in seen
-            ]
-    save(predictors, PREDICTORS)
-    save(extras, EXTRAS)
+def collect(name: str, grid: Path, *, adapters: bool) -> None:
+    """Without `adapters`, whatever needs training stays as it is stored."""
+    observations, extras = [], []
+    for setting in GRIDS[name][1]:
+        with study_of(grid, setting, None if adapters else 1) as study:
+            observations += (seen := list(grid_observations(study, adapters=adapters)))
+            extras += [{"grid": name, **row} for row in _extras(study, seen)] if adapters else []
+    store(name, observations)
+    if adapters:
+        _replace_grid(EXTRAS, name, extras)
+
+
+def store(name: str, observations: Iterable[Observation]) -> None:
+    """Replaces the grid's rows. A pair keeps those of its predictors that are not given anew."""
+    before = {tuple(row[key] for key in _KEYS[:4]): row for row in read(PREDICTORS)}
+    rows = [
+        before.get((name, seen.setting, seen.target, seen.source), {})
+        | {"grid": name, **{key: getattr(seen, key) for key in _KEYS[1:]}, **seen.predictors}
+        for seen in observations
+    ]
+    _replace_grid(PREDICTORS, name, rows)
+
+
+def _replace_grid(path: Path, name: str, rows: list[Row]) -> None:
+    save([row for row in read(path) if row["grid"] != name] + rows, path)
+    read.cache_clear()
+    without.cache_clear()
 
 
 def _extras(study: Study, seen: list[Observation]) -> Iterator[Row]:
@@ -111,10 +136,18 @@ def observation(row: Row) -> Observation:
     return Observation(*about, predictors, row["gain"])
 
 
+def _is_reported(row: Row) -> bool:
+    return bool({row["target"], row.get("source")} & _REPORT_TARGETS)
+
+
 def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
-    ranker = Ranker.unfitted().refined([observation(row) for row in read(PREDICTORS) if keep(row)])
+    pairs, extras = (
+        [row for row in read(path) if keep(row) and row["grid"] != CHECK and not _is_reported(row)]
+        for path in (PREDICTORS, EXTRAS)
+    )
+    ranker = Ranker.unfitted().refined([observation(row) for row in pairs])
     for setting, models in ranker.settings.items():
-        rows = [row for row in read(EXTRAS) if row["setting"] == setting and keep(row)]
+        rows = [row for row in extras if row["setting"] == setting]
         for name in ("frozen", "bonus"):
             values = [row[name] for row in rows if row[name] is not None]
             if len(values) > 1:
@@ -125,59 +158,109 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
 
 
 @cache
-def without(grid: str, target: str | None) -> Ranker:
-    """Fitted without that target, in any grid and in either role; with None, without its pool."""
-    names = (
-        {target} if target else {row["target"] for row in read(PREDICTORS) if row["grid"] == grid}
-    )
-    tasks = {_SAME_TASK.get(name, name) for name in names}
+def without(grid: str) -> Ranker:
+    """Fitted without that grid's collection, and without its targets in any grid or role."""
+    targets = (row["target"] for row in read(PREDICTORS) if row["grid"] == grid)
+    tasks = {_SAME_TASK.get(name, name) for name in targets}
 
     def keep(row: Row) -> bool:
         named = {_SAME_TASK.get(name, name) for name in (row["target"], row.get("source"))}
-        return not named & tasks and row["grid"] != _SAME_TEXTS.get(grid)
+        collections = {_COLLECTION.get(name, name) for name in (row["grid"], row.get("source"))}
+        return not named & tasks and _COLLECTION.get(grid, grid) not in collections
 
     return fitted(keep)
 
 
-def held_out_forecasts(
-    grid: str, *, adapters: bool, whole_pool: bool = False, zero_shot: bool = False
-) -> list[Row]:
-    """Each pair of a grid, and the `forecast` of a ranker that never saw its target."""
+def held_out_forecasts(grid: str, *, adapters: bool, zero_shot: bool = False) -> list[Row]:
+    """Each pair of a grid that has the predictors, and the `forecast` of `without(grid)`."""
     found = []
     for row in read(PREDICTORS):
         if row["grid"] == grid and bool(row["target_rows"]) != zero_shot:
-            models = without(grid, None if whole_pool else row["target"]).settings[row["setting"]]
+            models, predictors = without(grid).settings[row["setting"]], observation(row).predictors
             model = models.with_adapters if adapters else models.cheap
-            prior = model.prior(observation(row).predictors, row["target_rows"])
-            found.append({**row, "forecast": Gain.of(prior.mean, prior.variance)})
+            if model.covers(predictors):
+                prior = model.prior(predictors, row["target_rows"])
+                found.append({**row, "forecast": Gain.of(prior.mean, prior.variance)})
     return found
 
 
-def held_out_rankings(grid: str, *, whole_pool: bool = False, zero_shot: bool = False) -> list[Row]:
+def held_out_rankings(grid: str, *, zero_shot: bool = False) -> list[Row]:
     """As `evaluate` takes them."""
     return [
         {
-            "method": method + ", pool unseen" * whole_pool,
+            "method": method,
             **{key: row[key] for key in ("target", "source")},
             "score": row["forecast"].expected,
         }
         for method, adapters in (("default", False), ("default+adapters", True))
-        for row in held_out_forecasts(
-            grid, adapters=adapters, whole_pool=whole_pool, zero_shot=zero_shot
-        )
+        for row in held_out_forecasts(grid, adapters=adapters, zero_shot=zero_shot)
     ]
+
+
+def update_built_in_grids() -> None:
+    for name, grid in stored_grids().items():
+        if name in GRIDS:
+            path = grid.path / RANKINGS_FILE
+            rows = [row for row in read(path) if not row["method"].startswith("default")]
+            for setting in ("few-shot", "zero-shot"):
+                held_out = held_out_rankings(name, zero_shot=setting == "zero-shot")
+                rows += [{"setting": setting, **row} for row in held_out]
+            save(rows, path, figures=8)
+
+
+def ndcgs(grid: str, setting: str) -> list[tuple[float, float]]:
+    """SEmb's and the default's, for each target that is not kept for reports."""
+    by_target = defaultdict(list)
+    for row in held_out_forecasts(grid, adapters=False, zero_shot=setting == ZERO_SHOT):
+        if row["setting"] == setting and not _is_reported(row):
+            by_target[row["target"]].append((row["gain"], row["semb"], row["forecast"].expected))
+    return [
+        (ndcg(relevance, semb), ndcg(relevance, default))
+        for gains, semb, default in map(np.transpose, by_target.values())
+        if np.ptp(gains)
+        for relevance in [RELEVANCE["minmax"](gains)]
+    ]
+
+
+def against_semb() -> Table:
+    grids = sorted({row["grid"] for row in read(PREDICTORS)}, key=lambda g: (g not in MIXED, g))
+    found = {("all mixed pools", ROWS): [pair for grid in MIXED for pair in ndcgs(grid, ROWS)]}
+    found |= {
+        (g, setting): ndcgs(g, setting) for setting in (ROWS, WORDS, ZERO_SHOT) for g in grids
+    }
+    rows = [
+        [
+            *key,
+            len(pairs),
+            *(Number(fmean(side)) for side in (semb, default)),
+            Number(fmean(default - semb), "+.3f"),
+            Number(stats.sem(default - semb)) if len(pairs) > 1 else "",
+        ]
+        for key, pairs in found.items()
+        if pairs
+        for semb, default in [np.transpose(pairs)]
+    ]
+    header = ["grid", "setting", "targets", "SEmb", "default", "lead", "its standard error"]
+    return Table("NDCG, with the grid's collection left out of the fit", header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=Path, help="usually runs/")
-    parser.add_argument("--grid", action="append", choices=GRIDS, help="only these, with --runs")
-    parser.add_argument("--out", type=Path, default=BUILT_IN, help="by default, the shipped file")
+    folders = parser.add_mutually_exclusive_group()
+    folders.add_argument("--runs", type=Path, help="usually runs/")
+    folders.add_argument("--rows", type=Path, help="the --out of restore_grids.py")
+    parser.add_argument("--grid", action="append", choices=GRIDS, help="compute only these anew")
+    parser.add_argument("--out", type=Path, help="a file to write, leaving the package as it is")
     given = parser.parse_args()
-    if given.runs:
-        collect(given.runs, given.grid or list(GRIDS))
-        read.cache_clear()
-    RANKER.write(given.out, fitted())
+    for name in given.grid or GRIDS:
+        if given.runs:
+            collect(name, given.runs / GRIDS[name][0], adapters=True)
+        elif given.rows:
+            collect(name, given.rows / name, adapters=False)
+    RANKER.write(given.out or BUILT_IN, fitted())
+    if not given.out:
+        update_built_in_grids()
+    print(as_markdown([against_semb()]))
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def rank(work: Path) -> None:
 
 def tabulate() -> None:
     pages = ["# Across task classes", "Written by `benchmarks/reproduce_vu.py`."]
-    # The default ranker has learnt from this grid, so each target gets one that has not seen it.
+    # The default ranker has learnt from this grid, so it is fitted again without it.
     rankings = [STORED / "rankings.csv", held_out_rankings("vu")]
     for relevance, tables in (
         ("percent", ["gains", "class-gains", "classes"]),

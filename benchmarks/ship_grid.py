@@ -75,7 +75,7 @@ def from_features(study: Study, features: object) -> Iterator[Row]:
                 yield {"method": method, "target": target.name, "source": source, "score": score}
 
 
-def earlier_rankings(study: Study, grid: MeasuredGrid, setting: str) -> list[Row]:
+def earlier_rankings(study: Study, name: str, grid: MeasuredGrid, setting: str) -> list[Row]:
     """What the script that measured this grid left beside its scores."""
     rows = []
     if (path := grid.stored / "features.csv").exists():
@@ -83,9 +83,9 @@ def earlier_rankings(study: Study, grid: MeasuredGrid, setting: str) -> list[Row
         rows += from_features(study, features) if len(features) else []
     if (path := grid.stored / "rankings.csv").exists() and setting != "zero-shot":
         rows += pl.read_csv(path).to_dicts()
-    # The default ranker has learnt from these, so each target gets one that has not seen it.
-    if study.setting in GRIDS.get(grid.stored.name, ("", []))[1]:
-        rows += held_out_rankings(grid.stored.name, zero_shot=setting == "zero-shot")
+    # The default ranker has learnt from these, so it is fitted again without the collection.
+    if study.setting in GRIDS.get(name, ("", []))[1]:
+        rows += held_out_rankings(name, zero_shot=setting == "zero-shot")
     return rows
 
 
@@ -127,7 +127,7 @@ def ship(path: Path, given: argparse.Namespace) -> None:
                 for each in study.with_sources(needs)
             }
             methods = [*COUNTING, *EMBEDDING * embedded, *given.method]
-            rows = earlier_rankings(study, known[name], setting) if name in known else []
+            rows = earlier_rankings(study, name, known[name], setting) if name in known else []
             rows += computed_rankings(study, list(dict.fromkeys(methods)), given.features)
             encoder = study.profiler.encoder.model
         rankings |= {(setting, r["method"], r["target"], r["source"]): r["score"] for r in rows}

@@ -20,7 +20,7 @@ Pair = tuple[float, float, float]
 def targets() -> list[list[Pair]]:
     found = defaultdict(list)
     for pool in POOLS:
-        sides = (held_out_forecasts(pool, adapters=a, whole_pool=True) for a in (False, True))
+        sides = (held_out_forecasts(pool, adapters=a) for a in (False, True))
         for cheap, applied in zip(*sides, strict=True):
             forecasts = cheap["forecast"].expected, applied["forecast"].expected
             found[pool, cheap["target"]].append((*forecasts, cheap["gain"]))

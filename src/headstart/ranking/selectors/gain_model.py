@@ -16,19 +16,18 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format
-from headstart.ranking.selectors.predictors import ROWS, WORDS, ZERO_SHOT, Predictors
+from headstart.ranking.selectors.predictors import RETIRED, ROWS, WORDS, ZERO_SHOT, Predictors
 
 BUILT_IN = Path(__file__).with_name("default_ranker.json")
 _CONSTANT = "constant"
 # Before any grid: the weights in units of a pair's scatter, and that scatter, by setting.
 _LABELLED = {
-    "probe": 0.3,
+    "spread": 0.15,
+    "alignment": 0.15,
+    "agreement": 0.15,
     "semb": 0.15,
     "tfidf": 0,
     "size": 0,
-    "probe_level": 0,
-    "semb_if_same_labels": 0,
-    "agreement": 0.3,
     "same_form": 0,
     "same_labels": 0,
     "same_class": 0.5,
@@ -220,15 +219,16 @@ def read_ranker(path: Path) -> Ranker:
             if stored
             else []
         )
-        if not pairs or not all(_is_like(*pair) for pair in pairs):
+        retired = frozenset() if setting == ZERO_SHOT else RETIRED
+        if not pairs or not all(_is_like(*pair, retired) for pair in pairs):
             raise HeadstartError(f"{path} has no usable weights for {setting}. Fit it again.")
     return ranker
 
 
-def _is_like(model: GainModel, usual: GainModel) -> bool:
+def _is_like(model: GainModel, usual: GainModel, retired: frozenset[str]) -> bool:
     size = len(model.weights)
     square = [len(row) for row in model.precision] == [size] * size
-    return square and set(model.weights) <= set(usual.weights) and model.scatter > 0
+    return square and set(model.weights) <= {*usual.weights, *retired} and model.scatter > 0
 
 
 @cache

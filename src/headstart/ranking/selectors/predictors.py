@@ -9,9 +9,9 @@ from headstart.data.kinds import Kind
 from headstart.data.kinds.base import WordKind
 from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Profile
-from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel
+from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
 from headstart.ranking.selectors.feature import parse_feature
-from headstart.ranking.selectors.probe import ProbeEvidence
+from headstart.ranking.selectors.probe import probe_evidence
 from headstart.ranking.selectors.similarity import Nearest
 
 Predictors = dict[str, float]
@@ -22,10 +22,15 @@ _ENOUGH_ROWS = 2000
 _PROBE_SCALE, _EVIDENCE_SCALE, _CORRELATION_SCALE = 50, 20, 3
 #: A predictor far beyond those that were learnt from must not promise gains to match.
 _MOST = 4
+#: The least variance that counts, as a share of the pool's largest.
+_LEAST_VARIANCE = 1e-3
+#: Only rankers that earlier releases saved weigh these.
+RETIRED = frozenset({"probe", "probe_level", "semb_if_same_labels"})
 
 #: Why a source is placed as it is: the words for a predictor above and below its usual value.
 REASONS = {
     "probe": ("its labels help explain yours", "its labels say little about yours"),
+    "spread": ("its labels vary across your texts", "its labels barely vary across your texts"),
     "semb": ("similar texts", "unlike texts"),
     "tfidf": ("shares your terms", "shares few terms"),
     "size": ("large", "small"),
@@ -39,6 +44,7 @@ REASONS = {
 }
 #: Predictors that restate another on a different scale, or for one case.
 SAME_REASON = {
+    "alignment": "probe",
     "probe_level": "probe",
     "semb_level": "semb",
     "semb_if_same_labels": "semb",
@@ -78,23 +84,24 @@ def cheap_predictors(target: Profile, sources: Sequence[Profile], seed: int) -> 
         )
         columns |= {"semb_level": 4 * (semb - 0.5), "leaning": standardised(np.array(leanings))}
     else:
-        probe, (vectors, labels) = (
-            ProbeEvidence().score(target, sources, seed),
-            labelled_vectors(target),
-        )
+        vectors, labels = labelled_vectors(target)
+        outputs = [probe_outputs(source, vectors) for source in sources]
         shared = [kind.shared_outputs(s.kind) if s.kind else ([], []) for s in sources]
         same = np.array([bool(ours) for ours, _ in shared])
         agreement = [
-            _agreement(probe_outputs(source, vectors)[:, theirs], labels[:, ours]) if ours else 0.0
-            for source, (ours, theirs) in zip(sources, shared, strict=True)
+            _agreement(predicted[:, theirs], labels[:, ours]) if ours else 0.0
+            for predicted, (ours, theirs) in zip(outputs, shared, strict=True)
         ]
+        probe = probe_evidence(vectors, labels, outputs)
         columns |= {
-            "probe": standardised(probe),
-            "probe_level": _PROBE_SCALE * probe,
+            "spread": standardised(_log_variances(outputs)),
+            "alignment": standardised(np.array([_alignment(each, labels) for each in outputs])),
             "same_class": np.array([s.kind and s.kind.family == kind.family for s in sources]),
             "same_labels": same,
-            "semb_if_same_labels": same * columns["semb"],
             "agreement": np.array(agreement),
+            "probe": standardised(probe),
+            "probe_level": _PROBE_SCALE * probe,
+            "semb_if_same_labels": same * columns["semb"],
         }
     return [
         {name: _bounded(values[row]) for name, values in columns.items()}
@@ -128,6 +135,22 @@ def _agreement(outputs: Array, labels: Array) -> float:
     first, second = (matrix - matrix.mean(axis=0) for matrix in (outputs, labels))
     spread = np.linalg.norm(first) * np.linalg.norm(second)
     return float(_CORRELATION_SCALE * (first * second).sum() / spread) if spread > 1e-12 else 0.0
+
+
+def _alignment(outputs: Array, labels: Array) -> float:
+    """Linear CKA (Kornblith et al. 2019), which needs no correspondence between the columns."""
+    first, second = standard_features(outputs), standard_features(labels)
+    scale = np.linalg.norm(first.T @ first) * np.linalg.norm(second.T @ second)
+    return float(((first.T @ second) ** 2).sum() / scale) if scale else 0.0
+
+
+def _log_variances(outputs: Sequence[Array]) -> Array:
+    """A probe varies over the target if the source is learnable and its distinctions occur there.
+
+    A constant one is floored, or it would leave all the others alike once they are standardised.
+    """
+    variances = np.array([each.var(axis=0).sum() for each in outputs])
+    return np.log(np.maximum(variances, _LEAST_VARIANCE * variances.max() + 1e-12))
 
 
 def _leaning(outputs: Array, kind: Kind | None) -> float:

@@ -8,15 +8,18 @@ from headstart.base.record import RunRecord
 from headstart.data.kinds import KINDS
 from headstart.data.kinds.base import WordKind
 from headstart.models.presets import TUNINGS
-from headstart.ranking.selectors.default import WithAdapters
+from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.gain_model import Observation
 from headstart.ranking.selectors.predictors import ROWS, WORDS, setting_of
 from headstart.research.study import Study
 from headstart.searching.result import stored_result
 
+#: Both are standardised, so 0 is their mean.
+_NOT_IN_OLD_RECORDS = {"spread": 0.0, "alignment": 0.0}
 
-def grid_observations(study: Study) -> Iterator[Observation]:
-    selector = WithAdapters()
+
+def grid_observations(study: Study, *, adapters: bool = True) -> Iterator[Observation]:
+    selector = WithAdapters() if adapters else Default()
     for scores, tasks_of_target in zip(
         study.targets, study.with_sources(selector.needs), strict=True
     ):
@@ -45,5 +48,6 @@ def search_observations(record: RunRecord, origin: Path) -> Iterator[Observation
             for score, other in zip(trial.fold_scores, fresh.fold_scores, strict=False)
         ]
         if gains and trial.clues:
-            seen = (target.rows, trial.clues, fmean(gains), 2 * result.fold_variance / len(gains))
+            predictors = _NOT_IN_OLD_RECORDS | trial.clues
+            seen = (target.rows, predictors, fmean(gains), 2 * result.fold_variance / len(gains))
             yield Observation(setting, target.name, trial.name, *seen)
