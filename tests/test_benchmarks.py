@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from headstart.ranking.selectors.gain_model import built_in_ranker
+
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 
 
@@ -39,6 +41,16 @@ def test_a_script_without_one_is_noticed(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     assert never_run(tmp_path) == ["new.py", "unused.py"]
+
+
+def test_the_shipped_ranker_is_the_fit_and_has_seen_no_report_target_or_check(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    fit = importlib.import_module("fit_default_ranker")
+    unseen = fit.fitted(
+        lambda row: row["target"] != "financial_phrasebank" and row["grid"] != "newsgroups"
+    )
+    for setting, models in built_in_ranker().settings.items():
+        assert models.cheap.weights == pytest.approx(unseen.settings[setting].cheap.weights)
 
 
 def test_a_timed_command_gives_its_peak_memory_or_fails_the_benchmark(monkeypatch):

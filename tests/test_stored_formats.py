@@ -8,6 +8,7 @@ import pytest
 
 import headstart
 from headstart.base.record import RECORD
+from headstart.ranking.selectors.gain_model import built_in_ranker, read_ranker
 
 STORED = Path(__file__).parent / "stored" / "1"
 EXPECTED = json.loads((STORED / "expected.json").read_text(encoding="utf-8"))
@@ -48,6 +49,12 @@ def test_a_library_ranks_and_its_adapters_load():
 def test_a_learner_and_a_ranker_rank_as_they_did():
     assert scores("pool", learner="learner.json") == pytest.approx(EXPECTED["learner"], abs=1e-4)
     assert scores("library", learner="ranker.json") == pytest.approx(EXPECTED["ranker"], abs=1e-4)
+
+
+def test_a_search_that_lacks_later_predictors_still_refines_the_ranker():
+    headstart.learn("run", learner="default", out="refined.json")
+    before, after = built_in_ranker(), read_ranker(Path("refined.json"))
+    assert after.settings["rows"].cheap.targets == before.settings["rows"].cheap.targets + 1
 
 
 def test_a_grid_is_evaluated_as_it_was():

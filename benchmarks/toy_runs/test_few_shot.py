@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import toy
 
@@ -36,6 +38,21 @@ def test_fit_default_ranker(pools):
     rows = [row for row in stored(pools, "predictors.csv") if row["grid"] == "mixed"]
     assert {row["source"] for row in rows} == set(SOURCES)
     assert read_ranker(pools.folder.parent / "ranker.json").settings
+
+
+def test_a_refit_without_training_keeps_what_adapters_gave(pools, capsys):
+    before = stored(pools, "predictors.csv")
+    shutil.copytree("runs/few_shot/crisis/grid", "rows/crisis")
+    pools.run("fit_default_ranker", "--rows", "rows", "--grid=crisis", "--out", "ranker.json")
+    assert stored(pools, "predictors.csv") == before
+    assert "| crisis | rows |" in capsys.readouterr().out
+
+
+def test_ranker_grids(pools):
+    sizes = {"tasks": 3, "source_rows": 24, "train_rows": 12, "test_rows": 30}
+    data = pools.data("topics/newsgroups20")
+    pools.run("ranker_grids", "newsgroups", "--data", data, NEWSGROUPS=sizes)
+    assert sum(row["grid"] == "newsgroups" for row in stored(pools, "predictors.csv")) == 6
 
 
 def test_few_shot_ranking(pools, peer_python):

@@ -20,6 +20,13 @@ def test_library_speed(bench):
     assert bench.result("library")["search_of_4_sources_against_2"]["ratio"] > 0
 
 
+def test_ranker_grids(bench):
+    data, sizes = bench.data("mixed/sms_spam"), {"FEW_ROWS": 8, "TEST_ROWS": 8}
+    bench.run("ranker_grids", "library", "--data", data, TARGETS=["sms_spam"], **sizes)
+    rows = toy.read_csv(bench.folder / "few_shot" / "predictors.csv")
+    assert {row["target_rows"] for row in rows if row["grid"] == "library"} == {"8"}
+
+
 def test_shortlist_size(bench, capsys):
     bench.run("shortlist_size", POOLS=["mixed"], SIZES=(0, 16))
     table = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]

@@ -11,7 +11,7 @@ from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Profile
 from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
 from headstart.ranking.selectors.feature import parse_feature
-from headstart.ranking.selectors.probe import probe_evidence
+from headstart.ranking.selectors.probe import ProbeEvidence
 from headstart.ranking.selectors.similarity import Nearest
 
 Predictors = dict[str, float]
@@ -85,20 +85,23 @@ def cheap_predictors(target: Profile, sources: Sequence[Profile], seed: int) -> 
         columns |= {"semb_level": 4 * (semb - 0.5), "leaning": standardised(np.array(leanings))}
     else:
         vectors, labels = labelled_vectors(target)
-        outputs = [probe_outputs(source, vectors) for source in sources]
-        shared = [kind.shared_outputs(s.kind) if s.kind else ([], []) for s in sources]
-        same = np.array([bool(ours) for ours, _ in shared])
-        agreement = [
-            _agreement(predicted[:, theirs], labels[:, ours]) if ours else 0.0
-            for predicted, (ours, theirs) in zip(outputs, shared, strict=True)
-        ]
-        probe = probe_evidence(vectors, labels, outputs)
+        variances, alignments, agreements, same = np.zeros((4, len(sources)))
+        for row, source in enumerate(sources):
+            outputs = probe_outputs(source, vectors)
+            variances[row], alignments[row] = outputs.var(axis=0).sum(), _alignment(outputs, labels)
+            ours, theirs = kind.shared_outputs(source.kind) if source.kind else ([], [])
+            if ours:
+                same[row], agreements[row] = 1, _agreement(outputs[:, theirs], labels[:, ours])
+        # A probe varies over the target if its source is learnable and draws distinctions that
+        # occur there. Without a floor, a constant one would leave all the others alike.
+        floor = _LEAST_VARIANCE * variances.max() + 1e-12
+        probe = ProbeEvidence().score(target, sources, seed)
         columns |= {
-            "spread": standardised(_log_variances(outputs)),
-            "alignment": standardised(np.array([_alignment(each, labels) for each in outputs])),
+            "spread": standardised(np.log(np.maximum(variances, floor))),
+            "alignment": standardised(alignments),
             "same_class": np.array([s.kind and s.kind.family == kind.family for s in sources]),
             "same_labels": same,
-            "agreement": np.array(agreement),
+            "agreement": agreements,
             "probe": standardised(probe),
             "probe_level": _PROBE_SCALE * probe,
             "semb_if_same_labels": same * columns["semb"],
@@ -142,15 +145,6 @@ def _alignment(outputs: Array, labels: Array) -> float:
     first, second = standard_features(outputs), standard_features(labels)
     scale = np.linalg.norm(first.T @ first) * np.linalg.norm(second.T @ second)
     return float(((first.T @ second) ** 2).sum() / scale) if scale else 0.0
-
-
-def _log_variances(outputs: Sequence[Array]) -> Array:
-    """A probe varies over the target if the source is learnable and its distinctions occur there.
-
-    A constant one is floored, or it would leave all the others alike once they are standardised.
-    """
-    variances = np.array([each.var(axis=0).sum() for each in outputs])
-    return np.log(np.maximum(variances, _LEAST_VARIANCE * variances.max() + 1e-12))
 
 
 def _leaning(outputs: Array, kind: Kind | None) -> float:

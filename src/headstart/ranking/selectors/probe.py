@@ -1,6 +1,6 @@
 """Probe evidence: does what a source teaches help to explain the target's labels?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,12 +27,8 @@ class ProbeEvidence(Selector):
 
     def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
         vectors, labels = labelled_vectors(target)
-        return probe_evidence(vectors, labels, (probe_outputs(s, vectors) for s in sources))
-
-
-def probe_evidence(vectors: Array, labels: Array, outputs: Iterable[Array]) -> Array:
-    """`outputs` are those of each source's probe for the target's `vectors`."""
-    target_kernel = linear_kernel(vectors)
-    mixed = GrowingEvidence((1 - _SOURCE_SHARE) * target_kernel, labels)
-    scores = [mixed.with_features(np.sqrt(_SOURCE_SHARE) * standard_features(o)) for o in outputs]
-    return np.array(scores) - gaussian_evidence(target_kernel, labels)
+        target_kernel = linear_kernel(vectors)
+        mixed = GrowingEvidence((1 - _SOURCE_SHARE) * target_kernel, labels)
+        taught = (standard_features(probe_outputs(source, vectors)) for source in sources)
+        scores = [mixed.with_features(np.sqrt(_SOURCE_SHARE) * outputs) for outputs in taught]
+        return np.array(scores) - gaussian_evidence(target_kernel, labels)
