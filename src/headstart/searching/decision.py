@@ -1,7 +1,7 @@
 """From a problem to a winner: rank, shortlist, and cross-validate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from headstart.data.kinds import Classification
 from headstart.display.progress import Messages
@@ -35,8 +35,9 @@ from headstart.searching.trials import TrialLog, run_trials
 TRIVIAL = "one answer for everything"
 #: Of raw data, only this many of the best-ranked sources are learnt together.
 _MOST_SHARED = 10
-#: What a start gained on development targets that it had not learnt from.
-_SHARED_START_GAIN = Normal(0.005, 0.02)
+#: On development targets that it had not learnt from, a start of this many sources gained this
+#: much, and one of half as many under half.
+_FULL_START_SOURCES, _FULL_START_GAIN = 64, Normal(0.012, 0.02)
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def decide(
         *(plain if rows or problem.closed_form else ()),
         *(on_another_encoder(more[-1], encoders) for more in others if rows),
         *(
-            fresh.starting_from(s.name, s.model, s.sources, _SHARED_START_GAIN.prior(rows))
+            fresh.starting_from(s.name, s.model, s.sources, _start_gain(s).prior(rows))
             for s in starts
         ),
         *shortlist.candidates.values(),
@@ -144,3 +145,8 @@ def _shared_start(ranked: Sequence[Source], encoder: EncoderSpec) -> SharedStart
     raw = [s for s in ranked if isinstance(s, RawSource) and isinstance(s.kind, Classification)]
     tasks = {s.name: (s.to_train.rows, s.trained_kind()) for s in raw[:_MOST_SHARED]}
     return SharedStart.of(tasks, encoder)
+
+
+def _start_gain(start: SharedStart) -> Normal:
+    share = min(len(start.sources) / _FULL_START_SOURCES, 1)
+    return replace(_FULL_START_GAIN, mean=share * _FULL_START_GAIN.mean)
