@@ -58,6 +58,7 @@ def test_a_measured_grid_is_restored_shipped_and_evaluated(bench, monkeypatch):
     data, name = bench.data("topics/trec_is"), "thesis-trec_is"
     bench.run("reproduce_thesis", "trec_is", "--data", data, COLLECTIONS={"trec_is": small})
     bench.run("restore_grids", "--data", data, "--out", "rows", "--grid", name)
+    assert not headstart.evaluate(f"rows/{name}", method="tfidf").savings
     monkeypatch.setattr(stored, "FOLDER", Path("shipped"))
     bench.run("ship_grid", f"rows/{name}", GRIDS={})
     further = ("--name", "further", "--credit", "Nobody", "--features", "light", "--method", "knn")

@@ -181,6 +181,7 @@ def evaluate(
         )
     compared = {ranking.name: ranking for ranking in method_table.rankings}
     costs, prepaid = pair_costs(study.cells), pair_costs(study.cells, with_sources=False)
+    spent = total(cost for by_source in costs.values() for cost in by_source.values())
     correlated = {name: table.values[name] for name in names} or method_table.scores
     return replace(
         found,
@@ -198,11 +199,9 @@ def evaluate(
                 prepaid if each.name in method_table.with_source_models else None,
             )
             for each in found.methods
-            if costs and compared[each.name].costs
+            if spent.seconds and compared[each.name].costs
         ],
-        power=power_source(
-            total(cost for by_source in costs.values() for cost in by_source.values())
-        ),
+        power=power_source(spent),
         region=region,
         warnings=messages.warnings,
     )

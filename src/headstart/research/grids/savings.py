@@ -98,12 +98,13 @@ def savings(
         curves.append(np.mean(walks, axis=0))
         grids.append(grid[0])
     grid_seconds = float(np.mean(grids))
+    share = 1 / grid_seconds if grid_seconds else 0.0  # a grid restored from scores has no costs
     return Savings(
         name=ranking.name,
         selection_seconds=float(np.mean([ranking.costs[t.name].seconds for t in targets])),
         grid_seconds=grid_seconds,
         stops=[
-            Stop(rule, tried, lost, seconds, kwh, kwh * grams_per_kwh, seconds / grid_seconds)
+            Stop(rule, tried, lost, seconds, kwh, kwh * grams_per_kwh, seconds * share)
             for rule, (tried, lost, seconds, kwh) in zip(
                 RULES, np.mean(stops, axis=0).tolist(), strict=True
             )
