@@ -1,4 +1,4 @@
-"""The default search against the full grid, on the few-shot pools.
+"""`search --preset grid --ensemble` against the full grid, on the few-shot pools.
 
 With --work it searches (and resumes), each target with a ranker that never saw it; without, it
 rebuilds the table from the stored rows.
@@ -9,7 +9,6 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from few_shot_pools import POOLS, SETTING, STORED, cell_outputs, save
 from fit_default_ranker import Row, without
@@ -22,13 +21,12 @@ from headstart.ranking.selectors.gain_model import RANKER
 from headstart.research.grids.folder import GridFolder
 from headstart.research.grids.scores import BASELINE
 
-_HALVINGS = 50
 #: A grid's cells are not charged for these either.
 _START_UP = ("reading", "loading", "waiting for workers", "saving")
 
 
 def searched(name: str, work: Path, target: str, seed: int, **options: object) -> Row:
-    """The search's result with its predictions for the test rows, kept for resuming."""
+    """The search's result, kept for resuming."""
     tasks, run = work / name / "tasks", work / name / "searches" / f"{target}-{seed}"
     done = run.with_name(f"{run.name}.json")
     if not done.exists():
@@ -48,9 +46,7 @@ def searched(name: str, work: Path, target: str, seed: int, **options: object) -
             preset="grid",
             ensemble=True,
         )
-        applied = headstart.predict(run, folder / "test.jsonl", quiet=True, workers=1)
-        labels = [row.label for row in applied.predictions]
-        done.write_text(json.dumps({**found.to_json(), "labels": labels}))
+        done.write_text(json.dumps(found.to_json()))
     return json.loads(done.read_text())
 
 
@@ -84,7 +80,6 @@ def compared(name: str, work: Path, **options: object) -> Iterator[Row]:
                 "no_transfer": kind.score(test.labels, fresh),
                 "no_transfer_ensemble": kind.score(test.labels, plain),
                 "oracle": max(kind.score(test.labels, labels) for labels in grid.values()),
-                **on_halves(kind, test.labels, found["labels"], list(grid.values())),
                 "search_seconds": sum(
                     s["spent"]["seconds"] + s["reused"]["seconds"] for s in stages
                 ),
@@ -95,20 +90,6 @@ def compared(name: str, work: Path, **options: object) -> Iterator[Row]:
                 ),
                 "transfers": bool(found["chosen"]),
             }
-
-
-def on_halves(kind: object, gold: tuple[str, ...], ours: list[str], grid: list[list[str]]) -> Row:
-    """The grid's best source is picked on one half of the test rows, and scored on the other."""
-
-    def score(labels: list[str], rows: np.ndarray) -> float:
-        return kind.score([gold[row] for row in rows], [labels[row] for row in rows])
-
-    rng, found = np.random.default_rng(0), []
-    for _ in range(_HALVINGS):
-        picking, scoring = np.array_split(rng.permutation(len(gold)), 2)
-        best = max(grid, key=lambda labels, rows=picking: score(labels, rows))
-        found.append((score(ours, scoring), score(best, scoring)))
-    return dict(zip(("search_half", "best_source_half"), np.mean(found, axis=0), strict=True))
 
 
 def table(rows: pl.DataFrame) -> Table:
@@ -123,16 +104,12 @@ def table(rows: pl.DataFrame) -> Table:
     def points(column: str) -> pl.Expr:
         return 100 * pl.col(column).mean()
 
-    lead = 100 * (pl.col("search_half") - pl.col("best_source_half"))
     lines = [
         line("targets", pl.len(), "d"),
         line("no transfer", points("no_transfer")),
         line("no transfer, its seeds combined", points("no_transfer_ensemble")),
         line("search", points("search")),
         line("oracle: best source on all test rows", points("oracle")),
-        line("best source picked on one half, on the other", points("best_source_half")),
-        line("search, on those halves", points("search_half")),
-        line("standard error of their difference", lead.std() / pl.len().sqrt()),
         line(
             "targets over 1 point below no transfer",
             (pl.col("search") < pl.col("no_transfer") - 0.01).sum(),
