@@ -15,6 +15,8 @@ from headstart.models.encoding.checkpoint import (
     CLASSIFIER_MODEL,
     DEFAULT_MODEL,
     LARGE_CLASSIFIER_MODEL,
+    LARGE_MULTILINGUAL_MODEL,
+    MULTILINGUAL_MODEL,
 )
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.presets import TUNING_SCHEDULE, TUNINGS, shared_architecture, with_tuning
@@ -22,8 +24,13 @@ from headstart.models.recipe import FROZEN, LAYERS, PAIRED_LAYERS, Recipe
 from headstart.ranking.selectors.gain_model import GainPrior
 from headstart.runtime.jobs import Trainable, TrainJob, target_job
 
-#: e5-small-v2 led by 3.6 to 4.0 points in three prototypes. The larger one's lead is a guess.
-_ENCODER_GAINS = {DEFAULT_MODEL: 0.0, CLASSIFIER_MODEL: 0.04, LARGE_CLASSIFIER_MODEL: 0.05}
+#: The first's lead over the second on development targets; see docs/few-labels.md.
+_ENCODER_LEADS = {
+    (CLASSIFIER_MODEL, DEFAULT_MODEL): 0.04,
+    (LARGE_CLASSIFIER_MODEL, CLASSIFIER_MODEL): 0.005,
+    (LARGE_CLASSIFIER_MODEL, DEFAULT_MODEL): 0.045,
+    (LARGE_MULTILINGUAL_MODEL, MULTILINGUAL_MODEL): 0.03,
+}
 _WIDER_GAIN, _ENCODER_DEVIATION = 0.01, 0.025
 #: In benchmarks/few_shot_combining.py, merged adapters gained half of what an ensemble did.
 _MERGED_SHARE = 0.5
@@ -91,8 +98,10 @@ def closed_form_candidate(encoder: EncoderSpec, *, paired: bool) -> Candidate:
 def on_another_encoder(candidate: Candidate, encoders: Sequence[EncoderSpec]) -> Candidate:
     """Against the first of `encoders`. Of unknown ones, the wider tends to be better."""
     ours, theirs = candidate.encoder.checkpoint, encoders[0].checkpoint
-    if {ours.name, theirs.name} <= _ENCODER_GAINS.keys():
-        gain = _ENCODER_GAINS[ours.name] - _ENCODER_GAINS[theirs.name]
+    if (ours.name, theirs.name) in _ENCODER_LEADS:
+        gain = _ENCODER_LEADS[ours.name, theirs.name]
+    elif (theirs.name, ours.name) in _ENCODER_LEADS:
+        gain = -_ENCODER_LEADS[theirs.name, ours.name]
     else:
         gain = _WIDER_GAIN * np.sign(ours.width() - theirs.width()).item()
     name, short = candidate.name, _short_name(candidate.encoder)

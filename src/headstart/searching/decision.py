@@ -36,7 +36,7 @@ TRIVIAL = "one answer for everything"
 #: Of raw data, only this many of the best-ranked sources are learnt together.
 _MOST_SHARED = 10
 #: On development targets that it had not learnt from, a start of this many sources gained this
-#: much, and one of half as many under half.
+#: much, and one of half as many nothing.
 _FULL_START_SOURCES, _FULL_START_GAIN = 64, Normal(0.012, 0.02)
 
 
@@ -148,5 +148,5 @@ def _shared_start(ranked: Sequence[Source], encoder: EncoderSpec) -> SharedStart
 
 
 def _start_gain(start: SharedStart) -> Normal:
-    share = min(len(start.sources) / _FULL_START_SOURCES, 1)
+    share = min(max(2 * len(start.sources) / _FULL_START_SOURCES - 1, 0), 1)
     return replace(_FULL_START_GAIN, mean=share * _FULL_START_GAIN.mean)

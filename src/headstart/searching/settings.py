@@ -10,6 +10,8 @@ from headstart.models.encoding.checkpoint import (
     CLASSIFIER_MODEL,
     DEFAULT_MODEL,
     LARGE_CLASSIFIER_MODEL,
+    LARGE_MULTILINGUAL_MODEL,
+    MULTILINGUAL_MODEL,
     full_name,
 )
 from headstart.models.encoding.spec import EncoderSettings
@@ -78,6 +80,8 @@ class SearchSettings:
         if not (self.models or self.ensemble) and first in (DEFAULT_MODEL, CLASSIFIER_MODEL):
             models = (CLASSIFIER_MODEL,) * closed_form
             models += (LARGE_CLASSIFIER_MODEL,) * (self.effort == HIGH)
+        elif not self.models and first == MULTILINGUAL_MODEL:
+            models = (LARGE_MULTILINGUAL_MODEL,) * (self.effort == HIGH)
         others = (name for name in dict.fromkeys(map(full_name, models)) if name != first)
         return [replace(self.encoder, model=name) for name in others]
 

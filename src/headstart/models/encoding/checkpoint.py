@@ -21,6 +21,7 @@ from headstart.models.encoding.sentence_config import SentenceConfig, read_json
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL = "intfloat/e5-small-v2", "intfloat/e5-base-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGE_MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 _KNOWN_MODELS = (DEFAULT_MODEL, CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL, MULTILINGUAL_MODEL)
 #: A checkpoint does not state its languages, so only the best-known families can be told.
 _ENGLISH = re.compile(
