@@ -13,6 +13,8 @@ from headstart.models.encoding import checkpoint
 from headstart.models.encoding.checkpoint import (
     CLASSIFIER_MODEL,
     DEFAULT_MODEL,
+    LARGE_CLASSIFIER_MODEL,
+    LARGE_MULTILINGUAL_MODEL,
     MULTILINGUAL_MODEL,
 )
 from headstart.pools.finding import BUILT_IN_FOLDER
@@ -59,6 +61,18 @@ def test_every_kind_takes_the_multilingual_encoder(kind, search, downloads):
         (answer,) = headstart.predict(found.model_folder, PLACES[:1], **QUIET).predictions
         assert any(len(span.text) > 1 for span in answer.spans)
         assert all(span.text in PLACES[0]["text"] for span in answer.spans)
+
+
+@pytest.mark.parametrize(
+    ("rows", "encoders"),
+    [
+        (GERMAN, {MULTILINGUAL_MODEL, LARGE_MULTILINGUAL_MODEL}),
+        (toy.reviews(24), {CLASSIFIER_MODEL, LARGE_CLASSIFIER_MODEL}),
+    ],
+)
+def test_high_effort_adds_a_base_size_encoder_for_the_language(rows, encoders, tmp_path):
+    found = headstart.search(rows, "none", out=tmp_path / "run", effort="high", **QUIET)
+    assert {trial.encoder for trial in found.trials} == encoders
 
 
 def test_the_choice_is_told_everywhere_and_exported(cli, tmp_path):
