@@ -3,6 +3,7 @@
 It is the model of `search --pool none --effort low`. Each row passes through the encoder once.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -86,13 +87,12 @@ class Ours:
 class Peer:
     """Balanced logistic regression on embeddings that are centred and scaled to length one."""
 
-    features: Features
+    embed: Callable[[Examples], Array]
     train: Examples
     inverse_penalty: float
 
     def vectors(self, rows: Examples) -> Array:
-        centre = self.features.embeddings(self.train).mean(axis=0)
-        return normalize(self.features.embeddings(rows) - centre)
+        return normalize(self.embed(rows) - self.embed(self.train).mean(axis=0))
 
     @cached_property
     def model(self) -> LogisticRegression:

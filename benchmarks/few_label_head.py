@@ -4,6 +4,7 @@ Also how far its estimate, its forecast and its probabilities hold on new rows. 
 measures (and resumes); without, it gives the tables from the stored rows.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,8 @@ import polars as pl
 from few_label_harness import Features, Ours, Peer, features_of
 from few_label_targets import Draw, calibration_error, draws, measure_once, paired_lead, parser_for
 
+from headstart.base.arrays import Array
+from headstart.data.examples import Examples
 from headstart.data.kinds import Classification
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
@@ -28,6 +31,10 @@ PEERS = {f"peer_C={strength}": strength for strength in (0.1, 1, 10)}
 FILE = "head.csv"
 
 
+def peer_scores(embed: Callable[[Examples], Array], draw: Draw) -> dict[str, float]:
+    return {name: Peer(embed, draw.train, c).score(draw.test) for name, c in PEERS.items()}
+
+
 def measured(draw: Draw, features: Features) -> dict[str, float | None]:
     ours, winner = Ours(features, draw.train), ("ours",)
     state = SearchState(
@@ -43,7 +50,7 @@ def measured(draw: Draw, features: Features) -> dict[str, float | None]:
     right = np.array(ours.kind.classes)[probabilities.argmax(axis=1)] == np.array(draw.test.labels)
     return {
         "ours": ours.score(draw.test),
-        **{name: Peer(features, draw.train, c).score(draw.test) for name, c in PEERS.items()},
+        **peer_scores(features.embeddings, draw),
         **{f"estimate_{name}": value for name, value in vars(expected).items()},
         **{f"fourfold_{n}": getattr(curve[-1], n) if curve else None for n in vars(expected)},
         "calibration_error": calibration_error(probabilities.max(axis=1), right),

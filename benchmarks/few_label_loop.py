@@ -42,7 +42,7 @@ class ForSmallText:
 
     def __init__(self, model: Ours, rows: Examples) -> None:
         self._probabilities = model.probabilities(rows)
-        self._embeddings = Peer(model.features, model.train, 1).vectors(rows)
+        self._embeddings = Peer(model.features.embeddings, model.train, 1).vectors(rows)
 
     def predict_proba(self, rows: Array) -> Array:
         return self._probabilities[rows]
@@ -94,7 +94,7 @@ def flips_found(draw: Draw, features: Features) -> dict[str, float]:
     given, folds = ours.kind.matrix(rows).argmax(axis=1), KFold(10, shuffle=True, random_state=0)
     for strength in (1, 10):
         for weights in (None, "balanced"):
-            peer = Peer(features, rows, strength)
+            peer = Peer(features.embeddings, rows, strength)
             model, vectors = peer.model.set_params(class_weight=weights), peer.vectors(rows)
             probabilities = cross_val_predict(
                 model, vectors, given, cv=folds, method="predict_proba"

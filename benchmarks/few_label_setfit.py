@@ -14,7 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import machine
+import numpy as np
 import polars as pl
+from few_label_head import peer_scores, with_best_peer
 from few_label_targets import KEY, Draw, draws, measure_once, paired_lead, parser_for
 
 from headstart.data.formats.writing import write_json_lines
@@ -25,8 +27,8 @@ from headstart.models.encoding.devices import cpu_has_bfloat16
 from headstart.models.encoding.spec import EncoderSettings
 
 
-def setfit(draw: Draw, model: str, python: Path) -> dict[str, object]:
-    """With the encoder's prompt and our precision. It takes no pairs, so those are joined."""
+def setfit(draw: Draw, model: str, python: Path) -> tuple[dict[str, object], float]:
+    """Its scores and seconds, with the encoder's prompt and our precision. Pairs are joined."""
     encoder, kind = EncoderSettings(model).spec, Classification.fit(draw.train.labels, draw.target)
     texts, test = ([encoder.prompt + t for t in r.documents()] for r in (draw.train, draw.test))
     job = {"texts": texts, "test": test, "labels": kind.matrix(draw.train).argmax(1).tolist()}
@@ -37,13 +39,17 @@ def setfit(draw: Draw, model: str, python: Path) -> dict[str, object]:
         request.write_text(json.dumps({**job, "seed": draw.seed}))
         subprocess.run([python, script, request, answer], check=True, stdout=subprocess.DEVNULL)
         found = json.loads(answer.read_text())
-    predicted = [kind.classes[index] for index in found.pop("predicted")]
-    return {"setfit": kind.score(draw.test.labels, predicted), **found}
+    predicted = [kind.classes[index] for index in found["predicted"]]
+    embedded = {draw.train.digest: found["texts"], draw.test.digest: found["test"]}
+    scores = {"setfit": kind.score(draw.test.labels, predicted), "version": found["version"]}
+    # Its own head does not balance the classes as ours does, so it also gets one that does.
+    return scores | peer_scores(lambda rows: np.array(embedded[rows.digest]), draw), found[
+        "seconds"
+    ]
 
 
 def scored(draw: Draw, model: str, python: Path) -> dict[str, object]:
-    found = setfit(draw, model, python)
-    return {name: found[name] for name in ("setfit", "version")}
+    return setfit(draw, model, python)[0]
 
 
 def timed(draw: Draw, model: str, python: Path) -> dict[str, object]:
@@ -56,17 +62,20 @@ def timed(draw: Draw, model: str, python: Path) -> dict[str, object]:
     return {
         "search_seconds": run.seconds,
         "search_megabytes": run.peak_megabytes,
-        "setfit_seconds": setfit(draw, model, python)["seconds"],
+        "setfit_seconds": setfit(draw, model, python)[1],
     }
 
 
 def score_table(runs: pl.DataFrame) -> Table:
     lines = []
     for (rows,), same in sorted(runs.group_by("rows")):
-        means = [Number(100 * same[name].mean(), ".1f") for name in ("setfit", "search")]
-        ahead = (same["search"] > same["setfit"]).sum()
-        lines.append([rows, len(same), *means, *paired_lead(same, "search", "setfit"), ahead])
-    return Table("Macro-F1", ["rows", "runs", "SetFit", "search", "lead", "±", "ahead in"], lines)
+        for head, name in (("its own", "setfit"), ("balanced", "peer")):
+            both = with_best_peer(same)
+            means = [Number(100 * both[column].mean(), ".1f") for column in (name, "search")]
+            ahead = (both["search"] > both[name]).sum()
+            lines.append([rows, head, len(both), *means, *paired_lead(both, "search", name), ahead])
+    header = ["rows", "SetFit's head", "runs", "SetFit", "search", "lead", "±", "ahead in"]
+    return Table("Macro-F1", header, lines)
 
 
 def time_table(runs: pl.DataFrame) -> Table:

@@ -93,14 +93,13 @@ def shuffled(data: Path, target: str) -> Examples:
 
 def measure_once(path: Path, key: dict[str, object], measure: Callable[[], dict]) -> None:
     """Appends a row to the table unless it has one with this key, so a stopped run resumes."""
-    new = not path.exists()
-    if not new and pl.read_csv(path).filter(**key).height:
+    if path.exists() and pl.read_csv(path).filter(**key).height:
         return
     found = {n: round(v, 4) if isinstance(v, float) else v for n, v in measure().items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(
-            [[*key, *found]] * new + [[*key.values(), *found.values()]]
+            [[*key, *found]] * (file.tell() == 0) + [[*key.values(), *found.values()]]
         )
 
 

@@ -1,4 +1,4 @@
-"""Train SetFit at its defaults, in an environment of its own, and label the test rows."""
+"""Train SetFit at its defaults, in an environment of its own, and label and embed the rows."""
 
 import json
 import sys
@@ -24,6 +24,6 @@ with tempfile.TemporaryDirectory() as scratch:
         setfit.Trainer(model=model, args=arguments, train_dataset=rows).train()
     seconds = time.perf_counter() - start
 predicted = model.predict(request["test"], as_numpy=True, use_labels=False).tolist()
-answer.write_text(
-    json.dumps({"seconds": seconds, "predicted": predicted, "version": setfit.__version__})
-)
+found = {"seconds": seconds, "predicted": predicted, "version": setfit.__version__}
+found |= {name: model.encode(request[name]).tolist() for name in ("texts", "test")}
+answer.write_text(json.dumps(found))

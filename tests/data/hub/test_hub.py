@@ -129,7 +129,12 @@ def test_class_numbers_become_the_names_that_the_datasets_library_gives(hub):
         ("a.csv", "text,label\nhi,1\nho,0\nha,-1", card_with(["no", "yes"]), ("yes", "no", None)),
         ("a.csv", "text,label\nhi,1\nho,2", card_with(["1", "2", "3"]), ("1", "2")),
         ("a.csv", "text,label,label_text\nhi,1,yes\nho,0,no", None, ("yes", "no")),
-        ("a.jsonl.gz", gzip.compress(json_lines(numbered(2))), card_with("xy"), ("x", "y")),
+        (
+            "a.jsonl.gz",
+            gzip.compress(json_lines(numbered(2)), mtime=0),
+            card_with("xy"),
+            ("x", "y"),
+        ),
     ],
 )
 def test_text_files_get_their_class_names(file, content, card, labels, hub):
