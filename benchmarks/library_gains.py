@@ -23,7 +23,7 @@ from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 
 TARGETS = (
-    *("tagging/conll2000_chunking", "tagging/wnut17", "qa/subjqa_grocery", "qa/policyqa"),
+    *("tagging/conll2000_chunking", "tagging/wnut17", "qa/subjqa_grocery"),
     *("mixed/stsb", "topics/trec_is"),
 )
 #: A target that is in the library, or shares its texts with a source, does without that source.

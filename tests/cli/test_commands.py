@@ -80,7 +80,7 @@ def test_an_unknown_or_unreachable_model_exits_2(target, pool, offline):
         done = toy.run_command("rank", target, "--pool", pool, "--model", "no/model", **settings)
         hub.shutdown()
     assert done.returncode == 2
-    (line,) = done.stderr.splitlines()
+    (line,) = [line for line in done.stderr.splitlines() if not line.startswith("Reading sources")]
     assert "model 'no/model'" in line
 
 

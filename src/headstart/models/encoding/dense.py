@@ -47,7 +47,7 @@ class Dense(nn.Linear):
         return torch.ops.mkldnn._reorder_linear_weight(self.weight)
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim != 2 or not input.is_cpu:
+        if input.ndim != 2 or not input.is_cpu or torch.jit.is_tracing():
             return super().forward(input)
         dtype, rows = self.weight.dtype, len(input)
         direct = _ONEDNN and not self.weight.requires_grad and dtype != torch.float16
