@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.jit import is_tracing  # type: ignore[attr-defined]
 from torch.nn import functional
 
 #: oneDNN compiles a kernel for each new shape, so the tokens are rounded up to a multiple of this.
@@ -47,7 +48,7 @@ class Dense(nn.Linear):
         return torch.ops.mkldnn._reorder_linear_weight(self.weight)
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim != 2 or not input.is_cpu or torch.jit.is_tracing():
+        if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
         dtype, rows = self.weight.dtype, len(input)
         direct = _ONEDNN and not self.weight.requires_grad and dtype != torch.float16
