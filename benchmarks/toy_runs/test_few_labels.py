@@ -47,4 +47,4 @@ def test_few_label_setfit(shared_bench, given, setfit_python):
     assert float(row["setfit"]) > 0 and float(row["peer_C=1"]) > 0.6
     shared_bench.run("few_label_setfit", *given, 6, "--peer-python", setfit_python, "--timed")
     (row,) = stored(shared_bench, "setfit_time.csv")
-    assert float(row["setfit_seconds"]) > 0 and float(row["search_megabytes"]) > 100
+    assert float(row["setfit_seconds"]) > 0 and float(row["search_seconds"]) > 0

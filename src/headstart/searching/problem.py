@@ -102,8 +102,9 @@ def read_problem(
     )
     if pool.is_empty and listed is None and train:
         messages.warn(
-            f"No built-in library was made for {encoder.model}, so this trains without transfer. "
-            "Give --pool datasets to learn from, or a library from `headstart index --model`."
+            f"No built-in library was made for {encoder.model} and such a search, so this trains "
+            "without transfer. Give --pool datasets to learn from, or a library from "
+            "`headstart index --model`."
         )
     sources = [] if pool.is_empty else _sources(pool, target, settings)
     if kind is None:
