@@ -2,7 +2,8 @@
 
 With --data it trains SetFit (and resumes); without, it gives the stored tables. With --timed, the
 default `search` and SetFit have the machine in turn. The search is timed as a command, with an
-empty cache; SetFit only while it trains.
+empty cache; SetFit only while it trains. When it is not timed, its encoder skips the padding, which
+is more than half of its tokens and changes no gradient.
 """
 
 import json
@@ -27,7 +28,9 @@ from headstart.models.encoding.devices import cpu_has_bfloat16
 from headstart.models.encoding.spec import EncoderSettings
 
 
-def setfit(draw: Draw, model: str, python: Path) -> tuple[dict[str, object], float]:
+def setfit(
+    draw: Draw, model: str, python: Path, *, skip_padding: bool
+) -> tuple[dict[str, object], float]:
     """Its scores and seconds, with the encoder's prompt and our precision. Pairs are joined."""
     encoder, kind = EncoderSettings(model).spec, Classification.fit(draw.train.labels, draw.target)
     texts, test = ([encoder.prompt + t for t in r.documents()] for r in (draw.train, draw.test))
@@ -36,20 +39,19 @@ def setfit(draw: Draw, model: str, python: Path) -> tuple[dict[str, object], flo
     script = Path(__file__).parent / "peers" / "setfit_trainer.py"
     with tempfile.TemporaryDirectory() as scratch:
         request, answer = Path(scratch) / "request", Path(scratch) / "answer"
-        request.write_text(json.dumps({**job, "seed": draw.seed}))
+        request.write_text(json.dumps({**job, "seed": draw.seed, "skip_padding": skip_padding}))
         subprocess.run([python, script, request, answer], check=True, stdout=subprocess.DEVNULL)
         found = json.loads(answer.read_text())
     predicted = [kind.classes[index] for index in found["predicted"]]
     embedded = {draw.train.digest: found["texts"], draw.test.digest: found["test"]}
     scores = {"setfit": kind.score(draw.test.labels, predicted), "version": found["version"]}
     # Its own head does not balance the classes as ours does, so it also gets one that does.
-    return scores | peer_scores(lambda rows: np.array(embedded[rows.digest]), draw), found[
-        "seconds"
-    ]
+    scores |= peer_scores(lambda rows: np.array(embedded[rows.digest]), draw)
+    return scores, found["seconds"]
 
 
 def scored(draw: Draw, model: str, python: Path) -> dict[str, object]:
-    return setfit(draw, model, python)[0]
+    return setfit(draw, model, python, skip_padding=True)[0]
 
 
 def timed(draw: Draw, model: str, python: Path) -> dict[str, object]:
@@ -62,7 +64,7 @@ def timed(draw: Draw, model: str, python: Path) -> dict[str, object]:
     return {
         "search_seconds": run.seconds,
         "search_megabytes": run.peak_megabytes,
-        "setfit_seconds": setfit(draw, model, python)[1],
+        "setfit_seconds": setfit(draw, model, python, skip_padding=False)[1],
     }
 
 

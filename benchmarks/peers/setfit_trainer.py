@@ -9,9 +9,13 @@ from pathlib import Path
 import setfit
 import torch
 from datasets import Dataset
+from unpadded import skip_padding
 
 request, answer = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
 model = setfit.SetFitModel.from_pretrained(request["model"])
+body = model.model_body[0].auto_model
+if request["skip_padding"] and body.config.model_type == "bert":
+    skip_padding(body)
 rows = Dataset.from_dict({"text": request["texts"], "label": request["labels"]})
 with tempfile.TemporaryDirectory() as scratch:
     # Checkpoints and loggers would only add to its time.

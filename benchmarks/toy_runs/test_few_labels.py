@@ -1,5 +1,10 @@
+import copy
+import runpy
+
 import pytest
+import torch
 import toy
+from transformers import BertConfig, BertModel
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +53,22 @@ def test_few_label_setfit(shared_bench, given, setfit_python):
     shared_bench.run("few_label_setfit", *given, 6, "--peer-python", setfit_python, "--timed")
     (row,) = stored(shared_bench, "setfit_time.csv")
     assert float(row["setfit_seconds"]) > 0 and float(row["search_seconds"]) > 0
+
+
+def test_skipping_the_padding_keeps_a_peers_states_and_gradients(shared_bench):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "intermediate_size": 32, "num_hidden_layers": 2, "vocab_size": 50}
+    padded = BertModel(BertConfig(**sizes, initializer_range=0.5), add_pooling_layer=False)
+    joined = copy.deepcopy(padded.double().eval())
+    runpy.run_path(shared_bench.folder / "peers" / "unpadded.py")["skip_padding"](joined)
+    mask = torch.arange(9) < torch.tensor([[4], [9], [1]])
+    batch = {
+        "input_ids": torch.randint(50, mask.shape),
+        "token_type_ids": torch.randint(2, mask.shape),
+        "attention_mask": mask.long(),
+    }
+    found = []
+    for model in (padded, joined):
+        states = model(**batch).last_hidden_state[mask]
+        found.append([states, *torch.autograd.grad(states.pow(3).sum(), list(model.parameters()))])
+    torch.testing.assert_close(*found)
