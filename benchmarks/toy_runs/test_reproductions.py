@@ -1,6 +1,7 @@
 import importlib
 from collections import defaultdict
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import toy
 
 import headstart
 from headstart.models.presets import PRESETS
+from headstart.models.recipe import Schedule
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.research.built_in import stored
 
@@ -24,8 +26,13 @@ def test_reproduce_thesis(bench):
     assert "topics:wasserstein-1" in toy.read_csv(stored / "features.csv")[0]
 
 
-def test_the_thesis_at_its_preset_starts_with_a_pilot_and_resumes(bench, capsys):
-    bench.use_tiny_encoders(PRESETS["thesis"].model)
+def test_the_thesis_at_its_preset_starts_with_a_pilot_and_resumes(bench, capsys, monkeypatch):
+    thesis = PRESETS["thesis"]
+    bench.use_tiny_encoders(thesis.model)
+    # At the preset's rate a tiny encoder learns nothing, and only rounding tells its sources apart.
+    # The targets keep that rate, so the pilot still fails.
+    recipe = replace(thesis.recipe, source=Schedule(20, 8, 1e-2, 1e-2))
+    monkeypatch.setitem(PRESETS, "thesis", replace(thesis, recipe=recipe))
     sizes = {"train_rows": 10, "test_rows": 30, "unlabelled_rows": 10}
     bench.shrink("reproduce_thesis", PRESET_ROWS=sizes, PRESET_SEEDS=2)
     command = ("trec_is", "--preset", "thesis", "--tasks", 3, "--source-rows", 24)
