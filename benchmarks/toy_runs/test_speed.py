@@ -46,3 +46,9 @@ def test_training_speed(bench, peer_python):
     figures = bench.result("training")
     assert [len(scores) for scores in figures["scores"].values()] == [2, 2]
     assert len(figures["seconds_on_one_core"]) == 6
+
+
+def test_int8_layers(bench):
+    bench.use_tiny_encoders()
+    bench.run("int8_layers", "--data", bench.data("mixed/sst2", "mixed/trec"), "--rows", 20)
+    assert 0.9 < bench.result("int8_layers")["lowest_cosine"] < 1 - 1e-6
