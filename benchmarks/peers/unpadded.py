@@ -1,11 +1,23 @@
 """The same computation as a BERT's on a padded batch, without the work on the padding."""
 
 import torch
+from torch import Tensor, nn
 from transformers import AttentionInterface, BertModel
 from transformers.modeling_outputs import BaseModelOutput
 
 
-def _within_texts(_module, query, key, value, _mask, *, lengths, dropout, scaling, **_):
+def _within_texts(
+    _module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    _mask: None,
+    *,
+    lengths: list[int],
+    dropout: float,
+    scaling: float,
+    **_: object,
+) -> tuple[Tensor, None]:
     texts = zip(*(part.split(lengths, dim=2) for part in (query, key, value)), strict=True)
     attend = torch.nn.functional.scaled_dot_product_attention
     attended = [attend(*text, dropout_p=dropout, scale=scaling) for text in texts]
@@ -17,7 +29,9 @@ def skip_padding(model: BertModel) -> None:
     AttentionInterface.register("within_texts", _within_texts)
     model.set_attn_implementation("within_texts")
 
-    def forward(input_ids, attention_mask, token_type_ids=None, **_):
+    def forward(
+        input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None, **_: object
+    ) -> BaseModelOutput:
         real = attention_mask.bool()
         joined = model.embeddings(
             input_ids=input_ids[real][None],
