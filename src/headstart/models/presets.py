@@ -24,13 +24,14 @@ PRESETS = {
     # A search then trains every candidate as a grid does, so that the two can be compared.
     "grid": Preset(DEFAULT_MODEL, Recipe(), source_rows=2000, test_rows=1000),
     # Pugantsov (2024) gives the model, the adapters, the rate and the rows. Epochs, batch sizes,
-    # length and pooling are not published; these are the usual ones for BERT adapters.
+    # length and pooling are not published; these are usual ones for BERT adapters. At this rate,
+    # 50 rows need the many steps of a small batch.
     "thesis": Preset(
         "google-bert/bert-base-uncased",
         Recipe(
             Architecture(width=48, first_layer=0, pooling="cls"),
             source=Schedule(3, 32, 1e-4, 1e-4, max_length=128),
-            target=Schedule(15, 8, 1e-4, 1e-4, max_length=128),
+            target=Schedule(10, 2, 1e-4, 1e-4, max_length=128),
             dropout=True,
         ),
         source_rows=25_000,
