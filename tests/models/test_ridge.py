@@ -62,3 +62,13 @@ def test_calibration_finds_the_scale_that_drew_the_labels(scale):
     logits = rng.normal(size=(4000, 3))
     labels = rng.multinomial(1, softmax(scale * logits, axis=1)).argmax(axis=1)
     assert logit_scale(logits, labels) == pytest.approx(scale, rel=0.12)
+
+
+def test_stand_ins_are_in_every_subset_and_are_not_predicted():
+    """No row has the last class, which only its stand-in can bring to the rows that lie on it."""
+    labels, vectors = np.arange(24) % 2, np.eye(27)
+    vectors[:12] = 3 * vectors[-1]
+    found = predictions_from_subsets(vectors, np.r_[labels, 0, 1, 2], 3, [], stand_ins=3)
+    assert found.shape == (2, 16, 24)
+    assert (found[:, :, :12] == 2).any()
+    assert not (predictions_from_subsets(vectors[:24], labels, 3, []) == 2).any()

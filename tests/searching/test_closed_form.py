@@ -132,6 +132,27 @@ def test_a_named_class_without_rows_is_kept_and_named(search):
         search([row["text"] for row in ROWS], classes="0,1", out="codes")
 
 
+@pytest.mark.parametrize("unlabelled", [0, 90])
+def test_a_class_without_rows_is_learnt_from_its_description(search, unlabelled):
+    words = {"food": toy.FOODS, "sport": toy.SPORTS, "film": toy.FILMS}
+    classes = {name: " ".join(clues) for name, clues in words.items()}
+    texts = [row["text"] for row in toy.rows(unlabelled, words, seed=3)] or None
+    found = search(toy.topics(60), classes=classes, unlabelled=texts)
+    predicted = headstart.load(found.model_folder).predict(
+        [row["text"] for row in toy.rows(40, {"film": toy.FILMS})]
+    )
+    assert list(predicted).count("film") > 20
+    assert found.cv_score > 0.5 and found.learning_curve
+
+
+def test_many_classes_of_one_row_suggest_naming_the_rest(search):
+    rows = [*ROWS, *({"text": word, "label": f"about {word}"} for word in toy.FOODS[:3])]
+    (warning,) = (text for text in search(rows).warnings if "--classes" in text)
+    assert warning.startswith("3 classes have only one row") and "about 11% of new" in warning
+    for found in (search(rows[:-1], out="two"), search(rows, classes="pos,neg", out="named")):
+        assert not any("--classes" in text for text in found.warnings)
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -92,6 +92,8 @@ def read_problem(
             "Without labels, --classes needs names or descriptions in words, and no --tuning or "
             "--preset."
         )
+    if closed_form and target.descriptions and inputs.classes is None:
+        target.warn_of_missing_classes(messages)
     summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(closed_form=closed_form)
     encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
     # Names alone give nothing by which to judge a source.

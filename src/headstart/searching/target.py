@@ -19,6 +19,9 @@ from headstart.pools.sources import Source
 from headstart.profiles.profile import Profile
 from headstart.profiles.profiler import target_profile
 
+#: Below either, classes that the rows lack cost too little to speak of.
+_FEWEST_SINGLE_ROWS, _LEAST_MISSING_SHARE = 3, 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
@@ -67,6 +70,16 @@ class Target:
                 messages.warn(
                     f"Test labels that the model lacks count as errors: {listing(unseen)}."
                 )
+
+    def warn_of_missing_classes(self, messages: Messages) -> None:
+        """Their share of new texts is about that of the rows alone in their class (Good 1953)."""
+        single = sum(rows == 1 for rows in Classification.counts(self.train.labels).values())
+        if single >= max(_FEWEST_SINGLE_ROWS, _LEAST_MISSING_SHARE * len(self.train)):
+            messages.warn(
+                f"{single} classes have only one row. If the rows are a random sample, about "
+                f"{single / len(self.train):.0%} of new texts are of classes that they lack. "
+                "Name all the classes with --classes, and the model can give those too."
+            )
 
 
 def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:

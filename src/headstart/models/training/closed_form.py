@@ -31,6 +31,8 @@ USUAL_SCALE = 7.0
 #: Less, so that rows which the head already gets right still move the adapters.
 TUNING_SCALE = 4.0
 _NAME_PRIOR, _SOURCE_HEAD_PRIOR = (1.0, 0.3), (0.3, 0.3)
+#: Of a name that stands in for a row, where the rows' is one.
+_STAND_IN_SPREAD = 0.6
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,12 @@ class HeadFit:
 class _Solution:
     """A head on the rows' `vectors`, less their `centre`; `prior` is the part of its `weight` that
     the names and a source's head give. `factors` scale the columns for the penalty.
+
+    `labels` are those of the `vectors`, which end with any names that stand in for rows.
     """
 
     vectors: Array
+    labels: Array
     centre: Array
     factors: Array
     prior: Array
@@ -103,14 +108,16 @@ class ClosedForm:
         vectors, factors = (t.cpu().double().numpy() for t in (raw, pooler.scales(raw)))
         centre = vectors.mean(axis=0)
         vectors -= centre
-        last = vectors[:, pooler.last_mean]
-        known = [*self._name_directions(last, centre[pooler.last_mean]), *self._source_head()]
+        names, last = self._name_vectors(centre), vectors[:, pooler.last_mean]
+        known = [*_name_directions(names[:, pooler.last_mean], last), *self._source_head()]
+        stand_ins, labelled = self._stand_ins(names, factors), len(self._labels)
+        vectors = np.vstack([vectors, stand_ins])
+        labels, last = np.r_[self._labels, : len(stand_ins)], vectors[:, pooler.last_mean]
         priors = [PriorMean(last @ directions.T, *belief) for directions, belief in known]
-        labels = self._labels
-        if len(labels):
+        if labelled:
             with threadpool_limits(1, user_api="blas"):
                 fit = fit_ridge(vectors * factors, labels, classes, priors)
-            scale = scale or logit_scale(fit.left_out, labels, USUAL_SCALE)
+            scale = scale or logit_scale(fit.left_out[:labelled], self._labels, USUAL_SCALE)
         else:
             nothing = np.zeros((classes, len(centre)))
             strengths = np.array([prior.strength for prior in priors])
@@ -119,11 +126,13 @@ class ClosedForm:
         for strength, (directions, _) in zip(fit.strengths, known, strict=True):
             prior[:, pooler.last_mean] += strength * directions
         weight = prior + fit.weight * factors
-        self._set(_Solution(vectors, centre, factors, prior, weight, fit.bias, scale))
+        self._set(_Solution(vectors, labels, centre, factors, prior, weight, fit.bias, scale))
 
         def from_subsets() -> Array:
             with threadpool_limits(1, user_api="blas"):
-                found = predictions_from_subsets(vectors * factors, labels, classes, priors)
+                found = predictions_from_subsets(
+                    vectors * factors, labels, classes, priors, len(stand_ins)
+                )
             return found[:, :, self._copy_of]
 
         return HeadFit(scale * fit.left_out[self._copy_of], scale, from_subsets)
@@ -134,15 +143,15 @@ class ClosedForm:
         `first` is the fit from before any tuning, the only one whose rows were truly left out.
         Where none of its own rows has a label, it learns from those.
         """
-        found, labels, pooler = self._solution, self._labels, self._network.pooler
+        found, pooler = self._solution, self._network.pooler
         assert found is not None and pooler is not None
-        others = found.vectors
+        others, labels = found.vectors, found.labels
         if len(labels):
             raw = pooler.vectors(self._means_of(self._network, unlabelled))
             others = raw.cpu().double().numpy() - found.centre
         scores, classes = others @ found.weight.T + found.bias, len(found.bias)
         left_out = first.left_out[np.unique(self._copy_of, return_index=True)[1]] / first.scale
-        guessed = pseudo_labels(scores, left_out, labels)
+        guessed = pseudo_labels(scores, left_out, self._labels)
         vectors = np.vstack([found.vectors[: len(labels)], others])
         targets = np.vstack([np.eye(classes)[labels], guessed]) - 1 / classes
         weights = np.r_[class_weights(labels) if len(labels) else [], pseudo_weights(guessed)]
@@ -164,15 +173,23 @@ class ClosedForm:
         for parameter in self._network.head.parameters():
             parameter.data *= factor
 
-    def _name_directions(
-        self, last: Array, centre: Array
-    ) -> Iterator[tuple[Array, tuple[float, float]]]:
-        """From the middle of the texts towards each class's name."""
-        if self._names:
-            means = self._means_of(self._network, self._names)
-            towards = unit(means[:, -1, 0].cpu().double().numpy() - centre)
-            spread = max(float(np.sqrt(last.var(axis=0).sum())), 1e-3)
-            yield (towards - towards.mean(axis=0)) / spread, _NAME_PRIOR
+    def _name_vectors(self, centre: Array) -> Array:
+        pooler = self._network.pooler
+        if not (pooler and self._names):
+            return np.empty((0, len(centre)))
+        names = pooler.vectors(self._means_of(self._network, self._names))
+        return names.cpu().double().numpy() - centre
+
+    def _stand_ins(self, names: Array, factors: Array) -> Array:
+        """Where some class has no row, each name counts as a row of its class.
+
+        As a mere prior, its name would be outvoted by rows that all deny that class.
+        """
+        if not 0 < len(set(self._labels)) < len(names):
+            return names[:0]
+        # What all names share only tells them from texts.
+        names = names - names.mean(axis=0)
+        return names * _STAND_IN_SPREAD / _spread(names * factors)
 
     def _source_head(self) -> Iterator[tuple[Array, tuple[float, float]]]:
         start, kind = self._start, self._network.kind
@@ -184,3 +201,14 @@ class ClosedForm:
             directions = np.zeros((kind.outputs, shared.shape[1]))
             directions[ours] = (shared - shared.mean(axis=0)) / USUAL_SCALE
             yield directions, _SOURCE_HEAD_PRIOR
+
+
+def _name_directions(names: Array, texts: Array) -> Iterator[tuple[Array, tuple[float, float]]]:
+    """From the middle of the texts towards each class's name."""
+    if len(names):
+        towards = unit(names)
+        yield (towards - towards.mean(axis=0)) / _spread(texts), _NAME_PRIOR
+
+
+def _spread(vectors: Array) -> float:
+    return max(float(np.sqrt(vectors.var(axis=0).sum())), 1e-3)

@@ -61,20 +61,23 @@ def weighted_ridge(vectors: Array, targets: Array, weights: Array) -> tuple[Arra
 
 
 def predictions_from_subsets(
-    vectors: Array, labels: Array, classes: int, priors: Sequence[PriorMean]
+    vectors: Array, labels: Array, classes: int, priors: Sequence[PriorMean], stand_ins: int = 0
 ) -> Array:
-    """[halvings, draws, rows]: each row's held-out class, from a half, a quarter, an eighth."""
-    rows, rng = len(labels), np.random.default_rng(0)
+    """[halvings, draws, rows]: each row's held-out class, from a half, a quarter, an eighth.
+
+    The last `stand_ins` vectors are no rows: they are in every subset, and are not predicted.
+    """
+    rows, rng = len(labels) - stand_ins, np.random.default_rng(0)
     sizes = [rows >> n for n in range(1, _MOST_HALVINGS + 1) if rows >> n >= _FEWEST_IN_A_SUBSET]
     found = np.empty((len(sizes), np.clip(_DRAWN_ROWS // rows, 1, _MOST_DRAWS), rows), np.int32)
     for halving, draw in np.ndindex(found.shape[:2]):
-        kept = rng.permutation(rows)[: sizes[halving]]
+        kept = np.r_[rng.permutation(rows)[: sizes[halving]], rows : len(labels)]
         known = [replace(prior, scores=prior.scores[kept]) for prior in priors]
         fit = fit_ridge(vectors[kept], labels[kept], classes, known)
         scores = vectors @ fit.weight.T + fit.bias
         scores += sum(s * prior.scores for s, prior in zip(fit.strengths, priors, strict=True))
         scores[kept] = fit.left_out
-        found[halving, draw] = scores.argmax(axis=1)
+        found[halving, draw] = scores[:rows].argmax(axis=1)
     return found
 
 
