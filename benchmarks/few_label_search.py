@@ -65,15 +65,18 @@ def candidates(target: Target, model: str) -> list[Candidate]:
     ]
 
 
-def full_grid(train: Path, test: Path, seed: int, model: str) -> tuple[Target, list[Array]]:
-    """Each candidate's logits for the test rows, once tuned. The search has cached some."""
-    messages = Messages(quiet=True)
+def target_of(train: Path, test: Path, seed: int) -> Target:
     unset = dict.fromkeys(("pool", "unlabelled", "classes"))
     inputs = Inputs(target=train, test=test, exclusions=Exclusions(), **unset)
-    target = read_target(inputs, seed, messages)
+    return read_target(inputs, seed, Messages(quiet=True))
+
+
+def full_grid(train: Path, test: Path, seed: int, model: str) -> tuple[Target, list[Array]]:
+    """Each candidate's logits for the test rows, once tuned. The search has cached some."""
+    target = target_of(train, test, seed)
     rows = (target.train, target.test, target.kind, 1, seed)
     folds = LeaveOneOut(*rows, target.descriptions, target.train.take([]))
-    with Scheduler(Hardware(workers=1), messages) as scheduler:
+    with Scheduler(Hardware(workers=1), Messages(quiet=True)) as scheduler:
         jobs = map(folds.final, candidates(target, model))
         return target, [scheduler.apply(job).arrays[OUTPUTS] for job in jobs]
 

@@ -30,6 +30,9 @@ TARGETS = {
         "financial_phrasebank gold_price_direction media_bias medical_question_pairs meld_emotion "
         "peer_review_acts suggestions support_strategies switchboard_acts technical_debt"
     ),
+    # Neither set above has such tasks. These two are for development.
+    "long-texts": "bbc_news newsgroups20 reuters8",
+    "many-classes": "banking77 clinc150",
     "language-development": (
         "de_formality it_subjectivity ja_nli ko_hate ru_acceptability sw_sentiment th_topics "
         "tr_intents"

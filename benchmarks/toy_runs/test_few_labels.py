@@ -6,6 +6,9 @@ import torch
 import toy
 from transformers import BertConfig, BertModel
 
+from headstart.data.dataset import Data
+from headstart.data.loading import load_task
+
 
 @pytest.fixture(scope="module")
 def given(shared_bench):
@@ -31,6 +34,23 @@ def test_few_label_library_size(shared_bench, given):
     shared_bench.run("few_label_library_size", *given, 12, few_sources=lambda _: ["mr", "subj"])
     (row,) = stored(shared_bench, "library_size.csv")
     assert float(row["few"]) > 0.6 and float(row["commercial"]) > 0.6
+
+
+def test_few_label_classes(shared_bench, given):
+    shared_bench.run("few_label_classes", *given, 12)
+    rows = stored(shared_bench, "classes.csv")
+    assert [row["named"] for row in rows] == ["False", "True"]
+    assert all(float(row["search"]) > 0.6 for row in rows)
+
+
+def test_few_label_mixtures(shared_bench, given):
+    shared_bench.data("mixed/mr")
+    toy_source = load_task(Data("data/mixed/mr.jsonl.gz"))
+    sizes = {"ROWS": 24, "MIXED_SOURCES": 2, "source": lambda *_: toy_source}
+    shared_bench.run("few_label_mixtures", *given, 12, **sizes)
+    (row,) = stored(shared_bench, "mixtures.csv")
+    assert len(row["ranked"].split()) == 2
+    assert all(float(row[start]) > 0.6 for start in ("start", "mixture", "best"))
 
 
 def test_few_label_loop(shared_bench, given):

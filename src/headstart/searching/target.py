@@ -77,8 +77,9 @@ class Target:
         if single >= max(_FEWEST_SINGLE_ROWS, _LEAST_MISSING_SHARE * len(self.train)):
             messages.warn(
                 f"{single} classes have only one row. If the rows are a random sample, about "
-                f"{single / len(self.train):.0%} of new texts are of classes that they lack. "
-                "Name all the classes with --classes, and the model can give those too."
+                f"{single / len(self.train):.0%} of new texts are of classes that they lack, "
+                "and the estimate, which leaves those out, is too high. Name all the classes with "
+                "--classes, and the model can give those too."
             )
 
 
