@@ -7,21 +7,26 @@ of the best source alone. Each start is then tuned on the target as a search's w
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from few_label_library_size import built_in
 from few_label_search import candidates, target_of, written
-from few_label_targets import TARGETS, Draw, draws, measure_once, paired_lead, parser_for
+from few_label_targets import (
+    TARGETS,
+    Draw,
+    draws,
+    measure_once,
+    paired_lead,
+    parser_for,
+    task_named,
+)
 
 import headstart
-from headstart.data.dataset import Data
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
-from headstart.data.loading import load_task
-from headstart.data.task import Task
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 from headstart.display.progress import Messages
@@ -43,15 +48,10 @@ def shares(ranked: list[str]) -> dict[str, float]:
     return dict(zip(ranked, (weights / weights.sum()).tolist(), strict=True))
 
 
-@cache
-def source(data: Path, name: str) -> Task:
-    return load_task(Data(next(data.glob(f"*/{name}.jsonl*"))))
-
-
 def learnt_on(start: Candidate, data: Path, mixture: Mapping[str, float]) -> TrainJob:
     tasks: list[tuple[Examples, Kind]] = []
     for name, share in mixture.items():
-        task = source(data, name)
+        task = task_named(data, name)
         rows = task.sample(task.training(), round(share * ROWS), SOURCE_SEED)
         tasks.append((rows, task.describe(rows)))
     # Only a job with several tasks is trained as the start was, so one source goes in two halves.

@@ -15,6 +15,7 @@ from headstart.base.arrays import Array
 from headstart.data.dataset import Data
 from headstart.data.examples import Examples
 from headstart.data.loading import load_task
+from headstart.data.task import Task
 from headstart.display.document import Cell, Number
 from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL
 
@@ -89,8 +90,12 @@ def draws(given: argparse.Namespace) -> Iterable[Draw]:
 
 
 @cache
+def task_named(data: Path, name: str) -> Task:
+    return load_task(Data(next(data.glob(f"*/{name}.jsonl*"), data / name)))
+
+
 def shuffled(data: Path, target: str) -> Examples:
-    rows = load_task(Data(next(data.glob(f"*/{target}.jsonl*")))).rows
+    rows = task_named(data, target).rows
     return rows.take(np.random.default_rng(0).permutation(len(rows)))
 
 

@@ -56,7 +56,7 @@ def mixed(data: Path, out: Path) -> None:
         return load_task(Data(next(data.glob(f"*/{name}.jsonl.gz"), data / name)))
 
     targets = {name: _halves(read(name), rows) for name, rows in MIXED_TARGETS.items()}
-    _write(out, {name: read(name) for name in MIXED_SOURCES}, targets)
+    write_pool(out, {name: read(name) for name in MIXED_SOURCES}, targets)
 
 
 def huffpost(data: Path, out: Path) -> None:
@@ -80,7 +80,7 @@ def crisis(data: Path, out: Path) -> None:
         name: load_task(Data(rows.filter(domain=name).select("text", "label"))) for name in events
     }
     targets = {name: _halves(tasks[name], FEW_ROWS) for name in events[SOURCE_EVENTS:]}
-    _write(out, {name: tasks[name] for name in events[:SOURCE_EVENTS]}, targets)
+    write_pool(out, {name: tasks[name] for name in events[:SOURCE_EVENTS]}, targets)
 
 
 POOLS = {"mixed": mixed, "huffpost": huffpost, "crisis": crisis}
@@ -92,7 +92,7 @@ def _halves(task: Task, rows: int) -> tuple[Examples, Examples]:
     return train, task.sample(rest.where(~copies_of(train, rest)), TEST_ROWS, 0)
 
 
-def _write(
+def write_pool(
     out: Path, sources: dict[str, Task], targets: dict[str, tuple[Examples, Examples]]
 ) -> None:
     """No source keeps a text of any target, so one model of each source serves them all."""

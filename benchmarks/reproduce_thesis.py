@@ -20,6 +20,8 @@ from headstart.ranking.selectors.feature_sets import feature_names, representati
 STORED = Path(__file__).parent / "thesis"
 SHOTS = ("zero-shot", "few-shot")
 PRESET_ROWS, PRESET_SEEDS = {"train_rows": 100, "test_rows": 300, "unlabelled_rows": 250}, 3
+#: HuffPost's sections have 900 rows each, which leaves a source about this many.
+PRESET_TASKS, PRESET_SOURCE_ROWS = 6, 1000
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,18 @@ def write_tasks(name: str, plan: Collection, data: Path, out: Path) -> None:
     headstart.split(collection, by=plan.by, out=out, tasks=plan.tasks, **sizes)
 
 
-def at_preset(plan: Collection, tasks: int, source_rows: int) -> Collection:
+def at_preset(
+    plan: Collection, tasks: int = PRESET_TASKS, source_rows: int = PRESET_SOURCE_ROWS
+) -> Collection:
     """The thesis's own model and recipe. DCE and PWE then see all of a source's rows."""
     sizes = {"tasks": tasks, "source_rows": source_rows, **PRESET_ROWS}
     own = {"preset": "thesis", "max_length": None, "sample": 0, "seeds": PRESET_SEEDS}
     return replace(plan, settings=SHOTS, **sizes, **own)
+
+
+def stored_folder(name: str, plan: Collection) -> Path:
+    size = f"-bert-{plan.tasks}x{plan.source_rows}" if plan.preset == "thesis" else ""
+    return STORED / f"{name}{size}"
 
 
 def pilot(plan: Collection, tasks: Path, work: Path) -> dict[str, float]:
@@ -158,14 +167,14 @@ def main() -> None:
     parser.add_argument("--pipeline", default=DEFAULT_PIPELINE, help="spaCy's")
     parser.add_argument("--preset", choices=("default", "thesis"), default="default")
     own = parser.add_argument_group("with --preset thesis")
-    own.add_argument("--tasks", type=int, default=6)
-    own.add_argument("--source-rows", type=int, default=1000)
+    own.add_argument("--tasks", type=int, default=PRESET_TASKS)
+    own.add_argument("--source-rows", type=int, default=PRESET_SOURCE_ROWS)
     own.add_argument("--anyway", action="store_true", help="go on if the pilot learns nothing")
     given = parser.parse_args()
-    plan, stored = COLLECTIONS[given.collection], STORED / given.collection
+    plan = COLLECTIONS[given.collection]
     if given.preset == "thesis":
         plan = at_preset(plan, given.tasks, given.source_rows)
-        stored = STORED / f"{given.collection}-bert-{given.tasks}x{given.source_rows}"
+    stored = stored_folder(given.collection, plan)
     if given.data:
         measure(plan, stored, given)
     elif not (stored / "features.csv").exists():

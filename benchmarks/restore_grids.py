@@ -12,6 +12,7 @@ from pathlib import Path
 
 import few_shot_distilbert
 import few_shot_pools
+import library_grid
 import polars as pl
 import reproduce_thesis
 import reproduce_vu
@@ -27,9 +28,10 @@ from headstart.research.grids.folder import CellId, GridFolder
 from headstart.research.grids.planning import GridDesign, Planner
 from headstart.research.grids.settings import find_setting
 
-PRESET = PRESETS["default"]
 CREDITS = {
-    **dict.fromkeys(("mixed", "vu"), "Many authors, listed in benchmarks/data_sources.toml"),
+    **dict.fromkeys(
+        ("mixed", "vu", "library"), "Many authors, listed in benchmarks/data_sources.toml"
+    ),
     "huffpost": "Misra 2018; the subset of Bao et al. 2020",
     "crisis": "Olteanu, Vieweg and Castillo 2015",
     "amazon_fdu": "Blitzer et al. 2007; Liu, Qiu and Huang 2017",
@@ -44,11 +46,12 @@ class MeasuredGrid:
     stored: Path
     credit: str
     write_tasks: Callable[[Path, Path], list[Path] | None]
-    model: str = PRESET.model
+    model: str | None = None
     max_length: int | None = None
     source_rows: int | None = None
     target_rows: int | None = None
-    test_rows: int = PRESET.test_rows
+    test_rows: int | None = None
+    preset: str = "default"
 
 
 def measured_grids() -> dict[str, MeasuredGrid]:
@@ -56,6 +59,12 @@ def measured_grids() -> dict[str, MeasuredGrid]:
         reproduce_vu.write_sources(data, out)
         return [reproduce_vu.locate(data, name) for name in reproduce_vu.TARGETS]
 
+    def of_thesis(name: str, plan: reproduce_thesis.Collection) -> MeasuredGrid:
+        stored = reproduce_thesis.stored_folder(name, plan)
+        write = partial(reproduce_thesis.write_tasks, name, plan)
+        return MeasuredGrid(stored, CREDITS[name], write, None, plan.max_length, preset=plan.preset)
+
+    huffpost = reproduce_thesis.COLLECTIONS["huffpost"]
     pools, other = few_shot_pools.POOLS, few_shot_distilbert
     return {
         **{n: MeasuredGrid(few_shot_pools.STORED / n, CREDITS[n], pools[n]) for n in pools},
@@ -63,15 +72,12 @@ def measured_grids() -> dict[str, MeasuredGrid]:
             few_shot_pools.STORED / other.NAME, CREDITS[other.POOL], pools[other.POOL], other.MODEL
         ),
         "vu": MeasuredGrid(reproduce_vu.STORED, CREDITS["vu"], vu_tasks, **reproduce_vu.SIZES),
+        "library": MeasuredGrid(library_grid.STORED, CREDITS["library"], library_grid.write_tasks),
         **{
-            f"thesis-{name}": MeasuredGrid(
-                reproduce_thesis.STORED / name,
-                CREDITS[name],
-                partial(reproduce_thesis.write_tasks, name, plan),
-                max_length=plan.max_length,
-            )
+            f"thesis-{name}": of_thesis(name, plan)
             for name, plan in reproduce_thesis.COLLECTIONS.items()
         },
+        "thesis-huffpost-bert": of_thesis("huffpost", reproduce_thesis.at_preset(huffpost)),
     }
 
 
@@ -80,17 +86,18 @@ def restore(grid: MeasuredGrid, data: Path, out: Path) -> None:
         CellId(row["setting"], row["target"], row["source"], row["seed"]): row["score"]
         for row in pl.read_csv(grid.stored / "scores.csv").to_dicts()
     }
-    encoder = EncoderSettings(grid.model, max_length=grid.max_length).spec
+    preset = PRESETS[grid.preset]
+    encoder = EncoderSettings(grid.model or preset.model, max_length=grid.max_length).spec
     design = GridDesign(
         encoder=encoder,
-        recipe=with_own_pooling(PRESET.recipe, encoder.checkpoint),
+        recipe=with_own_pooling(preset.recipe, encoder.checkpoint),
         settings=[
-            find_setting(name, grid.source_rows, PRESET.source_rows, grid.target_rows)
+            find_setting(name, grid.source_rows, preset.source_rows, grid.target_rows)
             for name in dict.fromkeys(place.setting for place in scores)
         ],
         seeds=sorted({place.seed for place in scores}),
         source_seeds=1,
-        test_rows=grid.test_rows,
+        test_rows=grid.test_rows or preset.test_rows,
         data_seed=0,
     )
     folder = GridFolder(out)
@@ -105,7 +112,7 @@ def restore(grid: MeasuredGrid, data: Path, out: Path) -> None:
     folder.save_tasks(replace(plan.tasks, planned=list(scores)))
     for cell in cells:
         folder.save_cell(cell)
-    settings = {**encoder.for_record(), "preset": "default", "recipe": asdict(design.recipe)}
+    settings = {**encoder.for_record(), "preset": grid.preset, "recipe": asdict(design.recipe)}
     RECORD.write(out / RECORD_FILE, RunRecord.now("grid", digest(settings), settings, {}))
 
 

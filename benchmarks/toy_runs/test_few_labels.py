@@ -46,7 +46,7 @@ def test_few_label_classes(shared_bench, given):
 def test_few_label_mixtures(shared_bench, given):
     shared_bench.data("mixed/mr")
     toy_source = load_task(Data("data/mixed/mr.jsonl.gz"))
-    sizes = {"ROWS": 24, "MIXED_SOURCES": 2, "source": lambda *_: toy_source}
+    sizes = {"ROWS": 24, "MIXED_SOURCES": 2, "task_named": lambda *_: toy_source}
     shared_bench.run("few_label_mixtures", *given, 12, **sizes)
     (row,) = stored(shared_bench, "mixtures.csv")
     assert len(row["ranked"].split()) == 2

@@ -1,4 +1,5 @@
 import importlib
+import shutil
 from collections import defaultdict
 from copy import copy
 from dataclasses import replace
@@ -57,13 +58,34 @@ def test_reproduce_vu(bench):
     assert len(toy.read_csv(bench.folder / "vu" / "scores.csv")) == 12
 
 
+def test_the_library_grid_resumes_from_its_scores_and_is_restored(bench):
+    bench.use_tiny_encoders()
+    shutil.rmtree(bench.folder / "few_shot" / "library", ignore_errors=True)
+    data = bench.data("mixed/sst2", "mixed/imdb", "mixed/trec", "mixed/atis")
+    draws = ["--targets", "trec", "atis", "--rows", "20", "--test-rows", "20", "--seeds", "0"]
+    bench.shrink("few_shot_pools", SOURCE_ROWS=24)
+    bench.shrink("library_grid", DRAWS=draws, source_names=lambda: ["sst2", "imdb"])
+    bench.run("library_grid", "--data", data)
+    path = bench.folder / "few_shot" / "library" / "scores.csv"
+    whole = toy.read_csv(path)
+    assert [row["target"] for row in whole] == ["atis"] * 3 + ["trec"] * 3
+
+    toy.write(path, whole[:3])
+    bench.run("library_grid", "--data", data, "--work", "elsewhere")
+    assert toy.read_csv(path) == whole
+    assert [folder.name for folder in Path("elsewhere/grids").iterdir()] == ["trec"]
+    bench.run("restore_grids", "--data", data, "--out", "rows", "--grid", "library")
+    assert len(headstart.evaluate("rows/library", method="tfidf").rankings) == 4
+
+
 def test_a_measured_grid_is_restored_shipped_and_evaluated(bench, monkeypatch):
     bench.use_tiny_encoders()
     small = importlib.import_module("reproduce_thesis").Collection(
         "label", 3, 24, 56, ("few-shot",), test_rows=30, unlabelled_rows=10
     )
     data, name = bench.data("topics/trec_is"), "thesis-trec_is"
-    bench.run("reproduce_thesis", "trec_is", "--data", data, COLLECTIONS={"trec_is": small})
+    collections = {"trec_is": small, "huffpost": small}
+    bench.run("reproduce_thesis", "trec_is", "--data", data, COLLECTIONS=collections)
     bench.run("restore_grids", "--data", data, "--out", "rows", "--grid", name)
     assert not headstart.evaluate(f"rows/{name}", method="tfidf").savings
     monkeypatch.setattr(stored, "FOLDER", Path("shipped"))
