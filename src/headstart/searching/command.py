@@ -80,7 +80,7 @@ def search(
             or its validation split, if it has one.
         pool: As for `rank`; or `none`, to train without transfer.
         classes: The classes' names, as a list or as `a,b,c`; or with descriptions, as a dict or a
-            file. They guide the model, and for a target without labels they are all it has.
+            file. They guide the model, and are all that it has of a class without rows.
         effort: `low` tunes nothing on the target, and `high` also tries a base-size encoder.
         model: One encoder or several to choose among. Only the first learns from the pool.
         top: How many of the best-ranked sources to train. By default three, and more while the
