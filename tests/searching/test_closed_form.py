@@ -137,7 +137,9 @@ def test_a_class_without_rows_is_learnt_from_its_description(search, unlabelled)
     words = {"food": toy.FOODS, "sport": toy.SPORTS, "film": toy.FILMS}
     classes = {name: " ".join(clues) for name, clues in words.items()}
     texts = [row["text"] for row in toy.rows(unlabelled, words, seed=3)] or None
-    found = search(toy.topics(60), classes=classes, unlabelled=texts)
+    test = toy.rows(30, words, seed=7)
+    found = search(toy.topics(60), classes=classes, unlabelled=texts, test=test)
+    assert not any("count as errors" in text for text in found.warnings)
     predicted = headstart.load(found.model_folder).predict(
         [row["text"] for row in toy.rows(40, {"film": toy.FILMS})]
     )

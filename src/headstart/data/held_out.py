@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from headstart.base.errors import HeadstartError, counted, listing
+from headstart.base.errors import HeadstartError, counted
 from headstart.data.columns import Columns
 from headstart.data.dataset import Data, as_data, path_of, with_defaults
 from headstart.data.examples import Examples
@@ -82,7 +82,7 @@ def training_and_test(
 ) -> tuple[Examples, Examples | None, Fingerprints]:
     """Also the fingerprints of every text of the target, used or not."""
     train, texts = task.training(), Fingerprints.of(task.rows)
-    kind, held_split, path = task.describe(train), task.held_out(), test and path_of(test)
+    held_split, path = task.held_out(), test and path_of(test)
     if test is None or (held_split and path and path == path_of(target)):
         if held_split is None:
             if set(task.splits) - {TRAIN, UNLABELLED}:
@@ -101,8 +101,6 @@ def training_and_test(
             messages.warn(
                 f"{task.name}: Not using {counted(unused, 'row')} outside its train split."
             )
-    if unseen := kind.unseen(rows.labels):
-        messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
     return without_copies(train, rows, messages), rows, texts
 
 

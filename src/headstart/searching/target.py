@@ -96,6 +96,8 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
         texts = Fingerprints.union(Fingerprints.of(part.rows) for part in (task, tested) if part)
     profile = target_profile(task, train, task.unlabelled(), seed)
     kind = _with_named_classes(task, profile.kind, list(named)) if named else profile.kind
+    if kind and rows and train and (unseen := kind.unseen(rows.labels)):
+        messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
     descriptions = descriptions_of(kind.classes, named) if isinstance(kind, Classification) else ()
     return Target(task, train, rows, tested, texts, profile, kind, descriptions)
 
