@@ -10,7 +10,7 @@ from headstart import HeadstartError
 from headstart.base import storage
 from headstart.research.grids.settings import find_setting
 from headstart.runtime import running
-from headstart.runtime.jobs import SOURCE_TRAINING
+from headstart.runtime.jobs import SOURCE_TRAINING, ApplyJob
 
 
 @pytest.fixture
@@ -63,6 +63,14 @@ def test_zero_shot_applies_the_sources_head_where_labels_agree(grid, tmp_path):
         True,
     )
     assert "Left out 1 pair from zero-shot, where the labels must agree." in result.warnings
+
+
+@pytest.mark.parametrize("source_seeds", [1, 3])
+def test_zero_shot_applies_each_source_model_once(grid, tmp_path, jobs, source_seeds):
+    pool, targets = {"foods": toy.reviews(60, toy.FOODS)}, {"films": toy.reviews(80)}
+    grid(pool, targets, setting="zero-shot", seeds=3, source_seeds=source_seeds)
+    applied = [job for job in jobs if isinstance(job, ApplyJob) and job.model.start]
+    assert (len(applied), len(scores(tmp_path / "grid"))) == (source_seeds, 6)
 
 
 def test_settings():

@@ -163,7 +163,9 @@ class Planner:
             tasks.targets[task.name] = TargetRows(put(train), put(test), put(texts), kind, trivial)
             baselines[setting.name] = []
             for seed in design.seeds:
-                job = ApplyJob(target_job(design.encoder, design.recipe, train, kind, seed), test)
+                # Without rows to train on, a seed changes nothing, so all share one run.
+                model = target_job(design.encoder, design.recipe, train, kind, seed if train else 0)
+                job = ApplyJob(model, test)
                 key = job.cache_identity
                 place = CellId(setting.name, task.name, BASELINE, seed)
                 cell = Cell(place, tasks.inputs(BASELINE, task.name), key, None, ())
