@@ -18,6 +18,7 @@ def test_a_frozen_layer_gives_the_product_and_its_gradient(dtype, tolerance, row
         with torch.inference_mode():  # a layer's first use must not spoil it for training
             dense(given)
         output = dense(given)
+    output *= 1  # as an activation in place does
     (output * above).sum().backward()
     assert (output - (given.double() @ weight.T + added)).abs().max() < tolerance
     assert (given.grad - above.double() @ weight).abs().max() < tolerance

@@ -17,7 +17,15 @@ _ONEDNN = torch.backends.mkldnn.is_available() and (
 
 
 def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+    """One copy casts and pads. Autograd does not see it, or it would make more on the way back."""
+    rows, width = input.shape
+    if rows % _STEP or input.dtype != weight.dtype or not input.is_contiguous():
+        padded = torch.empty(rows + -rows % _STEP, width, dtype=weight.dtype)
+        padded[:rows], padded[rows:] = input, 0
+        input = padded
+    output = torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+    # Not a slice, which autograd would forbid a caller to change in place.
+    return output.resize_(rows, output.shape[1])
 
 
 class _FrozenProduct(torch.autograd.Function):
@@ -30,7 +38,7 @@ class _FrozenProduct(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _product(gradient.contiguous(), ctx.layer.weight.T, None), None
+        return _product(gradient, ctx.layer.weight.T, None), None
 
 
 class Dense(nn.Linear):
@@ -50,11 +58,8 @@ class Dense(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
-        dtype, rows = self.weight.dtype, len(input)
-        direct = _ONEDNN and not self.weight.requires_grad and dtype != torch.float16
-        if not (direct or torch.is_autocast_enabled("cpu")):
-            return super().forward(input)
-        input = input.to(dtype) if direct else input
-        if spare := -rows % _STEP:
-            input = functional.pad(input, (0, 0, 0, spare))
-        return (_FrozenProduct.apply(input, self) if direct else super().forward(input))[:rows]
+        if _ONEDNN and not self.weight.requires_grad and self.weight.dtype != torch.float16:
+            return _FrozenProduct.apply(input, self)
+        if torch.is_autocast_enabled("cpu") and (spare := -len(input) % _STEP):
+            return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]
+        return super().forward(input)
