@@ -5,10 +5,14 @@ from torch import nn
 from headstart.models.encoding.dense import Dense
 
 
+@pytest.mark.parametrize("through_onednn", [True, False])
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("rows", [1, 16, 37])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
-def test_a_frozen_layer_gives_the_product_and_its_gradient(dtype, tolerance, rows, bias):
+def test_a_frozen_layer_gives_the_product_and_its_gradient(
+    dtype, tolerance, rows, bias, through_onednn, monkeypatch
+):
+    monkeypatch.setattr("headstart.models.encoding.dense._ONEDNN_TYPES", [dtype] * through_onednn)
     torch.manual_seed(0)
     linear = nn.Linear(24, 40, bias).requires_grad_(False)
     weight, added = linear.weight.double(), linear.bias.double() if bias else 0

@@ -8,12 +8,16 @@ from torch import Tensor, nn
 from torch.jit import is_tracing  # type: ignore[attr-defined]
 from torch.nn import functional
 
+from headstart.models.encoding.devices import cpu_is_intel
+
 #: oneDNN compiles a kernel for each new shape, so the tokens are rounded up to a multiple of this.
 _STEP = 16
-#: In float32 torch calls MKL, which leaves half of an AMD processor's AVX-512 unused.
 _ONEDNN = torch.backends.mkldnn.is_available() and (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+#: In float32 torch calls MKL, which is the faster on an Intel processor and leaves half of an AMD
+#: one's AVX-512 unused.
+_ONEDNN_TYPES = (torch.bfloat16,) if cpu_is_intel() else (torch.bfloat16, torch.float32)
 
 
 def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -58,7 +62,7 @@ class Dense(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
-        if _ONEDNN and not self.weight.requires_grad and self.weight.dtype != torch.float16:
+        if _ONEDNN and not self.weight.requires_grad and self.weight.dtype in _ONEDNN_TYPES:
             return _FrozenProduct.apply(input, self)
         if torch.is_autocast_enabled("cpu") and (spare := -len(input) % _STEP):
             return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]

@@ -42,6 +42,12 @@ def cpu_has_bfloat16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def cpu_is_intel() -> bool:
+    """False where torch is too old to say."""
+    found = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return "Intel" in str(found.get("cpu_name"))
+
+
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """Keep torch to one core.
