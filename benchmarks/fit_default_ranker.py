@@ -160,7 +160,10 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
 @cache
 def without(grid: str) -> Ranker:
     """Fitted without that grid's collection, and without its targets in any grid or role."""
-    targets = (row["target"] for row in read(PREDICTORS) if row["grid"] == grid)
+    return without_targets(grid, (r["target"] for r in read(PREDICTORS) if r["grid"] == grid))
+
+
+def without_targets(grid: str, targets: Iterable[str]) -> Ranker:
     tasks = {_SAME_TASK.get(name, name) for name in targets}
 
     def keep(row: Row) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 from few_shot_pools import save, study_of
-from fit_default_ranker import GRIDS, Row, held_out_rankings
+from fit_default_ranker import GRIDS, Row, held_out_rankings, without_targets
 from restore_grids import MeasuredGrid, measured_grids
 from safetensors.numpy import save_file
 
@@ -17,6 +17,7 @@ import headstart
 from headstart.base.digests import digest
 from headstart.profiles.profile import Need, Profile
 from headstart.ranking.selectors.catalogue import find_selector
+from headstart.ranking.selectors.default import Default
 from headstart.ranking.selectors.feature import parse_feature
 from headstart.ranking.selectors.learners import LEARNERS
 from headstart.ranking.selectors.similarity import nearness
@@ -89,12 +90,16 @@ def earlier_rankings(study: Study, name: str, grid: MeasuredGrid, setting: str) 
     return rows
 
 
-def computed_rankings(study: Study, methods: list[str], features: list[str]) -> list[Row]:
+def computed_rankings(
+    study: Study, name: str, methods: list[str], features: list[str]
+) -> list[Row]:
     rows, table, with_sources = [], MethodTable(study), cache(study.with_sources)
     if features:
         found = headstart.features(study.folder.path, setting=study.setting, features=features)
         rows += from_features(study, found.rows)
     for selector in map(find_selector, methods):
+        if isinstance(selector, Default):  # the shipped ranker may have learnt from these targets
+            selector = type(selector)(without_targets(name, (t.name for t in study.targets)))
         profiled = with_sources(selector.needs)
         if profiled[0].target.kind or Need.TARGET_LABELS not in selector.needs:
             table.add_selector(selector, profiled)
@@ -128,7 +133,7 @@ def ship(path: Path, given: argparse.Namespace) -> None:
             }
             methods = [*COUNTING, *EMBEDDING * embedded, *given.method]
             rows = earlier_rankings(study, name, known[name], setting) if name in known else []
-            rows += computed_rankings(study, list(dict.fromkeys(methods)), given.features)
+            rows += computed_rankings(study, name, list(dict.fromkeys(methods)), given.features)
             encoder = study.profiler.encoder.model
         rankings |= {(setting, r["method"], r["target"], r["source"]): r["score"] for r in rows}
         settings[setting] = stored.StoredSetting(measured_as, digest(tasks), embedded, targets)

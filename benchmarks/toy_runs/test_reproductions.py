@@ -91,7 +91,8 @@ def test_a_measured_grid_is_restored_shipped_and_evaluated(bench, monkeypatch):
     monkeypatch.setattr(stored, "FOLDER", Path("shipped"))
     bench.run("ship_grid", f"rows/{name}", GRIDS={})
     further = ("--name", "further", "--credit", "Nobody", "--features", "light", "--method", "knn")
-    bench.run("ship_grid", "runs/thesis/trec_is/grid", *further)
+    bench.run("ship_grid", "runs/thesis/trec_is/grid", *further, "--method", "default")
+    assert "default" in stored.stored_grids()["further"].rankings("few-shot")
 
     methods = [copy(find_selector(method)) for method in ("semb", "knn")]
     for method in methods:
