@@ -15,9 +15,11 @@ _STEP = 16
 _ONEDNN = torch.backends.mkldnn.is_available() and (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
-#: In float32 torch calls MKL, which is the faster on an Intel processor and leaves half of an AMD
-#: one's AVX-512 unused.
-_ONEDNN_TYPES = (torch.bfloat16,) if cpu_is_intel() else (torch.bfloat16, torch.float32)
+#: In float32 MKL is the faster on an Intel processor, and leaves half of an AMD one's AVX-512 idle.
+_MKL = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available() and cpu_is_intel()
+_ONEDNN_TYPES = (torch.bfloat16,) if _MKL else (torch.bfloat16, torch.float32)
+#: MKL's copies triple a layer's memory in training, which is too much for a wider encoder.
+_WIDEST_PREPACKED = 768
 
 
 def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -32,7 +34,7 @@ def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return output.resize_(rows, output.shape[1])
 
 
-class _FrozenProduct(torch.autograd.Function):
+class _OneDnnProduct(torch.autograd.Function):
     """oneDNN's linear layer has no gradient of its own."""
 
     @staticmethod
@@ -43,6 +45,29 @@ class _FrozenProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _product(gradient, ctx.layer.weight.T, None), None
+
+
+class _Prepacked:
+    """A float32 matrix in MKL's own order, into which MKL would otherwise copy it at every call."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight
+        # torch asks for the number of rows to come, but the order suits any number.
+        self._packed = torch.ops.mkl._mkl_reorder_linear_weight(weight.contiguous(), 256)
+
+    def product(self, input: Tensor, bias: Tensor | None) -> Tensor:
+        return torch.ops.mkl._mkl_linear(input, self._packed, self._weight, bias, len(input))
+
+
+class _PrepackedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, layer: "Dense") -> Tensor:
+        ctx.layer = layer
+        return layer.prepacked.product(input, layer.bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.layer.prepacked_transpose.product(gradient, None), None
 
 
 class Dense(nn.Linear):
@@ -59,11 +84,22 @@ class Dense(nn.Linear):
             return self.weight
         return torch.ops.mkldnn._reorder_linear_weight(self.weight)
 
+    @cached_property
+    def prepacked(self) -> _Prepacked:
+        return _Prepacked(self.weight)
+
+    @cached_property
+    def prepacked_transpose(self) -> _Prepacked:
+        return _Prepacked(self.weight.T)
+
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
-        if _ONEDNN and not self.weight.requires_grad and self.weight.dtype in _ONEDNN_TYPES:
-            return _FrozenProduct.apply(input, self)
+        if not (weight := self.weight).requires_grad:
+            if _ONEDNN and weight.dtype in _ONEDNN_TYPES:
+                return _OneDnnProduct.apply(input, self)
+            if _MKL and weight.dtype == torch.float32 and min(weight.shape) <= _WIDEST_PREPACKED:
+                return _PrepackedProduct.apply(input, self)
         if torch.is_autocast_enabled("cpu") and (spare := -len(input) % _STEP):
             return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]
         return super().forward(input)

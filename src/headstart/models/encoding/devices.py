@@ -1,7 +1,7 @@
 """Choosing the device and the number format."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import torch
 
@@ -36,16 +36,18 @@ def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
 
 def cpu_has_bfloat16() -> bool:
     """Real instructions only: oneDNN also emulates bfloat16, more slowly than float32."""
-    if hasattr(torch.cpu, "get_capabilities"):
-        found = torch.cpu.get_capabilities()
+    if found := _cpu_capabilities():
         return any(found.get(name) for name in ("avx512_bf16", "amx_bf16"))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def cpu_is_intel() -> bool:
-    """False where torch is too old to say."""
-    found = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return "Intel" in str(found.get("cpu_name"))
+    return "Intel" in str(_cpu_capabilities().get("cpu_name"))
+
+
+def _cpu_capabilities() -> Mapping[str, object]:
+    """Empty where torch is too old to say."""
+    return torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
 
 
 @contextlib.contextmanager
