@@ -10,7 +10,7 @@ from headstart.data.examples import Examples
 from headstart.models.training.trained import TrainingFailed
 from headstart.research.grids.folder import Cell, GridFolder
 from headstart.research.grids.planning import GridDesign, Plan
-from headstart.runtime.jobs import OUTPUTS, ApplyJob, TrainJob, target_job
+from headstart.runtime.jobs import OUTPUTS, ApplyJob, TrainJob
 from headstart.runtime.pace import Work, measure_pace
 from headstart.runtime.scheduler import SOURCE_MODELS, TARGET_RUNS, Scheduler
 from headstart.runtime.store import Entry
@@ -73,8 +73,7 @@ class CellRunner:
     def _target_job(self, cell: Cell) -> tuple[TrainJob, Examples]:
         target = self._plan.tasks.settings[cell.place.setting].targets[cell.place.target]
         train, test = map(self._folder.rows.get, (target.train, target.test))
-        encoder, recipe = self._design.encoder, self._design.recipe
-        return target_job(encoder, recipe, train, target.kind, cell.place.seed), test
+        return self._design.target_job(train, target.kind, cell.place.seed), test
 
     def _train_source(self, cell: Cell) -> str | None:
         """The cause, if it fails. The weights stay in the cache and out of memory."""

@@ -62,6 +62,10 @@ class GridDesign:
         rows = enough_for(size and size + (self.test_rows or 0) for size in sizes)
         return Portion(rows=rows, scored_rows=enough_for([self.test_rows]))
 
+    def target_job(self, rows: Examples, kind: StoredKind, seed: int) -> TrainJob:
+        # Without rows to train on, a seed changes nothing, so all share one run.
+        return target_job(self.encoder, self.recipe, rows, kind, seed if rows else 0)
+
 
 @dataclass
 class Plan:
@@ -163,9 +167,7 @@ class Planner:
             tasks.targets[task.name] = TargetRows(put(train), put(test), put(texts), kind, trivial)
             baselines[setting.name] = []
             for seed in design.seeds:
-                # Without rows to train on, a seed changes nothing, so all share one run.
-                model = target_job(design.encoder, design.recipe, train, kind, seed if train else 0)
-                job = ApplyJob(model, test)
+                job = ApplyJob(design.target_job(train, kind, seed), test)
                 key = job.cache_identity
                 place = CellId(setting.name, task.name, BASELINE, seed)
                 cell = Cell(place, tasks.inputs(BASELINE, task.name), key, None, ())
