@@ -53,7 +53,10 @@ _REPORT_TARGETS = {*TARGETS["report"].split(), *TARGETS["language-report"].split
 _KEYS = ("grid", "setting", "target", "source", "target_rows", "gain")
 _SAME_TASK = {"goemotions_ekman": "goemotions"}
 #: Grids, and sources of mixed pools, that share many texts with another grid.
-_COLLECTION = {"thesis-huffpost": "huffpost", "thesis-trec_is": "crisis", "crisislex_t26": "crisis"}
+_COLLECTION = {
+    **dict.fromkeys(("thesis-huffpost", "thesis-huffpost-bert"), "huffpost"),
+    **dict.fromkeys(("thesis-trec_is", "crisislex_t26"), "crisis"),
+}
 Row = dict[str, Any]
 
 
