@@ -71,6 +71,7 @@ def test_the_noise_ceiling_ranks_one_seed_against_the_rest():
         for t, by_source in flipped.items()
     }
     assert headstart.evaluate(table()).noise_ceiling is None
+    assert headstart.evaluate(table(seed=0) + table(seed=1)).noise_ceiling is None
     assert (
         headstart.evaluate(table(flipped, seed=0) + table(nudged, seed=1)).noise_ceiling.ndcg == 1
     )

@@ -128,7 +128,8 @@ class RankingScorer:
         judged = []
         for target in targets:
             seeds = target.by_seed
-            if len(seeds) > 1:
+            # Seeds that all give the same scores, as in zero-shot, have measured no noise.
+            if len(seeds) > 1 and np.ptp(seeds, axis=0).any():
                 rests = [np.delete(seeds, i, axis=0).mean(axis=0) for i in range(len(seeds))]
                 if pairs := [
                     (rest, seed_scores)
