@@ -7,7 +7,7 @@ import io
 import json
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -172,6 +172,20 @@ def technical_debt(source: Entry, text: str) -> Iterator[Record]:
     yield from random.Random(SEED).sample(sound, min(2000, len(sound)))
 
 
+def comments_of_one_category(source: Entry, text: str) -> Iterator[Record]:
+    """Every sentence has a row for every category, which says whether it belongs there."""
+    rows = [row for row in table(source, text) if row["instance_type"] == "1"]
+    categories = Counter(row["comment_sentence_id"] for row in rows)
+    for row in rows:
+        if categories[row["comment_sentence_id"]] == 1:
+            yield {"text": row["comment_sentence"], "label": row["category"].lower()}
+
+
+def article(_: Entry, text: str) -> Iterator[Record]:
+    headline, *paragraphs = lines_of(text)
+    yield {"text": f"{headline.strip()}. {' '.join(paragraphs)}"}
+
+
 def clinc(source: Entry, originals: Originals) -> Iterator[Record]:
     parts, domains = (json.loads(decoded(source, *original)) for original in originals)
     domain_of = {intent: domain for domain, intents in domains.items() for intent in intents}
@@ -227,6 +241,33 @@ def labelled_files(source: Entry, originals: Originals) -> Iterator[Record]:
         yield {"text": decoded(source, file, content), "label": label}
 
 
+def emotions(source: Entry, originals: Originals) -> Iterator[Record]:
+    """In shuffled order, a row is kept while each of its labels has fewer than 3,000."""
+    rows = [
+        {**row, "label": row["label"].split(","), "split": file["split"]}
+        for file, content in originals
+        for row in table(source, decoded(source, file, content))
+    ]
+    random.Random(SEED).shuffle(rows)
+    kept = Counter[str]()
+    for row in rows:
+        if all(kept[label] < 3000 for label in row["label"]):
+            kept.update(row["label"])
+            yield row
+
+
+def posts(source: Entry, originals: Originals) -> Iterator[Record]:
+    """A folder is a newsgroup. The subject and the opening of the author's own lines are kept."""
+    for file, content in originals:
+        head, _, body = decoded(source, file, content).replace("\r", "").partition("\n\n")
+        subject = "".join(re.findall(r"(?m)^Subject: *(?:Re: *)*(.*)", head)[:1])
+        unsigned = re.split(r"(?m)^-- ?$", body)[0]
+        own = re.sub(r"(?m)^\s*[>|:].*|^In article.*|^.*(writes|wrote):.*|\S+@\S+", "", unsigned)
+        group = PurePosixPath(file["path"]).parent.name
+        text = f"{subject.strip()}. {' '.join(own.split()[:200])}"
+        yield {"text": text, "label": group, "domain": group.split(".")[0], "split": file["split"]}
+
+
 def workbook(_: Entry, originals: Originals) -> Iterator[Record]:
     for _file, content in originals:
         yield from pl.read_excel(content, infer_schema_length=0).fill_null("").iter_rows(named=True)
@@ -243,17 +284,37 @@ def retrieved_passages(source: Entry, originals: Originals) -> Iterator[Record]:
             yield {"title": passage["title"], "paragraphs": [paragraph]}
 
 
+def review_questions(source: Entry, originals: Originals) -> Iterator[Record]:
+    """From SubjQA's row for each annotator to SQuAD's articles, one a review."""
+    no_answer, reviews = "ANSWERNOTFOUND", defaultdict[tuple[str, str], dict[str, Record]](dict)
+    for file, content in originals:
+        for row in table(source, decoded(source, file, content)):
+            context, name = row["review"].removesuffix(no_answer).rstrip(), row["q_review_id"]
+            asked = {"id": name, "question": row["question"], "answers": [], "split": file["split"]}
+            answers = reviews[row["domain"], context].setdefault(name, asked)["answers"]
+            start, end = ast.literal_eval(row["human_ans_indices"])
+            answer = {"text": context[start:end], "answer_start": start}
+            # The table's own copy of an answer is tokenised, so only its spaces may differ.
+            agrees = "".join(answer["text"].split()) == "".join(row["human_ans_spans"].split())
+            if agrees and all(answer["text"] != other["text"] for other in answers):
+                answers.append(answer)
+    for (domain, context), questions in reviews.items():
+        qas = [{**asked, "is_impossible": not asked["answers"]} for asked in questions.values()]
+        yield {"title": domain, "paragraphs": [{"context": context, "qas": qas}]}
+
+
 _OF_A_FILE = (
     *(table, lines, json_lines, json_records),
     *(ag_news, sms_spam, abstract_sentences, climate_fever, aspects, noun_relations),
     *(issues, certainty, annotated_turns, review_sentences, commented_intents, likeliest_stance),
     *(well_formed, clauses, one_relation_a_sentence, answer_candidates, technical_debt),
+    *(comments_of_one_category, article),
 )
 FILE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_FILE}
 #: Those that join a source's files, or need their names or bytes.
 _OF_A_SOURCE = (
     *(clinc, intents, key_points, crisis_tweets, one_of_each_pair, labelled_files),
-    *(workbook, retrieved_passages),
+    *(emotions, posts, workbook, retrieved_passages, review_questions),
 )
 SOURCE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_SOURCE}
 

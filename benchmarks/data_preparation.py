@@ -52,6 +52,8 @@ def cleaned(source: Entry, group: str, text: str) -> str:
 def _label(source: Entry, value: Any) -> Any:
     if source.get("regression"):
         return float(value)
+    if isinstance(value, list):
+        return [_label(source, each) for each in value]
     name = re.findall(source.get("label_part", "(?s).*"), str(value))[0].strip()
     if name in source.get("labels", {}):
         return source["labels"][name]
@@ -85,7 +87,7 @@ def without_repeats(source: Entry, rows: Iterable[Record]) -> list[Record]:
     return [
         found[0]
         for found in copies.values()
-        if source.get("regression") or len({row["label"] for row in found}) == 1
+        if source.get("regression") or all(row["label"] == found[0]["label"] for row in found)
     ]
 
 
@@ -114,6 +116,7 @@ def prepared(source: Entry, group: str, rows: list[Record]) -> bytes:
     common = _without_rare if group in _POOLED else list
     rows = common(without_repeats(source, rows))
     random.Random(SEED).shuffle(rows)
-    rows = list(_first_of_each_class(rows, source.get("most_of_a_class", len(rows))))
+    if "most_of_a_class" in source:
+        rows = list(_first_of_each_class(rows, source["most_of_a_class"]))
     lines = (json.dumps(row, ensure_ascii=False) for row in common(rows[: _MOST_ROWS.get(group)]))
     return "".join(line + "\n" for line in lines).encode()

@@ -111,7 +111,8 @@ def convert(path: str, source: Entry, originals: Originals, out: Path) -> tuple[
     try:
         rows = list(records(source, originals))
         if group == "qa":
-            return [json.dumps({"version": "1.1", "data": rows}).encode()], "its content differs"
+            squad = {"version": source.get("squad_version", "1.1"), "data": rows}
+            return [json.dumps(squad).encode()], "its content differs"
         rows = list(rows_of(source, group, rows))
     except _UNREADABLE as error:
         raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error

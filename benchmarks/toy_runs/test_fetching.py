@@ -248,6 +248,30 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
             ['[{"annotations": [["Hi", "small-talk"], ["Mine", "self-need,vouch-fair"]]}]'],
             ("Hi", "small talk"),
         ),
+        (
+            "more/code_comments.jsonl.gz",
+            [
+                "comment_sentence_id,comment_sentence,instance_type,category\n1,why,0,usage\n"
+                "1,why,1,rational\n2,both,1,usage\n2,both,1,Expand\n3,by me,1,Ownership\n"
+            ],
+            ("why", "rationale"),
+        ),
+        (
+            "more/bbc_news.jsonl.gz",
+            ["Up\n\nIt rose.\n\nFast.\n"],
+            ("Up. It rose. Fast.", "business"),
+        ),
+        (
+            "more/reuters8.jsonl.gz",
+            ["money-fx\tyen up \n"],
+            ("yen up", "money and foreign exchange"),
+        ),
+        (
+            "more/news_subjectivity.jsonl.gz",
+            ['Sentence,Label\n"Bad\n",SUBJ\n'],
+            ("Bad", "subjective"),
+        ),
+        ("mixed/goemotions_ekman.jsonl.gz", ['"""So"""\t3\tid\n'], ('"""So"""', "joy", "train")),
         ("more/puns.jsonl.gz", ["label, text\n-1,Be, Brief\n"], ("be, brief", "not humorous")),
         (
             "more/query_wellformedness.jsonl.gz",
@@ -352,6 +376,45 @@ def test_the_texts_of_another_source_are_left_out(fetch_real, capsys):
     fetch_real("more/causal_claims.jsonl.gz", claims)
     rows = fetch_real("more/health_advice.jsonl.gz", advice)
     assert {row["text"] for row in rows} == {f"Rest {n}" for n in range(20)}
+
+
+def test_a_row_is_dropped_once_one_of_its_labels_is_full(fetch_real):
+    calm = "".join(f"calm {n}\t27\tid\n" for n in range(3005))
+    rows = fetch_real(
+        "topics/goemotions.jsonl.gz", calm, "Ha\t1,17\tid\n", "Oh\t2\ta\noh\t2,3\tb\n"
+    )
+    assert len(rows) == 3001
+    assert {"text": "Ha", "label": ["amusement", "joy"], "split": "validation"} in rows
+
+
+def test_a_post_keeps_its_subject_and_its_authors_own_lines(fetch_real):
+    post = "From: a@b.org\nSubject: Re: Orbits\n\nAl writes:\n> Round\nOval, c@d.org\n-- \nBye"
+    archive = {
+        "repo-1a/20news-bydate/20news-bydate-test/sci.space/": "",
+        "repo-1a/20news-bydate/20news-bydate-test/sci.space/1": post,
+        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/2": "Subject: Oil\n\nThick",
+    }
+    assert {tuple(row.values()) for row in fetch_real("topics/newsgroups20.jsonl.gz", archive)} == {
+        ("Orbits. Oval,", "sci.space", "sci", "test"),
+        ("Oil. Thick", "rec.autos", "rec", "train"),
+    }
+
+
+def test_the_answers_to_a_question_on_a_review_are_merged(fetch_real):
+    head = "domain,q_review_id,question,review,human_ans_spans,human_ans_indices\n"
+    given = [("a", "ANSWERNOTFOUND", 12, 26), ("a", "is n't", 3, 8), ("a", "isn't", 3, 8)]
+    given += [("a", "other", 0, 2), ("b", "ANSWERNOTFOUND", 12, 26)]
+    rows = "".join(
+        f"""books,{name},Is it?,It isn't so ANSWERNOTFOUND,{text},"({start}, {end})"\n"""
+        for name, text, start, end in given
+    )
+    (squad,) = fetch_real("qa/subjqa_books.json.gz", head + rows, head)
+    ((review,),) = (article["paragraphs"] for article in squad["data"])
+    assert (squad["version"], review["context"]) == ("v2.0", "It isn't so")
+    assert [(asked["answers"], asked["is_impossible"]) for asked in review["qas"]] == [
+        ([{"text": "isn't", "answer_start": 3}], False),
+        ([], True),
+    ]
 
 
 def test_retrieved_passages_become_squad(fetch_real):
