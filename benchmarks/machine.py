@@ -35,6 +35,7 @@ def timed(command: list[object], environment: dict[str, str] | None = None) -> R
 
 
 def record(name: str, figures: dict[str, object]) -> None:
+    """A GPU's figures get a file of their own, or they would replace the CPU's."""
     import torch
 
     from headstart.models.encoding.devices import cpu_has_bfloat16
@@ -49,5 +50,5 @@ def record(name: str, figures: dict[str, object]) -> None:
     }
     text = json.dumps({**figures, "machine": machine}, indent=2)
     RESULTS.mkdir(exist_ok=True)
-    (RESULTS / f"{name}.json").write_text(text + "\n")
+    (RESULTS / f"{name}{'_gpu' if machine['gpu'] else ''}.json").write_text(text + "\n")
     print(text)

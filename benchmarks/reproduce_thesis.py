@@ -54,11 +54,14 @@ def write_tasks(name: str, plan: Collection, data: Path, out: Path) -> None:
 
 
 def at_preset(
-    plan: Collection, tasks: int = PRESET_TASKS, source_rows: int = PRESET_SOURCE_ROWS
+    plan: Collection,
+    tasks: int = PRESET_TASKS,
+    source_rows: int = PRESET_SOURCE_ROWS,
+    seeds: int = PRESET_SEEDS,
 ) -> Collection:
     """The thesis's own model and recipe. DCE and PWE then see all of a source's rows."""
     sizes = {"tasks": tasks, "source_rows": source_rows, **PRESET_ROWS}
-    own = {"preset": "thesis", "max_length": None, "sample": 0, "seeds": PRESET_SEEDS}
+    own = {"preset": "thesis", "max_length": None, "sample": 0, "seeds": seeds}
     return replace(plan, settings=SHOTS, **sizes, **own)
 
 
@@ -113,9 +116,9 @@ def measure(plan: Collection, stored: Path, given: argparse.Namespace) -> None:
     stored.mkdir(parents=True, exist_ok=True)
     if plan.preset == "thesis":
         require_learning(pilot(plan, tasks, work / "pilot"), stored, anyway=given.anyway)
-    recipe = {"preset": plan.preset, "max_length": plan.max_length}
+    options = {"preset": plan.preset, "max_length": plan.max_length, "workers": given.workers}
     headstart.grid(
-        tasks, out=grid, setting=plan.settings, seeds=plan.seeds, source_seeds=1, **recipe
+        tasks, out=grid, setting=plan.settings, seeds=plan.seeds, source_seeds=1, **options
     )
     for file in ("scores.csv", "costs.csv"):
         shutil.copy(grid / file, stored / file)
@@ -165,15 +168,17 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds topics/")
     parser.add_argument("--work", type=Path, default=Path("runs/thesis"))
     parser.add_argument("--pipeline", default=DEFAULT_PIPELINE, help="spaCy's")
+    parser.add_argument("--workers", type=int, help="for the grid; several can share a GPU")
     parser.add_argument("--preset", choices=("default", "thesis"), default="default")
     own = parser.add_argument_group("with --preset thesis")
     own.add_argument("--tasks", type=int, default=PRESET_TASKS)
     own.add_argument("--source-rows", type=int, default=PRESET_SOURCE_ROWS)
+    own.add_argument("--seeds", type=int, default=PRESET_SEEDS, help="of each target's training")
     own.add_argument("--anyway", action="store_true", help="go on if the pilot learns nothing")
     given = parser.parse_args()
     plan = COLLECTIONS[given.collection]
     if given.preset == "thesis":
-        plan = at_preset(plan, given.tasks, given.source_rows)
+        plan = at_preset(plan, given.tasks, given.source_rows, given.seeds)
     stored = stored_folder(given.collection, plan)
     if given.data:
         measure(plan, stored, given)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+import torch
 from machine import record
 
 from headstart.data.dataset import Data
@@ -117,10 +118,11 @@ def main() -> None:
     seeds = range(given.seeds)
     cases = [case_for(given.data, spec, s, given.rows, seed) for s in SOURCES for seed in seeds]
     figures = side_by_side(given.peer_python, cases)
-    short, _ = case_for(given.data, spec, SOURCES[0], 240, 0)
-    steps = step_by_step(given.peer_python, short)
+    if not torch.cuda.is_available():  # a GPU keeps no lower layers, so the steps do not apply
+        short, _ = case_for(given.data, spec, SOURCES[0], 240, 0)
+        figures["seconds_on_one_core"] = step_by_step(given.peer_python, short)
     about = {"sources": SOURCES, "rows": given.rows, "seeds": given.seeds}
-    record("training", {**about, **figures, "seconds_on_one_core": steps})
+    record("training", about | figures)
 
 
 if __name__ == "__main__":
