@@ -14,6 +14,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 import polars as pl
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import NearestNeighbors
 
 Entry = Record = dict[str, Any]
 #: Each file's entry in the table, with its bytes.
@@ -181,6 +183,12 @@ def comments_of_one_category(source: Entry, text: str) -> Iterator[Record]:
             yield {"text": row["comment_sentence"], "label": row["category"].lower()}
 
 
+def formality(_: Entry, text: str) -> Iterator[Record]:
+    for name, sentence in json.loads(text).items():
+        if abs(score := sentence["score"]) >= 0.15:
+            yield {**sentence, "name": name, "label": "formal" if score > 0 else "informal"}
+
+
 def article(_: Entry, text: str) -> Iterator[Record]:
     headline, *paragraphs = lines_of(text)
     yield {"text": f"{headline.strip()}. {' '.join(paragraphs)}"}
@@ -241,19 +249,58 @@ def labelled_files(source: Entry, originals: Originals) -> Iterator[Record]:
         yield {"text": decoded(source, file, content), "label": label}
 
 
+def _while_labels_have_room(rows: list[Record]) -> Iterator[Record]:
+    kept = Counter[str]()
+    for row in rows:
+        if all(kept[label] < 3000 for label in row["label"]):
+            kept.update(row["label"])
+            yield row
+
+
 def emotions(source: Entry, originals: Originals) -> Iterator[Record]:
-    """In shuffled order, a row is kept while each of its labels has fewer than 3,000."""
     rows = [
         {**row, "label": row["label"].split(","), "split": file["split"]}
         for file, content in originals
         for row in table(source, decoded(source, file, content))
     ]
     random.Random(SEED).shuffle(rows)
-    kept = Counter[str]()
-    for row in rows:
-        if all(kept[label] < 3000 for label in row["label"]):
-            kept.update(row["label"])
-            yield row
+    return _while_labels_have_room(rows)
+
+
+def _stems(text: str) -> list[str]:
+    """Alike for a tweet and its lemmas, which lack its links, handles and hashtags."""
+    words = re.findall(r"\b[a-z]{2,}\b", re.sub(r"https?://\S+|[@#]\S+", " ", text.lower()))
+    return [re.sub(r"(?<=...)(ing|e[ds]?|s)$", "", word) for word in words]
+
+
+def incident_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
+    """The tables hold labels beside lemmas and no id, so a tweet is known by its words.
+
+    It takes the labels of a row that has nearly all of them, unless a row as near disagrees.
+    """
+    labelled, tweets = [], []
+    for file, content in originals:
+        text = decoded(source, file, content)
+        if file["path"].endswith(".csv"):
+            labelled += table(source, text)
+        else:
+            posts = (tweet["allProperties"]["content"] for tweet in json_lines(source, text))
+            tweets += ({"text": post, "domain": file["path"].split(".")[-3]} for post in posts)
+    labels = [sorted(ast.literal_eval(row["categories"])) for row in labelled]
+    words = TfidfVectorizer(analyzer=_stems, binary=True)
+    words.fit([row["content"] for row in labelled] + [tweet["text"] for tweet in tweets])
+    index = NearestNeighbors(radius=0.2, metric="cosine")
+    index.fit(words.transform(row["content"] for row in labelled))
+    near = index.radius_neighbors(words.transform(t["text"] for t in tweets), sort_results=True)[1]
+    rows = [
+        {**tweet, "label": labels[found[0]], "priority": labelled[found[0]]["priority"]}
+        for tweet, found in zip(tweets, near, strict=True)
+        if len({tuple(labels[row]) for row in found}) == 1
+    ]
+    counts = Counter(label for row in rows for label in row["label"])
+    random.Random(SEED).shuffle(rows)
+    rows.sort(key=lambda row: min(map(counts.get, row["label"]), default=0))
+    return _while_labels_have_room(rows)
 
 
 def posts(source: Entry, originals: Originals) -> Iterator[Record]:
@@ -308,13 +355,13 @@ _OF_A_FILE = (
     *(ag_news, sms_spam, abstract_sentences, climate_fever, aspects, noun_relations),
     *(issues, certainty, annotated_turns, review_sentences, commented_intents, likeliest_stance),
     *(well_formed, clauses, one_relation_a_sentence, answer_candidates, technical_debt),
-    *(comments_of_one_category, article),
+    *(comments_of_one_category, formality, article),
 )
 FILE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_FILE}
 #: Those that join a source's files, or need their names or bytes.
 _OF_A_SOURCE = (
     *(clinc, intents, key_points, crisis_tweets, one_of_each_pair, labelled_files),
-    *(emotions, posts, workbook, retrieved_passages, review_questions),
+    *(emotions, incident_tweets, posts, workbook, retrieved_passages, review_questions),
 )
 SOURCE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_SOURCE}
 

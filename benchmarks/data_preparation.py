@@ -57,6 +57,8 @@ def _label(source: Entry, value: Any) -> Any:
     name = re.findall(source.get("label_part", "(?s).*"), str(value))[0].strip()
     if name in source.get("labels", {}):
         return source["labels"][name]
+    for old, new in source.get("label_replace", {}).items():
+        name = name.replace(old, new)
     if source.get("spell_out"):
         return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
     return name
@@ -75,7 +77,7 @@ def rows_of(source: Entry, group: str, records: Iterable[Record]) -> Iterator[Re
             row = {n: cleaned(source, group, record[f]) for n, f in fields.items() if f in record}
             if row["text"]:
                 label = _label(source, record[source.get("label", "label")])
-                others = () if group in _POOLED else ("domain", "split")
+                others = () if group in _POOLED else ("domain", "split", "priority")
                 yield {**row, "label": label, **{k: record[k] for k in others if k in record}}
 
 

@@ -19,7 +19,7 @@ from urllib.parse import quote
 from urllib.request import urlopen
 from zipfile import BadZipFile, ZipFile
 
-from data_converters import Entry, Originals, records
+from data_converters import Entry, Originals, Record, records
 from data_preparation import prepared, rows_of, without_texts_of
 from fastexcel import FastExcelError
 
@@ -34,7 +34,6 @@ CHECKED = {
     "head": "checked against the first 300 lines of an original",
     "format": "only written from the format",
     "approximate": "only approximate",
-    "no converter": "no converter",
 }
 IDENTICAL, DIFFERENT, FAILED, SKIPPED = "identical", "different", "failed", "skipped"
 _PATIENCE = 60
@@ -42,6 +41,10 @@ _UNREADABLE = (
     *(LookupError, ValueError, TypeError, SyntaxError, OSError, EOFError, csv.Error),
     FastExcelError,
 )
+
+
+def read_sources() -> dict[str, Entry]:
+    return tomllib.loads(TABLE.read_text(encoding="utf-8"))
 
 
 def name_of(path: str) -> str:
@@ -103,19 +106,23 @@ def download(source: Entry, origin: str) -> Originals:
     return originals
 
 
+def converted_rows(path: str, source: Entry, originals: Originals) -> list[Record]:
+    """For QA, SQuAD's articles."""
+    group, found = path.partition("/")[0], records(source, originals)
+    try:
+        return list(found if group == "qa" else rows_of(source, group, found))
+    except _UNREADABLE as error:
+        raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error
+
+
 def convert(path: str, source: Entry, originals: Originals, out: Path) -> tuple[list[bytes], str]:
     """The content of each output, and what to say if that is not the expected one."""
     if source["converter"] == UNCHANGED:
         return [content for _, content in originals], "the original has changed"
-    group = path.partition("/")[0]
-    try:
-        rows = list(records(source, originals))
-        if group == "qa":
-            squad = {"version": source.get("squad_version", "1.1"), "data": rows}
-            return [json.dumps(squad).encode()], "its content differs"
-        rows = list(rows_of(source, group, rows))
-    except _UNREADABLE as error:
-        raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error
+    group, rows = path.partition("/")[0], converted_rows(path, source, originals)
+    if group == "qa":
+        squad = {"version": source.get("squad_version", "1.1"), "data": rows}
+        return [json.dumps(squad).encode()], "its content differs"
     if "without" in source:
         rows = without_texts_of(gzip.decompress((out / source["without"]).read_bytes()), rows)
     content = prepared(source, group, rows)
@@ -126,8 +133,6 @@ def convert(path: str, source: Entry, originals: Originals, out: Path) -> tuple[
 
 def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str]:
     """The outcome, and a remark on it."""
-    if "converter" not in source:
-        return SKIPPED, CHECKED[source["checked"]]
     if is_there(path, source, given.out):
         return IDENTICAL, "already there"
     if "unknown" in source and not given.allow_different:
@@ -151,10 +156,9 @@ def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str
 
 
 def describe(source: Entry) -> str:
-    files = source.get("files", ())
+    files = source["files"]
     pinned = sum("commit" in file for file in files)
-    pins = f"; {pinned} of {len(files)} files pinned to a commit" if files else ""
-    return f"{CHECKED[source['checked']]}{pins}"
+    return f"{CHECKED[source['checked']]}; {pinned} of {len(files)} files pinned to a commit"
 
 
 def main() -> None:
@@ -169,7 +173,7 @@ def main() -> None:
         "--allow-different", action="store_true", help="also write what has another hash"
     )
     given = parser.parse_args()
-    sources = tomllib.loads(TABLE.read_text(encoding="utf-8"))
+    sources = read_sources()
     called = {path: {name_of(path), *name_of(path).split("/")} for path in sources}
     try:
         for name in given.names:

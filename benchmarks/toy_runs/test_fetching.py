@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import hashlib
 import importlib
@@ -27,6 +28,7 @@ repository = "someone/reviews"
 sha256 = "{reviews}"
 rows_read = 5
 checked = "format"
+copy = "reviews.tsv"
 converter = "table"
 separator = "\\t"
 text = "review"
@@ -42,9 +44,6 @@ sha256 = "{tags}"
 checked = "whole"
 converter = "unchanged"
 files = [{{ path = "data/train.txt" }}]
-
-["more/secret.jsonl.gz"]
-checked = "no converter"
 """
 ORIGINAL = Path("origin/someone/reviews/raw/first/all data/train.tsv")
 MADE = Path("data/mixed/reviews.jsonl.gz")
@@ -52,7 +51,7 @@ MADE = Path("data/mixed/reviews.jsonl.gz")
 
 @pytest.fixture
 def fetch(bench, capsys):
-    """Runs the script on a table of three sources, whose origin is a folder."""
+    """Runs the script on a table of two sources, whose origin is a folder."""
     rows = list(PREPARED)
     random.Random(13).shuffle(rows)
     lines = "".join(json.dumps(row) + "\n" for row in rows).encode()
@@ -76,7 +75,7 @@ def fetch(bench, capsys):
 
 def test_it_prepares_each_source_once(fetch):
     code, out = fetch()
-    assert (code, out.splitlines()[-1]) == (0, "identical: 2; skipped: 1")
+    assert (code, out.splitlines()[-1]) == (0, "identical: 2")
     rows = list(map(json.loads, gzip.decompress(MADE.read_bytes()).splitlines()))
     assert sorted(rows, key=str) == sorted(PREPARED, key=str)
     assert Path("data/tagging/places/train.txt").read_bytes() == TAGS
@@ -96,8 +95,39 @@ def test_other_content_is_written_only_on_request(fetch):
 def test_one_failure_does_not_stop_the_rest(fetch, content, message):
     ORIGINAL.write_text(content) if content else ORIGINAL.unlink()
     code, out = fetch()
-    assert (code, out.splitlines()[-1]) == (1, "failed: 1; identical: 1; skipped: 1")
+    assert (code, out.splitlines()[-1]) == (1, "failed: 1; identical: 1")
     assert message in out
+
+
+@pytest.mark.parametrize(
+    ("copy", "message"),
+    [
+        (REVIEWS, None),
+        (REVIEWS.replace("menu\t0", "menu\t1"), "rows that differ from ours: 1"),
+        (REVIEWS.replace("Ask", "Ask:"), "rows that differ from ours: 1"),
+        (REVIEWS + "".join(f"7\tNew {n}\t1\n" for n in range(30)), "only 2 of 32 rows"),
+        ("id\treview\tstars\n", "only 0 of 0 rows"),
+        ("a\n1", "cannot read"),
+        (None, "reviews.tsv"),
+    ],
+)
+def test_a_converter_is_checked_against_a_copy_of_its_original(fetch, bench, capsys, copy, message):
+    fetch()
+    if copy:
+        Path("data/as-saved").mkdir()
+        Path("data/as-saved/reviews.tsv").write_text(copy)
+    with pytest.raises(SystemExit) if message else contextlib.nullcontext():
+        bench.run("check_converters", "--data", "data")
+    assert (message or "match: 2; converters that match: 1; failed: 0") in capsys.readouterr().out
+
+
+def test_the_check_notices_changed_data(fetch, bench, capsys):
+    fetch()
+    Path("reviews.tsv").write_text(REVIEWS)
+    Path("data/tagging/places/train.txt").write_bytes(TAGS * 2)
+    with pytest.raises(SystemExit):
+        bench.run("check_converters", "--data", "data", "--originals", ".")
+    assert "hashes that match: 1; converters that match: 1; failed: 1" in capsys.readouterr().out
 
 
 def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys):
@@ -106,10 +136,11 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
     sources = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))
     converters = importlib.import_module("data_converters")
     known = {"unchanged", *converters.FILE_CONVERTERS, *converters.SOURCE_CONVERTERS}
-    assert {source["converter"] for source in sources.values() if "files" in source} == known
+    assert {source["converter"] for source in sources.values()} == known
     for source in sources.values():
         assert re.fullmatch("[0-9a-f]{64}", source["sha256"])
-        assert ("converter" in source) == (source["checked"] != "no converter")
+        assert ("copy" in source) == (source["checked"] == "head")
+        assert ("unknown" in source) == (source["checked"] == "approximate")
     for pool in (Path(__file__).parents[2] / "library").glob("*.toml"):
         entries = tomllib.loads(pool.read_text(encoding="utf-8"))["sources"].values()
         assert {entry["path"].removeprefix("data/") for entry in entries} <= set(sources)
@@ -284,6 +315,20 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
             ("Who ?", "( He", "does not answer the question"),
         ),
         (
+            "more/product_categories.jsonl.gz",
+            ['{"Name": "Bone", "lvl1": "10000000_Pet Care/Food"}'],
+            ("Bone", "pet care, food"),
+        ),
+        (
+            "languages/de_formality.jsonl.gz",
+            [
+                '{"emails_1": {"text": "Na?", "score": -0.15}, '
+                '"news_1": {"text": "So", "score": 0.125}, '
+                '"tweets_1": {"text": "Ey", "score": -1}, "comments_1": {"text": "Ja", "score": 1}}'
+            ],
+            ("Na?", "informal"),
+        ),
+        (
             "languages/tr_intents.jsonl.gz",
             ["# text-en = Play\n# text = Çal\n# intent = PlayMusic\n1\tÇal\tPlayMusic\tO\n"],
             ("Çal", "play music"),
@@ -310,8 +355,8 @@ def fetch_real(bench, capsys):
             place = f"raw/{commit}/{file['path']}" if "path" in file else f"archive/{commit}.zip"
             original = Path("origin", sources[path]["repository"], place)
             original.parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, str):
-                original.write_text(content, encoding="utf-8")
+            if not isinstance(content, dict):
+                original.write_bytes(content.encode() if isinstance(content, str) else content)
                 continue
             with zipfile.ZipFile(original, "w") as archive:
                 for name, member in content.items():
@@ -337,11 +382,42 @@ def test_files_are_picked_from_a_repositorys_archive(fetch_real, capsys):
     assert "holds no sampled_train/*.txt" in capsys.readouterr().out
 
 
+def workbook(**columns):
+    pl.DataFrame(columns).write_excel(content := io.BytesIO())
+    return content.getvalue()
+
+
 def test_a_workbook_is_read_from_a_zip(fetch_real):
-    sheet = {"sentence": [f"exam {n}" for n in range(21)], "is_stressor": [0] + [1] * 20}
-    pl.DataFrame({**sheet, "top_label": "School"}).write_excel(workbook := io.BytesIO())
-    rows = fetch_real("more/stress_causes.jsonl.gz", {"SAD_v1.xlsx": workbook.getvalue()})
-    assert {tuple(row.values()) for row in rows} == {(t, "school") for t in sheet["sentence"][1:]}
+    texts = [f"exam {n}" for n in range(21)]
+    sheet = workbook(sentence=texts, is_stressor=[0] + [1] * 20, top_label="School")
+    rows = fetch_real("more/stress_causes.jsonl.gz", {"SAD_v1.xlsx": sheet})
+    assert {tuple(row.values()) for row in rows} == {(text, "school") for text in texts[1:]}
+
+
+def test_a_workbooks_numbers_are_labels_and_its_empty_cells_are_none(fetch_real):
+    sheets = (workbook(text=[f"{k} {n}" for n in range(10)], label=k % 2) for k in range(4))
+    rows = fetch_real("more/numeric_claims.jsonl.gz", *sheets)
+    assert {row["text"][0] for row in rows if row["label"] == "forecast or speculation"} == {*"13"}
+    assert {row["text"][0] for row in rows if row["label"] == "established fact"} == {*"02"}
+    sheet = workbook(Unit=[f"Hi {n}" for n in range(40)], er_label_1=["off-task", None] * 20)
+    rows = fetch_real("more/persuasion_strategies.jsonl.gz", sheet)
+    assert [row["label"] for row in rows] == ["off task"] * 20
+
+
+def test_a_tweet_takes_the_labels_of_its_lemmas_unless_they_disagree(fetch_real):
+    posts = ["@Al Rivers flooded two bridges #storm http://x.example", "Stay safe", "Good morning"]
+    lines = "".join(json.dumps({"allProperties": {"content": post}}) + "\n" for post in posts)
+    head = ",content,categories,priority\n"
+    rows = fetch_real(
+        "topics/trec_is.jsonl.gz",
+        {"repo-1a/data/past.storm2013.json.gz": gzip.compress(lines.encode())},
+        f"""{head}0,river flood two bridge,"['News', 'Location']",High\n1,stay safe,['Advice'],""",
+        f"{head}0,stay safe ,['Sentiment'],Low\n1,good luck everyone ,['Sentiment'],Low",
+    )
+    text = "@user Rivers flooded two bridges #storm http"
+    assert rows == [
+        {"text": text, "label": ["Location", "News"], "domain": "storm2013", "priority": "High"}
+    ]
 
 
 def test_an_approximate_source_is_made_only_on_request(fetch_real, bench, capsys):
