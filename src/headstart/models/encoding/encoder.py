@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
@@ -33,6 +34,8 @@ T = TypeVar("T")
 # On a CPU, activations for this many tokens stay in cache; a GPU wants far more at once.
 _CPU_TOKENS, _GPU_TOKENS = 1024, 16384
 _UNCUT_ROWS = 64
+# Not cuDNN's, which plans anew for each shape, and nearly every batch has a new one.
+_CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Encoder:
@@ -71,10 +74,14 @@ class Encoder:
         model = load_model(self.spec.checkpoint.folder, self.spec.checkpoint.name)
         return backbone_for(model.requires_grad_(False).eval().to(self.device))
 
-    def autocast(self) -> contextlib.AbstractContextManager[Any]:
-        if self.dtype == torch.float32:
-            return contextlib.nullcontext()
-        return torch.autocast(self.device.type, self.dtype)
+    @contextlib.contextmanager
+    def autocast(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if self.dtype != torch.float32:
+                stack.enter_context(torch.autocast(self.device.type, self.dtype))
+            if self.device.type == "cuda":
+                stack.enter_context(sdpa_kernel(_CUDA_ATTENTION))
+            yield
 
     def tokenize(self, examples: Examples, max_length: int | None = None) -> Tokens:
         return self._tokenize(examples, max_length, offsets=False)[0]
