@@ -21,6 +21,13 @@ def test_a_gpu_encodes_like_the_cpu_and_learns(encoder, tiny, precision):
     assert kind.score(rows.labels, kind.decode(outputs, rows)) > 0.9
 
 
+def test_attention_avoids_the_kernel_that_plans_each_shape_and_only_for_our_passes(tiny):
+    gpu, rows = toy.load_encoder(tiny, device="cuda"), toy.examples(toy.reviews(8))
+    allowed = torch.backends.cuda.cudnn_sdp_enabled
+    assert next(gpu.map_batches([gpu.tokenize(rows)], lambda *_: allowed(), 1)) == [False]
+    assert allowed()
+
+
 def test_a_model_from_gpu_workers_predicts_on_the_cpu(tiny, target, pool, tmp_path):
     test = toy.reviews(40, seed=5)
     found = headstart.search(
