@@ -14,8 +14,6 @@ from typing import Any
 from xml.etree import ElementTree
 
 import polars as pl
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.neighbors import NearestNeighbors
 
 Entry = Record = dict[str, Any]
 #: Each file's entry in the table, with its bytes.
@@ -278,6 +276,10 @@ def incident_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
 
     It takes the labels of a row that has nearly all of them, unless a row as near disagrees.
     """
+    # These take seconds to import, and no other source needs them.
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.neighbors import NearestNeighbors
+
     labelled, tweets = [], []
     for file, content in originals:
         text = decoded(source, file, content)
