@@ -230,8 +230,11 @@ def test_a_pushed_model_loads_from_the_hub_and_credits_its_sources(made, hub, mo
     ]:
         with pytest.raises(HeadstartError, match=said):
             push(name)
+    HfApi().upload_file(path_or_fileobj=b"{}", path_in_repo="config.json", repo_id="me/tickets")
+    with pytest.raises(HeadstartError, match=r"config\.json, which Headstart did not write"):
+        push("me/tickets", format="transformers", overwrite=True)
     again = push("me/tickets", format="headstart", overwrite=True)
-    assert sorted(HfApi().list_repo_files("me/tickets")) == again.files
+    assert set(HfApi().list_repo_files("me/tickets")) == {*again.files, "config.json"}
     assert headstart.load(again.pushed).predict(TEXTS) == made.labels(TEXTS)
 
 

@@ -159,12 +159,10 @@ def test_text_stays_text_in_a_spreadsheet(predict, tmp_path):
     assert b"hyperlink" not in sheet
 
 
-def test_a_file_is_labelled_again_in_place(predict, made, tmp_path):
+def test_a_file_is_labelled_again(predict, made, tmp_path):
     path = toy.write(tmp_path / "a.csv", [{"text": t, "prediction": "old"} for t in TEXTS])
-    with pytest.raises(HeadstartError, match="--overwrite"):
-        predict(path, out=path)
-    assert "earlier_prediction" in predict(path, out=path, overwrite=True).warnings[0]
-    found = pl.read_csv(path)["earlier_prediction", "prediction"]
+    assert "earlier_prediction" in predict(path, out=tmp_path / "b.csv").warnings[0]
+    found = pl.read_csv(tmp_path / "b.csv")["earlier_prediction", "prediction"]
     assert found.rows() == [("old", label) for label in made.labels(TEXTS)]
 
 

@@ -20,9 +20,22 @@ PARTIAL_PATTERN = _PARTIAL + "[0-9a-f]" * 32
 _ELSEWHERE = "choose another folder"
 
 
-def partial_name(path: Path) -> Path:
-    """Where `path` is built before one rename puts it in place."""
-    return path.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
+def partial_name(path: Path, *, fixed: bool = False) -> Path:
+    """Name the place where `path` is built. A `fixed` one is the same for all its writers."""
+    key = uuid.uuid5(uuid.NAMESPACE_URL, ascii(path.name)) if fixed else uuid.uuid4()
+    return path.with_name(f"{_PARTIAL}{key.hex}")
+
+
+def ready_to_replace(built: Path, old: Path) -> None:
+    """Flush a new file to the disk, and give it the owner and permissions of any old one."""
+    with built.open("rb+") as file:
+        os.fsync(file.fileno())
+    if old.is_file():
+        found = old.stat()
+        for owner in ((-1, found.st_gid), (found.st_uid, -1)):
+            with contextlib.suppress(OSError, AttributeError):  # not for everyone, nor on Windows
+                os.chown(built, *owner)
+        built.chmod(found.st_mode & 0o777)
 
 
 @contextlib.contextmanager
@@ -43,10 +56,8 @@ def write_atomically(path: Path, content: bytes | str, elsewhere: str = _ELSEWHE
     with writing(path, elsewhere):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            ready_to_replace(partial, path)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -60,13 +60,13 @@ def suggest(
         rows: How many to pick.
         out: A `.csv`, `.tsv`, `.xlsx`, `.jsonl` or `.parquet` file for those rows, with all their
             columns and the model's `prediction`; or a `.json` file that Label Studio imports.
-        overwrite: Replace `out` if it exists.
+        overwrite: Replace `out` if it exists, unless it is `data` itself.
         seed: Draws the rows to consider from a large file.
         model: As for `predict`.
     """
     require_at_least(1, "--rows", rows)
     hardware, messages = Hardware(device, workers), Messages(quiet=quiet)
-    path = None if out is None else output.new_file(out, overwrite=overwrite)
+    path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() != label_studio.SUFFIX:
         require_writable(path)
     saved = Saved.at(run, model)
@@ -74,34 +74,38 @@ def suggest(
     labelled, class_rows = _known_to(saved.folder, messages)
     data = with_defaults(as_data(data), {"kind": kind.name})
     data = replace(data, source=as_records(data.source, manifest.columns))
-    table, data = load_table(data, replace(EVERY_ROW, blanks=True))
-    ((_, task),) = as_tasks([table], data, manifest)
-    messages.warn_about(task.name, [note for note in task.notes if "no label" not in note])
-    candidates = _unlabelled(task, labelled)
-    if (count := len(candidates)) < rows:
-        messages.warn(f"{task.origin} has only {counted(count, 'text')} left to label.")
-    kept = np.sort(
-        np.random.default_rng(seed).permutation(candidates)[: max(_MOST_CANDIDATES, rows)]
-    )
-    texts = task.rows.take(kept)
-    asked = replace(task, rows=texts, positions=range(len(texts)), rows_read=len(texts))
-    answers = Answers(saved.engine(hardware, len(texts)), kind, None)
-    with messages.bar("Predicting rows", len(texts)) as advance:
-        guesses = answers.of(asked, advance)
-    values = _values(guesses, kind, class_rows, seed)
-    batch = diverse_batch(values, texts.documents(), rows)
-    positions, guesses = [task.positions[kept[n]] for n in batch], [guesses[n] for n in batch]
-    if path:
-        picked, schema = table.take(positions), Schema()
-        label = task.columns.label or manifest.columns.label or "label"
-        picked.columns.setdefault(label, [None] * len(positions))
-        schema.add(picked)
-        added = AnswerColumns(schema, kind, (), messages)
-        part = added.beside(picked, guesses)
-        if path.suffix.lower() == label_studio.SUFFIX:
-            label_studio.write_tasks(path, part, guesses, kind, replace(task.columns, label=label))
-        else:
-            write_table(path, added.schema, [part])
+    inputs = [data.source, *saved.inputs()]
+    with output.optional_file(path, overwrite=overwrite, inputs=inputs) as built:
+        table, data = load_table(data, replace(EVERY_ROW, blanks=True))
+        ((_, task),) = as_tasks([table], data, manifest)
+        messages.warn_about(task.name, [note for note in task.notes if "no label" not in note])
+        candidates = _unlabelled(task, labelled)
+        if (count := len(candidates)) < rows:
+            messages.warn(f"{task.origin} has only {counted(count, 'text')} left to label.")
+        kept = np.sort(
+            np.random.default_rng(seed).permutation(candidates)[: max(_MOST_CANDIDATES, rows)]
+        )
+        texts = task.rows.take(kept)
+        asked = replace(task, rows=texts, positions=range(len(texts)), rows_read=len(texts))
+        answers = Answers(saved.engine(hardware, len(texts)), kind, None)
+        with messages.bar("Predicting rows", len(texts)) as advance:
+            guesses = answers.of(asked, advance)
+        values = _values(guesses, kind, class_rows, seed)
+        batch = diverse_batch(values, texts.documents(), rows)
+        positions, guesses = [task.positions[kept[n]] for n in batch], [guesses[n] for n in batch]
+        if built:
+            picked, schema = table.take(positions), Schema()
+            label = task.columns.label or manifest.columns.label or "label"
+            picked.columns.setdefault(label, [None] * len(positions))
+            schema.add(picked)
+            added = AnswerColumns(schema, kind, (), messages)
+            part = added.beside(picked, guesses)
+            if built.suffix.lower() == label_studio.SUFFIX:
+                label_studio.write_tasks(
+                    built, part, guesses, kind, replace(task.columns, label=label)
+                )
+            else:
+                write_table(built, added.schema, [part])
     found = _suggestions(positions, texts.take(batch), guesses)
     return Suggestions(found, count, str(path) if path else None, messages.warnings)
 

@@ -46,5 +46,6 @@ def report(run: str | Path, *, texts: bool = True) -> Report:
         raise HeadstartError(
             f"{folder} is from `{record.command}`. Give the --out folder of a search or a grid."
         )
-    write_atomically(folder / REPORT_FILE, page)
+    with output.new_file(folder / REPORT_FILE, overwrite=True) as path:
+        write_atomically(path, page)
     return Report(verdict, str(folder / REPORT_FILE))

@@ -8,13 +8,13 @@ from typing import Any
 from headstart.base import output
 from headstart.base.digests import digest, file_digest
 from headstart.base.energy import WORLD
-from headstart.base.record import RECORD, RECORD_FILE, REPORT_FILE, RunRecord
+from headstart.base.record import RECORD, RECORD_FILE, RunRecord
 from headstart.data.overlap import Fingerprints
 from headstart.display.page.rendering import try_report
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import choose_preset
-from headstart.models.saved.manifest import HEAD_FILE, MEMBERS_FOLDER, MODEL_FOLDER, TUNED_FOLDER
+from headstart.models.saved.manifest import MODEL_FOLDER
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profiler import DEFAULT_SAMPLE
@@ -122,7 +122,7 @@ def search(
         classes=classes,
     )
     out, messages = Path(out).expanduser(), Messages(quiet=quiet)
-    with output.claim(out), Scheduler(hardware, messages) as scheduler:
+    with output.claim(out, [*settings.models, learner]), Scheduler(hardware, messages) as scheduler:
         earlier = output.earlier_run(out, "search")
         hardware.require_device()
         with scheduler.ledger.stage("reading"):
@@ -135,8 +135,7 @@ def search(
         state = decision.log.state
         problem = problem.answered_by(state.candidates[decision.winner[0]].start)
         finals = Finals(scheduler, problem, state, decision.winner)
-        ours = [f"{MODEL_FOLDER}/{name}" for name in (TUNED_FOLDER, MEMBERS_FOLDER, HEAD_FILE)]
-        with output.replacing(out, [REPORT_FILE, *ours]) as new:
+        with output.replacing(out) as new:
             finals.save(new / MODEL_FOLDER)
             clock.warn_if_over(messages)
             evidence = evidence_for(scheduler, messages, problem, decision)

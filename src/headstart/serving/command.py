@@ -49,12 +49,12 @@ def predict(
             `data`, with `prediction` and `confidence`. The result then holds no predictions.
         probabilities: Also write a column for each class's probability.
         min_confidence: Give the label None to a row whose confidence is below this.
-        overwrite: Replace `out` if it exists.
+        overwrite: Replace `out` if it exists, unless it is `data` itself.
         model: Where the encoder is now, if the folder that it was trained from has moved.
         precision: As for `load`.
     """
     hardware, messages = Hardware(device, workers), Messages(quiet=quiet)
-    path = None if out is None else output.new_file(out, overwrite=overwrite)
+    path = None if out is None else Path(out).expanduser()
     if path:
         require_writable(path)
     elif probabilities:
@@ -65,7 +65,12 @@ def predict(
     check_threshold(min_confidence, kind)
     data = with_defaults(as_data(data), {"kind": kind.name})
     data = replace(data, source=as_records(data.source, manifest.columns))
-    with reading_in_parts(data, manifest.columns) as (read, data):
+    with (
+        output.optional_file(
+            path, overwrite=overwrite, inputs=[data.source, *saved.inputs()]
+        ) as built,
+        reading_in_parts(data, manifest.columns) as (read, data),
+    ):
         # A first pass finds any fault of the file now, and not after an hour of predicting.
         schema, notes, rows = Schema(), Notes(), 0
         for table, task in as_tasks(read(), data, manifest):
@@ -82,9 +87,9 @@ def predict(
         answers = Answers(saved.engine(hardware, rows), kind, min_confidence)
         with messages.bar("Predicting rows", rows) as advance:
             found = ((table, answers.of(task, advance)) for table, task in parts)
-            if path:
+            if built:
                 columns = AnswerColumns(schema, kind, classes, messages)
-                write_table(path, columns.schema, (columns.beside(*part) for part in found))
+                write_table(built, columns.schema, (columns.beside(*part) for part in found))
             predictions = [one for _, part in found for one in part]
     if answers.blank:
         messages.warn(blank_warning(answers.blank))

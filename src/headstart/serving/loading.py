@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.base.errors import HeadstartError, require_one_of
+from headstart.base.record import RECORD, RECORD_FILE
 from headstart.models.encoding.spec import PRECISIONS
 from headstart.models.saved.base_encoder import find_encoder
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest
@@ -62,6 +63,13 @@ class Saved:
         require_one_of("precision", precision, SERVING_PRECISIONS)
         folder = locate(path)
         return cls(folder, MANIFEST.read(folder / MANIFEST_FILE), moved_encoder, precision)
+
+    def inputs(self) -> list[object]:
+        """List the places that the model is read from, for `output` to protect."""
+        run = [self.folder.parent] if RECORD.holds(self.folder.parent / RECORD_FILE) else []
+        # The name of an encoder that an export holds or stands in for is no path.
+        own = self.manifest.graph or self.manifest.carried_encoder
+        return [self.folder, *run, self.moved_encoder or (None if own else self.manifest.encoder)]
 
     def engine(self, hardware: Hardware, rows: int | None = None) -> Engine:
         """The fastest for that many rows at once or, by default, for many small calls."""

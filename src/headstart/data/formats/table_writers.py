@@ -4,7 +4,6 @@ import contextlib
 import csv
 import json
 import math
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
-from headstart.base.storage import partial_name, writing
+from headstart.base.storage import writing
 from headstart.base.text import inert
 from headstart.data.cells import encodable
 from headstart.data.table import Table, as_number
@@ -68,19 +67,10 @@ def require_writable(path: Path, schema: Schema | None = None) -> None:
 
 
 def write_table(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
-    """Whole or not at all. A column that a part lacks is empty there."""
+    """Write the parts in the format that `path` names. A column that a part lacks is empty."""
     require_writable(path, schema)
-    built = partial_name(path)
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            built.touch()
-            _WRITERS[path.suffix.lower()](built, schema, (_aligned(part, schema) for part in parts))
-            with built.open("rb+") as file:
-                os.fsync(file.fileno())
-            built.replace(path)
-        finally:
-            built.unlink(missing_ok=True)
+        _WRITERS[path.suffix.lower()](path, schema, (_aligned(part, schema) for part in parts))
 
 
 def _aligned(part: Part, schema: Schema) -> Part:

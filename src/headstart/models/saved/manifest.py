@@ -13,11 +13,12 @@ from pydantic import Field
 from headstart.base import output
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format
+from headstart.base.written_files import MANIFEST_FILE as MANIFEST_FILE
 from headstart.data.columns import Columns
 from headstart.data.kinds import StoredKind
 from headstart.models.recipe import Architecture
 
-MANIFEST_FILE, MODEL_FOLDER, TUNED_FOLDER = "headstart.json", "model", "tuned"
+MODEL_FOLDER, TUNED_FOLDER = "model", "tuned"
 HEAD_FILE, MEMBERS_FOLDER, ENCODER_FOLDER = "head.safetensors", "members", "encoder"
 
 

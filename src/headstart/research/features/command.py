@@ -68,7 +68,7 @@ def features(
         features: One or more of `full`, `light`, a representation, or a single feature.
         overwrite: Replace `out` if it exists.
     """
-    path = None if out is None else output.new_file(out, overwrite=overwrite)
+    path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):
         raise HeadstartError(f"Give --out a name that ends in .csv or .parquet, not {path.name}.")
     settings = StudySettings(
@@ -79,23 +79,24 @@ def features(
         pipeline=pipeline,
         quiet=quiet,
     )
-    with open_study(grid, settings) as study:
-        requested = parse_features(features, study.kernel_width)
-        table = describe(study, requested, study.with_sources(needs_of(requested)))
-    rows = [
-        dict(zip(KEY_COLUMNS, (source, target.name, study.setting, score), strict=True))
-        | {name: values[target.name][source] for name, values in table.values.items()}
-        for target in study.targets
-        for source, score in zip(target.sources, target.scores.tolist(), strict=True)
-    ]
-    if path and path.suffix.lower() == ".csv":
-        write_atomically(path, spreadsheet([rows[0], *(row.values() for row in rows)]))
-    elif path:
-        import polars as pl
+    with output.optional_file(path, overwrite=overwrite, inputs=[grid, model]) as built:
+        with open_study(grid, settings) as study:
+            requested = parse_features(features, study.kernel_width)
+            table = describe(study, requested, study.with_sources(needs_of(requested)))
+        rows = [
+            dict(zip(KEY_COLUMNS, (source, target.name, study.setting, score), strict=True))
+            | {name: values[target.name][source] for name, values in table.values.items()}
+            for target in study.targets
+            for source, score in zip(target.sources, target.scores.tolist(), strict=True)
+        ]
+        if built and built.suffix.lower() == ".csv":
+            write_atomically(built, spreadsheet([rows[0], *(row.values() for row in rows)]))
+        elif built:
+            import polars as pl
 
-        page = io.BytesIO()
-        pl.DataFrame(rows).write_parquet(page)
-        write_atomically(path, page.getvalue())
+            page = io.BytesIO()
+            pl.DataFrame(rows).write_parquet(page)
+            write_atomically(built, page.getvalue())
     file = str(path) if path else None
     return Features(
         list(table.values),

@@ -156,7 +156,7 @@ def grid(
             return result
         result = replace(result, report_file=str(out / REPORT_FILE))
         record = RunRecord.now("grid", work, settings, result.to_json(), asked)
-        with output.replacing(out, [REPORT_FILE]) as new:
+        with output.replacing(out, only=[RECORD_FILE, REPORT_FILE]) as new:
             RECORD.write(new / RECORD_FILE, record)
             written = try_report(new, lambda: grid_report(out, record)[1], messages)
     return result if written else replace(result, report_file=None)

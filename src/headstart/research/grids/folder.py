@@ -162,7 +162,7 @@ class GridFolder:
         )
         figures = ["stage", "seconds", "kwh", "co2e_grams", "power"]
         tables[COSTS_FILE] = spreadsheet([[*header, *figures], *costs])
-        with output.replacing(self.path) as new:
+        with output.replacing(self.path, only=tables) as new:
             for name, table in tables.items():
                 write_atomically(new / name, table)
 

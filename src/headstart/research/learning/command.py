@@ -81,7 +81,7 @@ def learn(
     require_one_of("learner", learner, [*LEARNERS, Default.name])
     folders = [Path(run).expanduser() for run in ([runs] if isinstance(runs, str | Path) else runs)]
     require_at_least(0, "--trials", trials)
-    path, names = output.new_file(out, overwrite=overwrite), feature_names(features)
+    path, names = Path(out).expanduser(), feature_names(features)
     settings = StudySettings(
         setting=setting,
         sampling=Sampling(rank_rows=sample, seed=seed),
@@ -90,34 +90,37 @@ def learn(
         pipeline=pipeline,
         quiet=quiet,
     )
-    if learner == Default.name:
-        return _refine(folders, settings, path)
-    if len(folders) != 1:
-        raise HeadstartError(f"{learner} learns from one grid. Give one, or --learner default.")
-    check_learner(learner)
-    with open_study(folders[0], settings) as study:
-        requested = parse_features([*names, TIE_BREAKER], study.kernel_width)
-        profiled = study.with_sources(needs_of(requested))
-        groups = describe(study, requested, profiled).groups(names, study.targets)
-        for warning in thin_history(len(groups)):
-            study.messages.warn(warning)
-        with study.scheduler.ledger.stage("learning"):
-            parameters = tune(learner, groups, trials, seed)
-            fitted = fit(learner, groups, parameters, seed)
-    spec = study.profiler.encoder.spec
-    found = (spec.checkpoint.name, spec.checkpoint.revision, spec.max_length)
-    conditions = Conditions(*found, pipeline, sample, study.kernel_width, spec.prompt)
-    targets, rows = [group.target for group in groups], profiled[0].target.size
-    saved = SavedLearner(
-        learner, names, conditions, study.setting, rows, targets, parameters, fitted
-    )
-    LEARNER.write(path, saved)
+    with output.new_file(path, overwrite=overwrite, inputs=[*folders, model]) as built:
+        if learner == Default.name:
+            return _refine(folders, settings, path, built)
+        if len(folders) != 1:
+            raise HeadstartError(f"{learner} learns from one grid. Give one, or --learner default.")
+        check_learner(learner)
+        with open_study(folders[0], settings) as study:
+            requested = parse_features([*names, TIE_BREAKER], study.kernel_width)
+            profiled = study.with_sources(needs_of(requested))
+            groups = describe(study, requested, profiled).groups(names, study.targets)
+            for warning in thin_history(len(groups)):
+                study.messages.warn(warning)
+            with study.scheduler.ledger.stage("learning"):
+                parameters = tune(learner, groups, trials, seed)
+                fitted = fit(learner, groups, parameters, seed)
+        spec = study.profiler.encoder.spec
+        found = (spec.checkpoint.name, spec.checkpoint.revision, spec.max_length)
+        conditions = Conditions(*found, pipeline, sample, study.kernel_width, spec.prompt)
+        targets, rows = [group.target for group in groups], profiled[0].target.size
+        saved = SavedLearner(
+            learner, names, conditions, study.setting, rows, targets, parameters, fitted
+        )
+        LEARNER.write(built, saved)
     return LearnResult(
         learner, names, study.setting, targets, parameters, str(path), study.messages.warnings
     )
 
 
-def _refine(folders: Sequence[Path], settings: StudySettings, path: Path) -> LearnResult:
+def _refine(
+    folders: Sequence[Path], settings: StudySettings, path: Path, built: Path
+) -> LearnResult:
     ranker, warnings = built_in_ranker(), []
     every: list[Observation] = []
     for folder in dict.fromkeys(folders):
@@ -132,7 +135,7 @@ def _refine(folders: Sequence[Path], settings: StudySettings, path: Path) -> Lea
         if not seen:
             raise HeadstartError(f"{folder} compares no source with no transfer. Leave it out.")
         ranker, every = ranker.refined(seen), every + seen
-    RANKER.write(path, ranker)
+    RANKER.write(built, ranker)
     predictors = sorted({name for observation in every for name in observation.predictors})
     names, targets = (sorted({getattr(o, key) for o in every}) for key in ("setting", "target"))
     return LearnResult(Default.name, predictors, ", ".join(names), targets, {}, str(path), warnings)

@@ -125,12 +125,10 @@ def split(
     settings = {"by": by, "positive_share": share, "seed": seed}
     record = RunRecord.now("split", work, settings, result.to_json())
     kind, positive = (task.kind, task.positive) if per_domain else ("classification", POSITIVE)
-    with output.claim(out):
+    with output.claim(out, [as_data(data).source]):
         earlier = output.earlier_run(out, "split")
         output.refuse_other_work(out, earlier, work, overwrite=overwrite)
-        written = [each["name"] for each in earlier.result["tasks"]] if earlier else []
-        ours = [f"{side}/{name}" for side in (SOURCES_FOLDER, TARGETS_FOLDER) for name in written]
-        with output.replacing(out, ours) as new:
+        with output.replacing(out) as new:
             _write(new, cut, names, {"kind": kind, "positive": positive})
             RECORD.write(new / RECORD_FILE, record)
     return result

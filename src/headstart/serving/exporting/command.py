@@ -9,42 +9,24 @@ from typing import Any
 
 from headstart.base import output
 from headstart.base.errors import HeadstartError, require_one_of
+from headstart.base.written_files import files_in
 from headstart.data.dataset import as_data
 from headstart.data.examples import Examples
 from headstart.data.held_out import read_like
 from headstart.display.progress import Messages
-from headstart.models.saved.manifest import (
-    ENCODER_FOLDER,
-    HEAD_FILE,
-    MANIFEST,
-    MANIFEST_FILE,
-    MEMBERS_FOLDER,
-    TUNED_FOLDER,
-)
+from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE
 from headstart.runtime.hardware import Hardware
 from headstart.serving.checking import probe_rows
 from headstart.serving.exporting import pushing
 from headstart.serving.exporting.card import export_card
 from headstart.serving.exporting.comparison import compare, count_units
 from headstart.serving.exporting.credits import credits_of
-from headstart.serving.exporting.formats import (
-    FORMATS,
-    HEADSTART,
-    ONNX,
-    PIPELINE_FILES,
-    TRANSFORMERS,
-)
+from headstart.serving.exporting.formats import FORMATS, HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check, Export
-from headstart.serving.graphs.layout import GRAPH_FILE, LABELS_FILE, TOKENIZER_FILE
 from headstart.serving.inputs import as_records
 from headstart.serving.loading import FLOAT32, INT8, Saved
 
 _CARD_FILE, _PROBES = "README.md", 32
-#: Whatever an export of any format may hold.
-_OURS = (
-    *(GRAPH_FILE, TOKENIZER_FILE, LABELS_FILE, *PIPELINE_FILES),
-    *(ENCODER_FOLDER, HEAD_FILE, MEMBERS_FOLDER, TUNED_FOLDER),
-)
 
 
 def export(
@@ -86,19 +68,17 @@ def export(
         pushing.require_pushable(push, overwrite=overwrite)
     with contextlib.ExitStack() as stack:
         place = Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser()
-        stack.enter_context(output.claim(place))
-        _require_room(place, saved.folder, overwrite=overwrite)
+        stack.enter_context(output.claim(place, [*saved.inputs(), as_data(test).source]))
+        _require_room(place, overwrite=overwrite)
         messages.say("Exporting and checking...")
-        with output.replacing(place, _OURS) as folder:
+        with output.replacing(place) as folder:
             check = _write(saved, folder, format, rows, push, threads, int8=int8)
-            files = sorted(
-                p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()
-            )
+            files = sorted(files_in(folder))
         return Export(
             format=format,
             precision=INT8 if int8 else FLOAT32,
             out=str(place) if out else None,
-            pushed=push and pushing.push(place, push, files, _OURS),
+            pushed=push and pushing.push(place, push, files),
             files=files,
             bytes=sum((place / file).stat().st_size for file in files),
             check=check,
@@ -119,12 +99,12 @@ def _test_rows(test: Any, saved: Saved, messages: Messages) -> Examples:
     return read_like(data, manifest.columns, manifest.kind.name, messages).rows
 
 
-def _require_room(place: Path, original: Path, *, overwrite: bool) -> None:
+def _require_room(place: Path, *, overwrite: bool) -> None:
     if not MANIFEST.holds(place / MANIFEST_FILE):
         output.require_empty(place, "export")
         return
     held = MANIFEST.read(place / MANIFEST_FILE)
-    if place.samefile(original) or not (held.graph or held.carried_encoder):
+    if not (held.graph or held.carried_encoder):
         raise HeadstartError(f"{place} holds a trained model. Give --out a new folder.")
     if not overwrite:
         raise HeadstartError(

@@ -5,10 +5,11 @@ A repository that holds an earlier export or a README needs `--overwrite`.
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from headstart.base.errors import HeadstartError
+from headstart.base.errors import HeadstartError, listing
+from headstart.base.written_files import written_among
 from headstart.data.hub.errors import hub_errors
 from headstart.models.saved.manifest import MANIFEST_FILE
 
@@ -34,14 +35,22 @@ def require_pushable(name: str, *, overwrite: bool) -> None:
         )
 
 
-def push(folder: Path, name: str, files: list[str], stale: Collection[str]) -> str:
-    """One commit, which also removes what is `stale`. A new repository is private."""
+def push(folder: Path, name: str, files: list[str]) -> str:
+    """Make one commit, which also removes an earlier export. A new repository is private."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
     api = HfApi()
     with _pushing(name):
         api.create_repo(name, private=True, exist_ok=True)
-        old = [f for f in api.list_repo_files(name) if f.split("/")[0] in stale and f not in files]
+        there, ours = set(api.list_repo_files(name)), set()
+        if MANIFEST_FILE in there:
+            ours = written_among(there, Path(api.hf_hub_download(name, MANIFEST_FILE)))
+        if theirs := there.intersection(files) - ours - {"README.md"}:
+            raise HeadstartError(
+                f"hf://models/{name} holds {listing(sorted(theirs))}, which Headstart did not "
+                "write and would replace. Push to a new name."
+            )
+        old = sorted(ours.difference(files))
         changes = [CommitOperationAdd(file, folder / file) for file in files]
         api.create_commit(
             name,
