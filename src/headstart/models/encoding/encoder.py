@@ -4,6 +4,7 @@ A tokenizer may be kept as `tokenizer.json`, a vocabulary, a SentencePiece model
 """
 
 import contextlib
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -36,6 +37,8 @@ _CPU_TOKENS, _GPU_TOKENS = 1024, 16384
 _UNCUT_ROWS = 64
 # Not cuDNN's, which plans anew for each shape, and nearly every batch has a new one.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+#: What checkpoints hold beside the weights that shape their states: buffers, and DeBERTa's copies.
+_NEVER_USED = re.compile(r"pooler|(_ids|inv_freq|masked_bias|att(n|ention)\.bias|\._weight)$")
 
 
 class Encoder:
@@ -187,6 +190,14 @@ def load_model(folder: Path, name: str) -> Any:
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise HeadstartError(
             f"The weights of '{name}' lack {missing[0]}. Download or save the model again."
+        )
+    # Heads for pre-training or for a task lie outside these parts, and are not needed.
+    parts = {model.base_model_prefix, *dict(model.named_children())}
+    unused = (key for key in report["unexpected_keys"] if key.split(".")[0] in parts)
+    if lost := sorted(key for key in unused if not _NEVER_USED.search(key)):
+        raise HeadstartError(
+            f"transformers would run '{name}' without its weight {lost[0]}, and so not as it was "
+            "trained. Choose another --model."
         )
     return model
 
