@@ -1,6 +1,8 @@
 """Lets `transformers.pipeline` run the ONNX graph beside this file. It needs no Headstart."""
 
+import ctypes
 import os
+import weakref
 from typing import Any
 
 import torch
@@ -24,6 +26,10 @@ class HeadstartModel(PreTrainedModel):  # type: ignore[misc]
 
         super().__init__(config)
         self.session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+        if hasattr(os, "register_at_fork"):
+            # A child that freed the session would wait for ever for its parent's threads.
+            session, keep = weakref.ref(self.session), ctypes.pythonapi.Py_IncRef
+            os.register_at_fork(after_in_child=lambda: keep(ctypes.py_object(session())))
         # transformers tells a model's device and precision from its first parameter.
         self.placeholder = torch.nn.Parameter(torch.zeros(1), requires_grad=False)
 

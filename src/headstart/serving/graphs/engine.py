@@ -1,7 +1,9 @@
 """Running an export with ONNX Runtime, without torch."""
 
+import ctypes
 import mmap
 import os
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
@@ -27,6 +29,7 @@ _TOKENS_A_THREAD = 128
 #: From this many batches a core, each core takes whole batches, and none waits for another.
 _BATCHES_A_THREAD = 32
 _ERRORS_ONLY = 3
+_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class GraphEngine:
@@ -114,7 +117,19 @@ def _session(graph: Path | bytes, threads: int) -> Any:
     options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY
     # Idle threads would otherwise spin, on cores that the rest of the program needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    _sessions.add(session)
+    return session
+
+
+def _keep_inherited_sessions() -> None:
+    """Keep a forked child from freeing a session, which would wait for its parent's threads."""
+    for session in _sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_keep_inherited_sessions)
 
 
 def _held(path: Path) -> mmap.mmap | bytes:
