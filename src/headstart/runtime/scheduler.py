@@ -17,6 +17,7 @@ from headstart.runtime.executor import Executor
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.jobs import OUTPUTS, SOURCE_TRAINING, AnyJob, ApplyJob, Trainable, TrainJob
 from headstart.runtime.local import local_workers
+from headstart.runtime.memory import returning_memory
 from headstart.runtime.store import Entry, Store
 from headstart.runtime.worker import LoadedEncoders
 
@@ -50,6 +51,8 @@ class Scheduler:
         self._open = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
+        self._open.enter_context(returning_memory())
+        self._open.callback(self._encoders.clear)
         return self
 
     def __exit__(self, *_: object) -> None:

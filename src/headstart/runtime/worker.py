@@ -53,6 +53,9 @@ class LoadedEncoders:
             self._loaded = dict(list(self._loaded.items())[-_KEPT_ENCODERS:])
             return loaded
 
+    def clear(self) -> None:
+        self._loaded = {}
+
 
 class Runner:
     """The far end of every worker."""

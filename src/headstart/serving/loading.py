@@ -11,6 +11,7 @@ from headstart.models.encoding.spec import PRECISIONS
 from headstart.models.saved.base_encoder import find_encoder
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest
 from headstart.runtime.hardware import Hardware
+from headstart.runtime.memory import returning_memory
 from headstart.serving.locating import locate
 from headstart.serving.model import Engine, Model
 
@@ -71,6 +72,7 @@ class Saved:
         own = self.manifest.graph or self.manifest.carried_encoder
         return [self.folder, *run, self.moved_encoder or (None if own else self.manifest.encoder)]
 
+    @returning_memory()
     def engine(self, hardware: Hardware, rows: int | None = None) -> Engine:
         """The fastest for that many rows at once or, by default, for many small calls."""
         if self.manifest.graph:

@@ -16,6 +16,7 @@ from headstart.data.held_out import read_like
 from headstart.display.progress import Messages
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE
 from headstart.runtime.hardware import Hardware
+from headstart.runtime.memory import returning_memory
 from headstart.serving.checking import probe_rows
 from headstart.serving.exporting import pushing
 from headstart.serving.exporting.card import export_card
@@ -112,6 +113,7 @@ def _require_room(place: Path, *, overwrite: bool) -> None:
         )
 
 
+@returning_memory()
 def _write(
     saved: Saved,
     folder: Path,
