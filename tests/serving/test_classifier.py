@@ -1,3 +1,4 @@
+import pickle
 from types import SimpleNamespace
 
 import joblib
@@ -81,3 +82,16 @@ def test_misuse_fails_as_in_scikit_learn(classifier):
         classifier.fit(TEXTS, np.linspace(0, 1, 32))
     with pytest.raises(ValueError, match="mix of strings and numbers"):
         classifier.fit(TEXTS, [1, "a"] * 16)
+
+
+def test_clones_keep_their_runs_apart_from_the_estimators_own(tiny, tmp_path):
+    options = {"out": tmp_path / "run", "effort": "low"}
+    classifier = Classifier("none", model=tiny, workers=1, search_options=options)
+    assert np.isfinite(cross_val_score(classifier, TEXTS, POSITIVE, cv=2)).all()
+    classifier.fit(TEXTS, POSITIVE)
+    own = (tmp_path / "run" / "run.json").read_bytes()
+    sent_to_a_worker = pickle.loads(pickle.dumps(clone(classifier)))
+    folder = sent_to_a_worker.fit(TEXTS[:16], POSITIVE[:16]).result_.model_folder
+    assert folder == str(tmp_path / "run" / "clones" / "3" / "model")
+    assert len(list(tmp_path.glob("run/clones/*/run.json"))) == 3
+    assert (tmp_path / "run" / "run.json").read_bytes() == own

@@ -23,6 +23,8 @@ _LOCK, _COMMITTED = ".headstart.lock", ".headstart-committed"
 # Inside a change: an empty file for each file to remove.
 _REMOVE = ".headstart-remove"
 _SECONDS_TO_MOVE, _SECONDS_TO_SWEEP = 2, 0.2
+#: Holds the runs of the clones of an estimator, beside its own.
+CLONES_FOLDER = "clones"
 
 
 def earlier_run(out: Path, command: str) -> RunRecord | None:
@@ -38,7 +40,7 @@ def earlier_run(out: Path, command: str) -> RunRecord | None:
 def require_empty(out: Path, what: str) -> None:
     """For a claimed folder."""
     with writing(out):
-        if all(p.name.startswith(".") for p in out.iterdir()):
+        if all(p.name.startswith(".") or p.name == CLONES_FOLDER for p in out.iterdir()):
             return
     raise HeadstartError(
         f"{out} holds files that are not from a Headstart {what}. Give --out a new folder."

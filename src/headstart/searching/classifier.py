@@ -1,5 +1,8 @@
 """The search as a scikit-learn estimator."""
 
+import contextlib
+import itertools
+import os
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -12,6 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from headstart.base.arrays import Array
+from headstart.base.errors import HeadstartError
+from headstart.base.output import CLONES_FOLDER
+from headstart.base.storage import writing
 from headstart.data.dataset import Data
 from headstart.data.kinds import Classification
 from headstart.data.labels import class_key, parse_classes
@@ -21,22 +27,28 @@ from headstart.serving.loading import load
 from headstart.serving.model import Model
 
 _loading = threading.Lock()
+_LEFT_OUT = "<data that was in memory, and was not pickled>"
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """`fit(texts, labels)` runs `search`, and `predict` gives labels of the type that it was given.
 
     Texts are a list, array or series of strings, or of pairs. A label of None or NaN marks a row
-    as unlabelled. A pickle holds the trained weights, and names the encoder without holding it.
+    as unlabelled. A fitted one's pickle holds the trained weights. It holds neither the encoder
+    nor any text, so its `result_` quotes none, and data that was given in memory is left out.
 
     Args:
         pool: As for `search`, like all the others but the last.
-        search_options: Any other arguments of `search`. With `out`, the run is kept there.
+        search_options: Any other arguments of `search`. With `out`, the run is kept there, and
+            those of clones, as in cross-validation, in numbered folders under `out/clones`.
 
     Attributes:
         classes_: The labels, sorted, in the order of `predict_proba`.
         result_: What `search` returned.
     """
+
+    #: The `out` that this one shares with the estimator that it was cloned from.
+    _shared_out: Any = None
 
     def __init__(
         self,
@@ -73,10 +85,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table |= {"text_pair": seconds} if seconds else {}
         pair = "text_pair" if seconds else None
         data = Data(table, text="text", text_pair=pair, label="label", kind=Classification.name)
-        options = self.get_params(deep=False)
-        more = options.pop("search_options") or {}
         with tempfile.TemporaryDirectory() as scratch:
-            result = search(data, **{"out": scratch, **options, **more})
+            result = search(data, **{"out": scratch, **self._search_arguments()})
             folder = Path(result.model_folder)
             files = (path for path in folder.rglob("*") if path.is_file())
             self._files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in files}
@@ -109,9 +119,33 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         return tags
 
+    def __sklearn_clone__(self) -> "Classifier":
+        clone = super().__sklearn_clone__()
+        clone._shared_out = (self.search_options or {}).get("out")
+        return clone
+
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return {**state, "_loaded": None} if "_loaded" in state else state
+        if "result_" not in state:  # it may be on its way to a worker, which needs all of its data
+            return state
+        return _without_data(state) | {
+            "search_options": self.search_options and _without_data(self.search_options),
+            "result_": self.result_.without_texts(),
+            "_loaded": None,
+        }
+
+    def _search_arguments(self) -> dict[str, Any]:
+        arguments = self.get_params(deep=False)
+        arguments |= arguments.pop("search_options") or {}
+        for name, value in arguments.items():
+            if isinstance(value, str) and value == _LEFT_OUT:
+                raise HeadstartError(
+                    f"A pickle holds no texts, so this one lacks its `{name}`. "
+                    "Give that again with set_params before you fit."
+                )
+        if self._shared_out is not None and self._shared_out == arguments.get("out"):
+            arguments["out"] = _new_folder(Path(self._shared_out).expanduser() / CLONES_FOLDER)
+        return arguments
 
     def _model(self) -> Model:
         check_is_fitted(self)
@@ -123,6 +157,32 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                         Path(scratch, name).write_bytes(content)
                     self._loaded = load(scratch, device=self.device, workers=self.workers)
             return self._loaded
+
+
+def _new_folder(parent: Path) -> Path:
+    """Make the first free numbered folder, which no other process then takes."""
+    with writing(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                (parent / str(number)).mkdir()
+                break
+    return parent / str(number)
+
+
+def _without_data(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Keep the datasets among the arguments of `search` only where they are paths or addresses."""
+    datasets = {name: [arguments.get(name)] for name in ("pool", "test", "unlabelled")}
+    if isinstance(pool := arguments.get("pool"), list | tuple | dict):
+        datasets["pool"] = list(pool.values() if isinstance(pool, dict) else pool)
+    return arguments | {
+        name: _LEFT_OUT for name, given in datasets.items() if not all(map(_is_a_place, given))
+    }
+
+
+def _is_a_place(dataset: Any) -> bool:
+    source = dataset.source if isinstance(dataset, Data) else dataset
+    return source is None or isinstance(source, str | os.PathLike)
 
 
 def _distinct_names(classes: list[Any]) -> list[str]:

@@ -1,8 +1,9 @@
 """What `search` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -27,6 +28,11 @@ class SearchResult(Outcome, Result):
     def model(self) -> Model:
         """The saved model, which is loaded at its first use."""
         return load(self.model_folder)
+
+    def without_texts(self) -> Self:
+        """Return a copy without the fields that can quote the data."""
+        evidence = replace(self.evidence, fits=[])
+        return replace(self, mistakes=[], suspects=[], warnings=[], evidence=evidence)
 
     def verdict(self) -> str:
         return wording.verdict(self)
