@@ -40,7 +40,8 @@ def command(
     def run(as_json: bool, **arguments: Any) -> None:
         show = rendering(**{name: arguments.pop(name) for name in shown})
         if dataset:
-            arguments[dataset] = Data(arguments[dataset], **{n: arguments.pop(n) for n in reading})
+            source, given = arguments[dataset], {name: arguments.pop(name) for name in reading}
+            arguments[dataset] = None if source is None else Data(source, **given)
         result = function(**arguments)
         print(json.dumps(result.to_json(), indent=2) if as_json else show(result))
 

@@ -92,6 +92,8 @@ export = command(
         ],
         "overwrite": "Replace an earlier export.",
     },
+    dataset="test",
+    without=("kind", "positive", "max_rows"),
 )
 suggest = command(
     headstart.suggest,

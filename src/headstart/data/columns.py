@@ -55,6 +55,47 @@ def find_columns(table: Table, data: Data, *, labelled: bool = True) -> Columns:
     return Columns(text, pair, label, None if split in (text, pair, label) else split)
 
 
+def notes_on_choice(table: Table, data: Data, columns: Columns) -> list[str]:
+    """Name the other columns that a guess passed over, and that could as well have been meant."""
+    used, rivals = list(vars(columns).values()), {}
+    if not data.text and column_key(columns.text) not in column_names.TOKENS:
+        rivals["text"] = possible_texts(table, used)
+    if columns.label and not data.label:
+        # Beside a column that is called `label`, only a name can make a rival.
+        sure = column_key(columns.label) in ("label", *column_names.ANSWERS, *column_names.TAGS)
+        others = possible_labels(table, used)
+        rivals["label"] = [n for n in others if not sure or column_key(n) in column_names.LABELS]
+    return [
+        f"Took '{getattr(columns, role)}' as the {role}, and not {listing(map(repr, others), 8)}. "
+        f"To choose, pass --{role}."
+        for role, others in rivals.items()
+        if others
+    ]
+
+
+def possible_texts(table: Table, taken: Sequence[str | None]) -> list[str]:
+    """List the other columns that might hold texts, by their names or their content."""
+    labels = {*column_names.LABELS, *column_names.TAGS, *column_names.ANSWERS, "label_text"}
+    texts = {*column_names.KNOWN, *column_names.TOKENS}
+
+    def holds_texts(name: str) -> bool:
+        cells = _sample(table, name)
+        plain = [cell for cell in cells if cell[0] not in "[{" and any(map(str.isalpha, cell))]
+        return column_key(name) in texts or (2 * len(plain) > len(cells) and reads_as_text(plain))
+
+    free = [n for n in table.columns if n not in (*taken, *table.questions)]
+    free = [n for n in free if column_key(n) not in labels and not is_bookkeeping(table, n)]
+    return list(filter(holds_texts, free))
+
+
+def possible_labels(table: Table, taken: Sequence[str | None]) -> list[str]:
+    """List the other columns that might hold labels, by their names or their content."""
+    free = [name for name in table.columns if name not in (*taken, "label_text")]
+    likely = likely_labels(table, free)
+    named = [name for name in free if column_key(name) in column_names.LABELS]
+    return [name for name in free if name in likely or (name in named and _sample(table, name))]
+
+
 def unused_columns(table: Table, columns: Columns) -> list[str]:
     """Those that might have held labels."""
     used = (columns.text, columns.text_pair, columns.split)
@@ -131,9 +172,12 @@ def likely_labels(table: Table, names: list[str]) -> list[str]:
 
 
 def _sample(table: Table, name: str) -> list[str]:
-    """Cells from the whole length of the column, since files often come sorted."""
-    cells = table.columns[name][:: max(1, len(table) // _SAMPLE)]
-    return [text for text in map(cell_text, cells) if text]
+    """Filled cells from the whole length of the column, since files often come sorted."""
+    cells, step = table.columns[name], max(1, len(table) // _SAMPLE)
+    sample = list(filter(None, map(cell_text, cells[::step])))
+    if step > 1 and 10 * len(sample) < _SAMPLE:  # as where few of many rows have a label
+        sample = list(filter(None, map(cell_text, cells)))
+    return sample
 
 
 def is_bookkeeping(table: Table, name: str) -> bool:

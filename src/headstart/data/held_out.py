@@ -7,11 +7,11 @@ from headstart.data.columns import Columns
 from headstart.data.dataset import Data, as_data, path_of, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.hub.portion import TEXTS_ONLY, TO_SCORE, Portion
-from headstart.data.hub_address import is_on_hub
-from headstart.data.loading import load_table, load_task, task_from_table
+from headstart.data.hub_address import is_on_hub, parse_address
+from headstart.data.known_task import only, saved_like, task_like
+from headstart.data.loading import load_table, load_task, with_folder_options
 from headstart.data.overlap import Fingerprints, copies_of
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION
-from headstart.data.table import Table
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 
@@ -26,50 +26,23 @@ def read_like(
 ) -> Task:
     """Read more rows of a known task, from the same columns where the file has them."""
     table, data = load_table(with_defaults(data, {"kind": kind}), only(columns, portion))
-    task = task_from_table(table, with_columns(data, columns, table))
-    require_same_shape(task, columns)
+    task = task_like(table, data, columns)
     messages.warn_about(task.name, task.notes)
     return task
 
 
-def only(columns: Columns, portion: Portion) -> Portion:
-    names = filter(None, (columns.text, columns.text_pair, columns.label))
-    return replace(portion, columns=tuple(c for name in names for c in (name, *name.split(","))))
-
-
-def with_columns(data: Data, columns: Columns, table: Table) -> Data:
-    """Those of a known task that the table has, unless the user named others."""
-    known = {"text": columns.text, "text_pair": columns.text_pair, "label": columns.label}
-    return with_defaults(
-        data, {role: name for role, name in known.items() if name and _has(table, name)}
-    )
-
-
-def require_same_shape(task: Task, columns: Columns) -> None:
-    if (task.rows.pairs is None) != (columns.text_pair is None):
-        has, needs = ("single texts", "pairs") if columns.text_pair else ("pairs", "single texts")
-        raise HeadstartError(
-            f"{task.origin} holds {has}, and the model takes {needs}. "
-            "Name its columns with --text and, for pairs, --text-pair."
-        )
-
-
-def _has(table: Table, column: str) -> bool:
-    """Labels may be spread over several columns, named as in `a,b,c`."""
-    return bool(table.find(column)) or all(map(table.find, column.split(",")))
-
-
-def _saved_like(data: Data, target: Data) -> Data:
-    """What the user said about the format of the target's file holds for its other files too."""
-    return with_defaults(
-        data, {key: getattr(target, key) for key in ("separator", "encoding", "header")}
-    )
+def _of_target(other: Data, task: Task, target: Data) -> Data:
+    """The target's options hold for its other files, and its config for its own Hub dataset."""
+    sides = (other.source, target.source)
+    if all(map(is_on_hub, sides)) and len({parse_address(side) for side in sides}) == 1:
+        other = with_defaults(other, {"config": target.config})
+    return saved_like(with_folder_options(other), task.reading)
 
 
 def with_unlabelled(task: Task, target: Data, more: object, messages: Messages) -> Task:
     if more is None:
         return task
-    data = _saved_like(as_data(more), target)
+    data = with_defaults(_of_target(as_data(more), task, target), {"max_rows": target.max_rows})
     extra = read_like(data, task.columns, UNLABELLED, messages, portion=TEXTS_ONLY).rows
     splits = [*task.splits, *[UNLABELLED] * len(extra)]
     rows, rows_read = task.rows + extra.without_labels(), task.rows_read + len(extra)
@@ -106,12 +79,13 @@ def training_and_test(
 
 def read_test(task: Task, target: Data, test: Data, messages: Messages) -> tuple[Task, Examples]:
     """The test file, and the rows of it to score."""
-    kind, path = task.kind if task.has_labels else None, path_of(test)
-    tested = read_like(_saved_like(test, target), task.columns, kind, messages)
+    test, path = _of_target(test, task, target), path_of(test)
+    kind = task.kind if task.has_labels else None if target.kind == UNLABELLED else target.kind
+    tested = read_like(test, task.columns, kind, messages)
     if tested.kind == UNLABELLED and is_on_hub(test.source) and not test.split:
         # GLUE and its like withhold the labels of their test split.
         portion = replace(TO_SCORE, first_of=(VALIDATION, TEST, TRAIN))
-        tested = read_like(_saved_like(test, target), task.columns, kind, messages, portion=portion)
+        tested = read_like(test, task.columns, kind, messages, portion=portion)
     if tested.kind == UNLABELLED:
         raise HeadstartError(f"{tested.origin} has no labels to score. Leave out --test.")
     held_out = tested.held_out() if path and path.is_dir() else None

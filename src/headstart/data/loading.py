@@ -9,7 +9,13 @@ from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, counted, listing, require_at_least, require_one_of
 from headstart.data import limits
 from headstart.data.cells import Cells, as_list
-from headstart.data.columns import Columns, answer_starts, find_columns, unused_columns
+from headstart.data.columns import (
+    Columns,
+    answer_starts,
+    find_columns,
+    notes_on_choice,
+    unused_columns,
+)
 from headstart.data.dataset import Data, checked_options, path_of, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats import reservoir
@@ -32,6 +38,7 @@ from headstart.data.task import Task
 #: What GLUE and the Hub, and CoNLL-U, write for every label of a split that is withheld.
 _WITHHELD = ({"-1"}, {"_"})
 _HUB_ONLY = ("config", "split")
+_OF_EVERY_FILE = ("separator", "encoding", "header", "finished")
 
 
 def load_task(data: Data, portion: Portion = EVERY_SPLIT) -> Task:
@@ -129,7 +136,10 @@ def task_from_table(
             f"Column '{columns.text}' of {table.origin} is empty. Name the right one with --text."
         )
     rows = every.take(kept)
-    notes, path = [*table.notes, *label_notes], path_of(data)
+    notes, path = (
+        [*table.notes, *notes_on_choice(table, data, columns), *label_notes],
+        path_of(data),
+    )
     location = identity_of(path) if path else table.origin if is_on_hub(data.source) else None
     if labelled and not columns.label and (unused := unused_columns(table, columns)):
         notes.append(f"Found no labels. If {listing(unused, 8)} holds them, name it with --label.")
@@ -155,6 +165,7 @@ def task_from_table(
         rows_unread=_unread(table, splits, sampled_as_one=bool(path and path.is_file())),
         export=table.export,
         disagreements=sum(question.disagreements for question in table.questions.values()),
+        reading={key: told for key in _OF_EVERY_FILE if (told := getattr(data, key)) is not None},
     )
 
 

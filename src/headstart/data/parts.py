@@ -15,8 +15,8 @@ from headstart.base.storage import writing
 from headstart.data.columns import Columns
 from headstart.data.dataset import Data, path_of
 from headstart.data.formats.files import read_file_in_parts
-from headstart.data.held_out import only
 from headstart.data.hub.portion import TO_ANSWER
+from headstart.data.known_task import only
 from headstart.data.labelling_tools.exports import read_export
 from headstart.data.loading import load_table
 from headstart.data.table import Table

@@ -1,7 +1,7 @@
 """A dataset as Headstart understands it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Task:
     #: The labelling tool's form that was recognised, and the rows on which annotators differ.
     export: str | None = None
     disagreements: int = 0
+    #: The options that were given on how its file is saved, which hold for its other files.
+    reading: dict[str, str | bool] = field(default_factory=dict)
 
     @property
     def has_labels(self) -> bool:

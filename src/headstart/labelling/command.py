@@ -14,7 +14,6 @@ from headstart.base import output
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError, counted, require_at_least
 from headstart.base.record import RECORD, RECORD_FILE
-from headstart.data.dataset import as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
 from headstart.data.hub.portion import EVERY_ROW
@@ -31,7 +30,7 @@ from headstart.runtime.hardware import Hardware
 from headstart.searching.result import stored_result
 from headstart.serving.answer_columns import AnswerColumns
 from headstart.serving.answering import Answers, as_tasks
-from headstart.serving.inputs import as_records
+from headstart.serving.inputs import as_dataset
 from headstart.serving.loading import Saved
 
 #: A random sample of this many holds about as good a batch as any larger number does.
@@ -72,8 +71,7 @@ def suggest(
     saved = Saved.at(run, model)
     manifest, kind = saved.manifest, saved.manifest.kind
     labelled, class_rows = _known_to(saved.folder, messages)
-    data = with_defaults(as_data(data), {"kind": kind.name})
-    data = replace(data, source=as_records(data.source, manifest.columns))
+    data = as_dataset(data, manifest)
     inputs = [data.source, *saved.inputs()]
     with output.optional_file(path, overwrite=overwrite, inputs=inputs) as built:
         table, data = load_table(data, replace(EVERY_ROW, blanks=True))

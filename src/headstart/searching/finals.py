@@ -71,6 +71,7 @@ class Finals:
                 architecture=candidate.recipe.architecture,
                 kind=cast(StoredKind, self._problem.kind),
                 columns=self._problem.columns,
+                reading=self._problem.task.reading,
                 sources=list(candidate.sources),
                 credits={name: credits[name] for name in candidate.sources if name in credits},
                 prompt="" if isinstance(self._problem.kind, WordKind) else candidate.encoder.prompt,

@@ -7,10 +7,10 @@ from itertools import compress
 
 from headstart.data.dataset import Data
 from headstart.data.examples import Label
-from headstart.data.held_out import require_same_shape, warn_if_scoring_train_rows, with_columns
+from headstart.data.held_out import warn_if_scoring_train_rows
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
-from headstart.data.loading import task_from_table
+from headstart.data.known_task import task_like
 from headstart.data.table import Table
 from headstart.data.task import Task
 from headstart.display.progress import Messages
@@ -34,14 +34,10 @@ def as_tasks(
             blank = {name: [None] * len(table) for name in names}
             origin = f"{table.origin} (counting from row {start + 1:,})"
             read = replace(table, origin=origin, columns=blank | table.columns)
-        else:
-            data = with_columns(data, manifest.columns, table)
-        # Labels are a bonus here, so no column is guessed to hold them.
-        task = task_from_table(read, data, find_label=False, expect_blanks=True)
-        require_same_shape(task, manifest.columns)
+        task = task_like(read, data, manifest.columns, to_answer=True)
         if not start:
-            names = list(table.columns)
-            data = replace(data, text=task.columns.text, text_pair=task.columns.text_pair)
+            names, found = list(table.columns), task.columns
+            data = replace(data, text=found.text, text_pair=found.text_pair, label=found.label)
         start += len(table)
         yield table, task
 

@@ -5,14 +5,12 @@ An empty line is a row in a file of one column, but not in JSON Lines or among s
 Cells that come from CSV or Excel stay text, so `007` keeps its zeros.
 """
 
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from headstart.base import output
 from headstart.base.errors import HeadstartError
-from headstart.data.dataset import as_data, with_defaults
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
 from headstart.data.parts import reading_in_parts
 from headstart.display.progress import Messages
@@ -20,7 +18,7 @@ from headstart.runtime.hardware import Hardware
 from headstart.serving.abstaining import check_threshold
 from headstart.serving.answer_columns import AnswerColumns, classes_with_probabilities
 from headstart.serving.answering import Answers, Notes, as_tasks
-from headstart.serving.inputs import as_records, blank_warning
+from headstart.serving.inputs import as_dataset, blank_warning
 from headstart.serving.loading import Saved
 from headstart.serving.result import Predictions
 
@@ -63,8 +61,7 @@ def predict(
     manifest, kind = saved.manifest, saved.manifest.kind
     classes = classes_with_probabilities(kind) if probabilities else ()
     check_threshold(min_confidence, kind)
-    data = with_defaults(as_data(data), {"kind": kind.name})
-    data = replace(data, source=as_records(data.source, manifest.columns))
+    data = as_dataset(data, manifest)
     with (
         output.optional_file(
             path, overwrite=overwrite, inputs=[data.source, *saved.inputs()]

@@ -1,19 +1,21 @@
 """From what a program passes to a model, to rows."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from headstart.base.errors import HeadstartError, counted
+from headstart.data import column_names
 from headstart.data.cells import Cells
 from headstart.data.columns import Columns, find_columns
-from headstart.data.dataset import Data
+from headstart.data.dataset import Data, as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats.frames import table_from_memory
 from headstart.data.kinds import Tagging
+from headstart.data.known_task import with_columns, with_needed_options
 from headstart.models.saved.manifest import Manifest
 
 _ORIGIN = "the input"
@@ -66,7 +68,14 @@ def as_sides(texts: Any) -> tuple[list[Any], list[Any] | None]:
     return _flat(cells), None
 
 
-def as_records(source: Any, columns: Columns) -> Any:
+def as_dataset(given: Any, manifest: Manifest) -> Data:
+    """Whatever a command was given to answer, with the options that read it as the model's own."""
+    data = with_defaults(as_data(given), {"kind": manifest.kind.name})
+    data = replace(data, source=_as_records(data.source, manifest.columns))
+    return with_needed_options(data, manifest.reading, manifest.columns)
+
+
+def _as_records(source: Any, columns: Columns) -> Any:
     """A list or series of texts, pairs or tokens as records. Any other dataset stays as it is."""
     if isinstance(source, PathLike) or _is_scalar(source) or _is_table(source):
         return source
@@ -124,16 +133,17 @@ def _is_table(value: Any) -> bool:
 
 
 def _from_table(source: Any, manifest: Manifest) -> tuple[list[Any], list[Any] | None]:
-    """By the names that the model was trained with, or else as any dataset's texts are found."""
+    """By the names that the model was trained with, or else from the only columns of texts."""
     if isinstance(source, Mapping):
         source = {name: as_cells(cells) for name, cells in source.items()}
     table, known = table_from_memory(source, _ORIGIN), manifest.columns
     names = [name for name in (known.text, known.text_pair) if name]
-    found = list(filter(None, map(table.find, names)))
-    if len(found) < len(names) == len(table.columns):
-        found = list(table.columns)
-    elif len(found) < len(names):
-        guessed = find_columns(table, Data(source), labelled=False)
+    usual = any(set(pair) == table.columns.keys() for pair in column_names.PAIRS)
+    if len(table.columns) == len(names) and not usual:
+        others = (name for name in table.columns if name not in map(table.find, names))
+        found = [table.find(name) or next(others) for name in names]
+    else:
+        guessed = find_columns(table, with_columns(Data(source), known, table), labelled=False)
         found = [name for name in (guessed.text, guessed.text_pair) if name]
     if len(found) != len(names):
         raise HeadstartError(f"Name the columns of texts as in training: {', '.join(names)}.")

@@ -49,6 +49,15 @@ def is_data_file(path: Path) -> bool:
     return suffix_of(path) in READERS or bool(split_named(suffix_of(path))) or holds_conll(path)
 
 
+def is_unicode(path: Path) -> bool:
+    """Whether a file reads as UTF-8 or UTF-16 without being told to."""
+    content = Content(path, str(path), _is_packed(path))
+    try:
+        return bool(content.head) and not content.notes
+    except HeadstartError:
+        return False
+
+
 def read_file(
     path: Path, data: Data, most_rows: int | None = None, *, blanks: bool = False
 ) -> Table:

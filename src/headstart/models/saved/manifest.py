@@ -42,6 +42,8 @@ class Manifest:
     graph: Literal["float32", "int8"] | None = None
     #: By source, its `authors`, `origin` and `licence`, where any was stated.
     credits: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: The options with which the target's file was read, such as its encoding.
+    reading: dict[str, str | bool] = field(default_factory=dict)
 
 
 MANIFEST = Format("headstart model", 2, Manifest)

@@ -10,7 +10,7 @@ from typing import Any
 from headstart.base import output
 from headstart.base.errors import HeadstartError, require_one_of
 from headstart.base.written_files import files_in
-from headstart.data.dataset import as_data
+from headstart.data.dataset import as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.held_out import read_like
 from headstart.display.progress import Messages
@@ -24,7 +24,7 @@ from headstart.serving.exporting.comparison import compare, count_units
 from headstart.serving.exporting.credits import credits_of
 from headstart.serving.exporting.formats import FORMATS, HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check, Export
-from headstart.serving.inputs import as_records
+from headstart.serving.inputs import as_dataset
 from headstart.serving.loading import FLOAT32, INT8, Saved
 
 _CARD_FILE, _PROBES = "README.md", 32
@@ -95,8 +95,8 @@ def _original(run: str | Path, moved_encoder: str | Path | None) -> Saved:
 
 
 def _test_rows(test: Any, saved: Saved, messages: Messages) -> Examples:
-    data, manifest = as_data(test), saved.manifest
-    data = replace(data, source=as_records(data.source, manifest.columns))
+    manifest = saved.manifest
+    data = with_defaults(as_dataset(test, manifest), {"finished": manifest.reading.get("finished")})
     return read_like(data, manifest.columns, manifest.kind.name, messages).rows
 
 
