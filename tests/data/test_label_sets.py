@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import toy
@@ -154,3 +156,63 @@ def test_a_stray_cell_does_not_turn_one_class_into_the_label():
     table["quality"][-1] = "#VALUE!"
     with pytest.raises(HeadstartError, match=r"Row 11 .* in column 'quality'"):
         load_task(Data(table))
+
+
+ONE_HOT = [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("kind", [None, "classification"])
+@pytest.mark.parametrize("spell", [list, str, np.array, lambda row: str(np.array(row, float))])
+def test_one_hot_lists_are_single_classes(spell, kind):
+    task = task_of([*map(spell, ONE_HOT), None], kind=kind)
+    assert (task.kind, task.rows.labels) == ("classification", ("0", "2", "1", None))
+    assert task_of(ONE_HOT, kind="multilabel").rows.labels == (("0",), ("2",), ("1",))
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        [[0, 1], [1, 0], [2, 1]],
+        [["good", "good"], ["bad", "good"]],
+        [["good", "film"], ["bad", "food"], ["good", "food"]] * 4,
+    ],
+)
+def test_lists_with_fixed_places_stop_with_two_readings_that_work(lists):
+    for kind in (None, "classification"):
+        with pytest.raises(HeadstartError, match=r"--label 'label\[0\]'") as stop:
+            task_of(lists, kind=kind)
+        assert "--kind multilabel" in str(stop.value)
+    assert task_of(lists, label="label[1]").rows.labels == tuple(str(row[1]) for row in lists)
+    assert task_of(lists, kind="multilabel").kind == "multilabel"
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda names: {"choices": names},
+        lambda names: [{"value": {"choices": names}}],
+        lambda names: [{"label": name} for name in names],
+        lambda names: {name: name in names for name in ("joy", "fear")},
+        lambda names: dict.fromkeys(names, 1.0),
+    ],
+)
+def test_objects_are_read_as_the_labels_that_they_hold(spell, as_text):
+    def read(sets):
+        cells = [spell(list(names)) for names in sets]
+        return task_of(map(json.dumps, cells) if as_text else cells).rows.labels
+
+    assert read(SETS) == SETS
+    assert read([["joy"], ["fear"]]) == ("joy", "fear")
+
+
+def test_an_object_of_several_answers_stops_with_their_names():
+    cells = [{"mood": "joy", "stars": 5}, {"mood": "fear", "stars": 1}]
+    with pytest.raises(HeadstartError, match=r"mood, stars.*--label label.mood"):
+        task_of(cells)
+    assert task_of(cells, label="label.stars").rows.labels == ("5", "1")
+
+
+def test_the_objects_of_a_paired_task_are_not_answers():
+    rows = [{"premise": "a b", "hypothesis": "c d", "label": {"choices": [n]}} for n in "xy"]
+    assert load_task(Data(rows)).rows.labels == ("x", "y")

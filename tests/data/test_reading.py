@@ -209,7 +209,7 @@ def test_dropped_rows_are_counted(tmp_path):
         ("a.csv", "text;label\na;1,234\nb;0.5\n", "decimals or thousands"),
         ("a.csv", "text,label,split\na,b,fold1\n", "split 'fold1'"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
-        ("a.jsonl", '{"text": "a", "label": {"x": 1}}\n', "has a dict in column 'label'"),
+        ("a.jsonl", '{"text": "a", "label": {"x": 1, "y": 2}}\n', "several keys: x, y"),
         ("a.json", "[1, 2]", "Record 1"),
         ("a.csv.gz", "not gzip", "Cannot read"),
         ("a.parquet", "not parquet", "not a readable Parquet"),

@@ -1,5 +1,7 @@
 """Samples, folds, overlap and scores."""
 
+from hashlib import blake2b
+
 import numpy as np
 import pytest
 import toy
@@ -73,3 +75,37 @@ def test_spearman_by_hand():
     assert kind.score([1, 2, 3], [5, 5, 5]) == 0
     rows = Examples(("a", "b"), None, (1.5, 9))
     assert kind.decode(kind.matrix(rows), rows) == pytest.approx([1.5, 9])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Gold +2%", "Gold -2%", "Gold 2%", "Gold 2", "Gold $2", "Gold -$2", "Gold €2", "Gold .2"],
+        ["up 1.5", "up 15", "up 1/5", "up 1-5", "up -1.5"],
+        ["fine 👍", "fine 👎", "fine", "fine :)", "fine :(", "fine :/", "fine ★★", "fine ★"],
+        ["C", "C#", "C++", "C-", "a < b", "a > b", "a = b", "a != b"],
+        ["黄金-2%", "黄金2%", "黄金+2%"],
+    ],
+)
+def test_signs_symbols_and_emoji_tell_texts_apart(texts):
+    assert len(set(Fingerprints.of(toy.examples(texts)).whole)) == len(texts)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Gold -2.5%", "gold \N{MINUS SIGN}2.5 %.", "GOLD \N{EN DASH}2 . 5%", "Ｇｏｌｄ －２.５％"],
+        ["Covid-19, again", "covid 19 again", "covid - 19 -- again!"],
+        ['"Love it" ❤\ufe0f', "`` love it '' ❤", "“Love it”❤"],
+    ],
+)
+def test_spelling_and_punctuation_do_not_tell_texts_apart(texts):
+    assert len(set(Fingerprints.of(toy.examples(texts)).whole)) == 1
+
+
+def test_the_hashes_of_older_files_still_find_their_texts():
+    stored = Fingerprints(np.frombuffer(blake2b(b"gold2", digest_size=8).digest(), "<u8")[:, None])
+    target = Fingerprints.union([Fingerprints.of(toy.examples(["Gold +2%"]))])
+    assert stored.shared_with(target).tolist() == [True]
+    new = Fingerprints.of(toy.examples(["Gold 2", "Gold -2%", "gold +2 %"]))
+    assert new.shared_with(target).tolist() == [False, False, True]

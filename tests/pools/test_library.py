@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from collections import Counter
@@ -147,8 +148,10 @@ def test_overlap_is_found_by_hashes(library, options):
 
 def test_the_stored_hash_of_a_text_never_changes():
     # printf helloworld | b2sum -l 64
-    found = Fingerprints.of(Examples(("Hello, World",), None, (None,))).whole
-    assert np.asarray(found, "<u8").tobytes().hex() == "6a4e8c267246645e"
+    found = Fingerprints.of(Examples(("Hello, +World",), None, (None,)))
+    assert found.of_letters.tobytes().hex() == "6a4e8c267246645e"
+    signed = hashlib.blake2b(b"hello+world", digest_size=8, person=b"with signs")
+    assert found.whole.tobytes() == signed.digest()
 
 
 @pytest.mark.parametrize("method", ["taskemb", "esm", "textemb", "tf:renyi"])

@@ -20,7 +20,8 @@ HELD_SPACE = "\N{NO-BREAK SPACE}"
 _LISTS = (list, tuple, np.ndarray)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # As NumPy prints an array: no commas. Python would join such strings into one.
-_PRINTED_ARRAY = re.compile(rf"\[\s*(?:(?:{_QUOTED}|-?\d+)\s+)+(?:{_QUOTED}|-?\d+)\s*\]")
+_ITEM = rf"{_QUOTED}|-?\d+(?:\.\d*)?|True|False"
+_PRINTED_ARRAY = re.compile(rf"\[\s*(?:(?:{_ITEM})\s+)+(?:{_ITEM})\s*\]")
 _ARRAY_CALL = re.compile(r"array\((\[.*?\])(?:,\s*dtype=[^)]*)?\)", re.DOTALL)
 
 
@@ -46,6 +47,13 @@ class Cells:
             cell if (own := as_list(cell)) is None or len(own) > 1 else next(iter(own), None)
             for cell in self.labels
         ]
+        for row, cell in enumerate(single, start=1):
+            if own := as_list(cell):
+                raise HeadstartError(
+                    f"Row {row} of {self.origin} has a list of {len(own)} where one label is "
+                    "expected. If it is a set of classes, pass --kind multilabel; or name one "
+                    f"place, as in --label '{self.columns.label}[0]'."
+                )
         return list(self._single(single, self.columns.label, "label"))
 
     def _texts(self, cells: Sequence[Any], column: str | None) -> tuple[str, ...]:
@@ -90,7 +98,7 @@ def unpacked(cell: Any) -> Any:
         return cell
     text = _ARRAY_CALL.sub(r"\1", text)
     if _PRINTED_ARRAY.fullmatch(text):
-        text = f"[{','.join(re.findall(rf'{_QUOTED}|-?[0-9]+', text))}]"
+        text = f"[{','.join(re.findall(_ITEM, text))}]"
     for parse in (json.loads, ast.literal_eval):
         try:
             with warnings.catch_warnings(action="ignore"):  # about escapes in the user's text

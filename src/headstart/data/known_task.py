@@ -13,6 +13,7 @@ from headstart.data.dataset import Data, path_of, with_defaults
 from headstart.data.formats.files import is_unicode, read_file
 from headstart.data.hub.portion import Portion
 from headstart.data.indicators import with_indicators
+from headstart.data.inner_labels import inner_column
 from headstart.data.loading import task_from_table
 from headstart.data.splits import UNLABELLED
 from headstart.data.table import Table, column_key
@@ -99,4 +100,4 @@ def _require_no_choice(table: Table, wanted: list[str], others: list[str], role:
 
 def _has(table: Table, column: str) -> bool:
     """Labels may be spread over several columns, named as in `a,b,c`."""
-    return bool(table.find(column)) or all(map(table.find, column.split(",")))
+    return inner_column(table, column) is not None or all(map(table.find, column.split(",")))

@@ -27,6 +27,7 @@ from headstart.data.hub.portion import EVERY_ROW, EVERY_SPLIT, Portion
 from headstart.data.hub.reading import hub_name, read_hub
 from headstart.data.hub_address import is_on_hub
 from headstart.data.indicators import with_indicators
+from headstart.data.inner_labels import with_inner_column, without_objects
 from headstart.data.kinds import KINDS
 from headstart.data.kinds.guessing import guess_kind, notes_on_guess
 from headstart.data.labelling_tools.exports import read_export, with_one_question
@@ -120,6 +121,7 @@ def task_from_table(
     # An export's one question of the right kind is no guess.
     answered = [question.kind for question in table.questions.values()].count(data.kind or "") == 1
     labelled = data.kind != UNLABELLED and bool(find_label or data.label or answered)
+    table = with_inner_column(table, data.label)
     if table.export:
         table, data = with_one_question(table, data, labelled=labelled)
     elif labelled:
@@ -128,7 +130,9 @@ def task_from_table(
     for name in filter(None, (columns.text, columns.text_pair)):
         limits.check_texts(table.columns[name], table.origin)
     splits = _splits(table, columns)
-    kind, every, label_notes = _read(_cells(table, columns, splits), splits, data.kind)
+    cells = _cells(table, columns, splits)
+    cells = cells if table.export else without_objects(cells, data.kind)
+    kind, every, label_notes = _read(cells, splits, data.kind)
     texts, pairs, labels = every.texts, every.pairs, every.labels
     kept = [row for row, text in enumerate(texts) if text or (pairs and pairs[row])]
     if not (kept or expect_blanks):

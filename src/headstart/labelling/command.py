@@ -124,8 +124,10 @@ def _known_to(model_folder: Path, messages: Messages) -> tuple[Fingerprints, dic
 
 def _unlabelled(task: Task, labelled: Fingerprints) -> Array:
     """Of `task.rows`, the first copy of each text that has a label nowhere."""
-    hashes = Fingerprints.of(task.rows).whole
-    known = np.append(labelled.whole, hashes[[label is not None for label in task.rows.labels]])
+    texts = Fingerprints.of(task.rows)
+    has_label = [label is not None for label in task.rows.labels]
+    earlier = np.isin(texts.of_letters[:, 0], labelled.whole)
+    hashes, known = texts.whole, np.append(labelled.whole, texts.whole[earlier | has_label])
     firsts = np.unique(hashes, return_index=True)[1]
     if not len(left := firsts[~np.isin(hashes[firsts], known)]):
         raise HeadstartError(

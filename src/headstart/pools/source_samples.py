@@ -18,7 +18,7 @@ from headstart.data.hub_address import is_on_hub
 from headstart.data.kinds import StoredKind
 from headstart.data.limits import FILE_BYTES
 from headstart.data.loading import load_labelled_task
-from headstart.data.overlap import Fingerprints
+from headstart.data.overlap import HASH_NAME, Fingerprints
 from headstart.pools.descriptions import Description, describe
 from headstart.runtime.jobs import SOURCE_SEED
 from headstart.runtime.store import Entry, Store
@@ -86,7 +86,7 @@ def sample_source(data: Data, store: Store, sampling: Sampling) -> SourceSamples
 def _key(data: Data, sampling: Sampling) -> str | None:
     """None for data in memory, and for files that cannot be read."""
     # Polars reads Parquet, and its Unicode tables fold the texts that are hashed.
-    drawn = (sampling, SOURCE_SEED, version("headstart"), version("polars"))
+    drawn = (sampling, SOURCE_SEED, HASH_NAME, version("headstart"), version("polars"))
     if is_on_hub(data.source):
         return digest(data, hub_version(data), drawn)
     path = path_of(data)

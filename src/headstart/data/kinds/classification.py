@@ -18,6 +18,7 @@ from headstart.data.kinds.base import (
     commonest_first,
     numbered,
 )
+from headstart.data.kinds.label_sets import without_one_hot_lists
 from headstart.data.labels import class_key, classes_of, parse_classes, respelt, same_classes
 from headstart.data.limits import check_classes
 
@@ -30,9 +31,10 @@ class Classification(Kind):
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
+        cells, one_hot = without_one_hot_lists(cells)
         labels, notes = parse_classes(cells.single_labels(), cells.origin)
         check_classes(len(set(labels) - {None}), cells.origin)
-        return cells.examples(labels), notes
+        return cells.examples(labels), one_hot + notes
 
     @classmethod
     def fit(cls, labels: Sequence[Label], origin: str, positive: str | None = None) -> Self:

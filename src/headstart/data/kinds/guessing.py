@@ -8,7 +8,12 @@ from headstart.base.errors import HeadstartError, counted
 from headstart.data import column_names
 from headstart.data.cells import Cells, as_list, unpacked
 from headstart.data.kinds import Answering, Classification, MultiLabel, Regression, Tagging, schemes
-from headstart.data.kinds.label_sets import joining_marks
+from headstart.data.kinds.label_sets import (
+    are_indicators,
+    is_on,
+    joining_marks,
+    refuse_fixed_places,
+)
 from headstart.data.kinds.offsets import spans_in
 from headstart.data.kinds.sentences import tagged_tokens
 from headstart.data.labels import are_codes, are_few, are_scores, may_be_lists_of_numbers
@@ -26,7 +31,13 @@ def guess_kind(cells: Cells) -> str:
     texts = [cells.texts[row] for row in rows]
     if cells.pairs is None and (any(map(spans_in, labels)) or _are_tags(labels, texts)):
         return Tagging.name
-    if any(len(as_list(cell) or ()) > 1 for cell in cells.labels):
+    lists = [items for cell in cells.labels if (items := as_list(cell)) is not None]
+    if any(len(items) > 1 for items in lists):
+        given = [items for items in lists if items]
+        if are_indicators(given) and all(sum(map(is_on, items)) == 1 for items in given):
+            return Classification.name
+        if len(lists) == len(labelled):
+            refuse_fixed_places(lists, cells)
         return MultiLabel.name
     counts = Counter(filter(None, cells.single_labels()))
     _refuse_a_token_a_row(counts, texts, cells.origin)

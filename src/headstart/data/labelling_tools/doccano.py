@@ -54,7 +54,7 @@ def is_export(table: Table) -> bool:
         return bool(names & {"label", "labels"}) or any(
             "start_offset" in m for m in mappings(first)
         )
-    if first and "cats" in names:
+    if first is not None and "cats" in names:
         return "entities" in names
     if list(names) in (["id", "text", "label"], ["id", "data", "label"]):
         joined = [parts for cell in asked[0] if len(parts := HASH.split(clean_text(cell))) > 1]
