@@ -71,7 +71,7 @@ def run(tiny, tmp_path_factory):
         patch.setenv("HEADSTART_CACHE", str(out.parent / "cache"))
         pool = {"foods": toy.reviews(20, toy.FOODS)}
         texts = [row["text"] for row in REVIEWS]  # without labels, the winner has an adapter
-        headstart.search(texts, pool, out=out, single=True, model=tiny, workers=1, quiet=True)
+        headstart.search(texts, pool, out=out, model=tiny, workers=1, quiet=True)
     return out
 
 

@@ -107,7 +107,6 @@ def test_a_combination_predicts_the_mean_of_its_members_unless_one_model_is_aske
     assert probabilities(tmp_path / "run") == pytest.approx(np.mean(members, axis=0))
     assert headstart.predict(tmp_path / "run", TEST).score == found.test_score
     assert search(**settings, overwrite=True).models == 1
-    assert search(**settings, single=True).models == 1
     assert not (tmp_path / "run/model/members").exists()
 
 

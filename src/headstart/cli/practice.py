@@ -37,7 +37,6 @@ search = command(
         "top": "Sources to train. By default 3, or more if they promise.",
         "budget": Annotated[str | None, Option(help="The most time to take, such as 90s or 5m.")],
         "ensemble": "Also consider the average of up to three models, which is slower to apply.",
-        "single": "Choose one model, as is the default.",
         "effort": f"Time against quality: {', '.join(EFFORTS)}. high also tries a larger encoder.",
         "classes": Annotated[
             str | None,

@@ -49,7 +49,6 @@ def search(
     top: int | None = None,
     budget: str | float | None = None,
     ensemble: bool = False,
-    single: bool = False,
     folds: int = DEFAULT_FOLDS,
     source_rows: int | None = None,
     tuning: str = "adapter",
@@ -87,7 +86,6 @@ def search(
             next looks better than the third.
         budget: The most time to take, as seconds or as `90s`, `5m`, `1h`.
         ensemble: Also consider the average of up to three models, which is slower to apply.
-        single: Choose one model, as is the default.
         folds: Into how many folds to cut a target whose rows cannot be left out one by one.
         source_rows: How many rows of a source to train on; 0 for all. By default the preset's.
         tuning: `adapter`, `lora` or `full`.
@@ -110,7 +108,7 @@ def search(
         closed_form=chosen.closed_form,
         sampling=Sampling(rank_rows=sample, train_rows=source_rows, seed=seed),
         top=top,
-        ensemble=ensemble and not single,
+        ensemble=ensemble,
         folds=folds,
     )
     inputs = Inputs(
