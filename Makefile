@@ -3,10 +3,13 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/peers
 SETFIT := $(VENV)/setfit
+# spaCy's English pipeline lies apart, so that `make test` cannot come to depend on it unnoticed.
+PIPELINE := $(VENV)/pipeline
+WITH_PIPELINE := PYTHONPATH="$(CURDIR)/$(PIPELINE)"
 # Development and CI use one torch; the package itself accepts a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: demo test benchmarks lint pipeline library
+.PHONY: demo test test-needs benchmarks lint library
 
 demo: $(VENV)/.base
 	$(BIN)/headstart search examples/app_feedback.csv --test examples/app_feedback_test.csv \
@@ -15,9 +18,13 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
+# The few tests that need Chromium or the pipeline. Here they fail, not skip, without those.
+test-needs: $(PIPELINE)/.installed
+	$(WITH_PIPELINE) $(BIN)/pytest -m needs
+
 # Every script in benchmarks/, at a toy size.
-benchmarks: pipeline $(PEERS)/.installed $(SETFIT)/.installed
-	PEER_PYTHON=$(PEERS)/bin/python SETFIT_PYTHON=$(SETFIT)/bin/python \
+benchmarks: $(PIPELINE)/.installed $(PEERS)/.installed $(SETFIT)/.installed
+	$(WITH_PIPELINE) PEER_PYTHON=$(PEERS)/bin/python SETFIT_PYTHON=$(SETFIT)/bin/python \
 		$(BIN)/pytest --numprocesses auto --dist loadfile benchmarks/toy_runs
 
 lint: $(VENV)/.dev
@@ -25,10 +32,6 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-# The tests of the linguistic representations skip without spaCy's English pipeline, except in CI.
-pipeline: $(VENV)/.dev
-	$(BIN)/pip show --quiet en_core_web_sm || .ci/install-pipeline $(BIN)/python
 
 BUILT_IN := src/headstart/pools/built_in
 MULTILINGUAL := paraphrase-multilingual-MiniLM-L12-v2
@@ -51,6 +54,11 @@ $(VENV)/.base: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(PIPELINE)/.installed: $(VENV)/.dev
+	rm -rf $(@D) && mkdir $(@D)
+	.ci/install-pipeline $(BIN)/python $(@D)
 	touch $@
 
 # These borrow torch and the like from the main environment, and shadow what they need otherwise.

@@ -1,13 +1,12 @@
 """Headless Chromium. `python tests/browser.py REPORT.html OUT.png` takes a report's picture."""
 
 import contextlib
+import os
 import shutil
 import sys
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+CHROMIUM = os.environ.get("CHROMIUM", shutil.which("chromium") or shutil.which("chromium-browser"))
 _NO_CONNECTIONS = [
     "--disable-gpu",
     "--disable-quic",
@@ -21,6 +20,8 @@ _NO_CONNECTIONS = [
 
 @contextlib.contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=CHROMIUM, args=_NO_CONNECTIONS)
 

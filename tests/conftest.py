@@ -1,13 +1,16 @@
 import json
 import os
 import sys
+from importlib.util import find_spec
 
 import pytest
 import toy
+from browser import CHROMIUM
 from hypothesis import settings
 
 import headstart
 from headstart.cli.main import main
+from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.runtime.local import ONE_THREAD
 from headstart.runtime.scheduler import Scheduler
 
@@ -18,6 +21,15 @@ os.environ.update(ONE_THREAD, LOKY_MAX_CPU_COUNT="1")
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    """Skip a test that lacks what it needs, unless just those tests were asked for."""
+    present = {"chromium": CHROMIUM, "pipeline": find_spec(DEFAULT_PIPELINE)}
+    for (need,) in (mark.args for mark in item.iter_markers("needs")):
+        if not present[need]:
+            stop = pytest.fail if item.config.option.markexpr == "needs" else pytest.skip
+            stop(f"needs {need}; see `make test-needs`")
 
 
 @pytest.fixture(autouse=True)

@@ -1,18 +1,10 @@
-import os
-from importlib.util import find_spec
-
 import pytest
 
 import headstart
 from headstart.profiles.tagging import DEFAULT_PIPELINE, Tagger
 
-needs_pipeline = pytest.mark.skipif(
-    not find_spec(DEFAULT_PIPELINE) and not os.environ.get("CI"),
-    reason=f"run: python -m spacy download {DEFAULT_PIPELINE}",
-)
 
-
-@needs_pipeline
+@pytest.mark.needs("pipeline")
 def test_the_real_pipeline_counts_all_four_layers():
     tags = Tagger(DEFAULT_PIPELINE).count(["She visited Paris and London.", "Run!"])
     assert tags["upos"][0] == {"PRON": 1, "VERB": 1, "PROPN": 2, "CCONJ": 1, "PUNCT": 1}
@@ -20,7 +12,7 @@ def test_the_real_pipeline_counts_all_four_layers():
     assert tags["ner"] == [{"GPE": 2}, {}]
 
 
-@needs_pipeline
+@pytest.mark.needs("pipeline")
 def test_sentences_of_one_shape_rank_first_whatever_their_words():
     def rows(*texts):
         return [{"text": text, "label": index} for index, text in enumerate(texts)]

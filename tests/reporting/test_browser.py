@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from statistics import fmean, stdev
 from xml.etree import ElementTree
@@ -6,10 +5,10 @@ from xml.etree import ElementTree
 import pytest
 import toy
 from awkward import LABELS, SCRIPT, SOURCES
-from browser import CHROMIUM, chromium
+from browser import chromium
 from scipy import stats
 
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="needs Chromium")
+pytestmark = pytest.mark.needs("chromium")
 
 
 @pytest.fixture(scope="module")

@@ -170,7 +170,7 @@ def test_explaining_runs_no_job(target, pool, options, jobs, tmp_path, monkeypat
 
 def test_a_grids_files_are_inert_and_read_back_to_the_same_names(gridded, tiny, tmp_path):
     folder, table = Path(gridded.folder), tmp_path / "features.csv"
-    headstart.features(folder, out=table, model=tiny, workers=1, quiet=True)
+    headstart.features(folder, out=table, features="tf:l1", model=tiny, workers=1, quiet=True)
     for path in (folder / "scores.csv", folder / "costs.csv", table):
         names = {row[side] for row in toy.read_csv(path) for side in ("source", "target")}
         assert {"'=1+1", "''@home", "'-topics"} <= names
