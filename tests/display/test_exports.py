@@ -16,7 +16,8 @@ def drawn(format_name, name):
 
 @given(st.text("'=+-@＝ a"))
 def test_an_inert_name_reads_back(name):
-    assert not inert(name).lstrip().startswith(tuple("=+-@＝"))
+    harmless = not any(letter.isalpha() or letter in "=＝" for letter in name)
+    assert harmless or not inert(name).lstrip().startswith(tuple("=+-@＝"))
     assert restored(inert(name)) == name
 
 

@@ -78,5 +78,5 @@ def _of_file(path: Path, origin: str, data: Data) -> Iterator[Table]:
 
 def _cut(table: Table) -> Iterator[Table]:
     for start in range(0, len(table), PART_ROWS):
-        columns = {name: cells[start : start + PART_ROWS] for name, cells in table.columns.items()}
-        yield replace(table, columns=columns, notes=[] if start else table.notes, rest=())
+        part = table.take(range(start, min(start + PART_ROWS, len(table))))
+        yield replace(part, notes=[] if start else table.notes, rest=())

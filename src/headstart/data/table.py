@@ -45,6 +45,8 @@ class Table:
     rest: Iterable["Table"] = ()
     #: The Arrow type of each column, where the file states it.
     types: dict[str, Any] = field(default_factory=dict)
+    #: Where an export's records are the table's rows one for one, those records unchanged.
+    records: "Table | None" = None
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -52,7 +54,10 @@ class Table:
     def take(self, rows: Sequence[int]) -> "Table":
         """The other rows count as unread."""
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, rows_unread=self.rows_unread + len(self) - len(rows))
+        unread, records = self.rows_unread + len(self) - len(rows), self.records
+        return replace(
+            self, columns=columns, rows_unread=unread, records=records and records.take(rows)
+        )
 
     def find(self, requested: str) -> str | None:
         """The column called `requested`, whatever its case and spacing."""
@@ -92,6 +97,11 @@ def chained(parts: Iterator[Table]) -> Table:
 
 def column_key(name: str) -> str:
     return _BETWEEN_WORDS.sub("_", name.casefold()).strip("_")
+
+
+def _spelling_key(name: object) -> str:
+    """Two keys are one if they differ in case or spacing. A symbol tells them apart."""
+    return "_".join(str(name).casefold().split())
 
 
 def cell_text(cell: Any) -> str:
@@ -138,14 +148,14 @@ def from_records(records: Iterable[Any], origin: str) -> Table:
     columns: dict[str, list[Any]] = {}
     spelling: dict[str, str] = {}
     for name in names:
-        cells, known = [row.get(name) for row in rows], spelling.get(column_key(str(name)))
+        cells, known = [row.get(name) for row in rows], spelling.get(_spelling_key(name))
         pairs = list(zip(columns[known], cells, strict=True)) if known else []
         if known and all(first is None or second is None for first, second in pairs):
             # Some records spell the key another way.
             columns[known] = [second if first is None else first for first, second in pairs]
         else:
             columns[str(name)] = cells
-            spelling[column_key(str(name))] = str(name)
+            spelling[_spelling_key(name)] = str(name)
     return Table(origin, columns)
 
 
@@ -154,16 +164,18 @@ def stack(parts: Sequence[tuple[str | None, Table]], origin: str) -> Table:
     stacked = Table(origin, {})
     for split, table in parts:
         before = len(stacked)
-        spelling = {column_key(name): name for name in stacked.columns}
+        spelling = {_spelling_key(name): name for name in stacked.columns}
         columns = dict(table.columns)
         if split is not None:
             columns[table.find("split") or "split"] = [split] * len(table)
         for name, cells in columns.items():
-            known = spelling.get(column_key(name), name)
+            known = spelling.get(_spelling_key(name), name)
+            known = name if name in stacked.columns or known in columns else known
             stacked.columns.setdefault(known, [None] * before).extend(cells)
         for cells in stacked.columns.values():
             cells.extend([None] * (before + len(table) - len(cells)))
         stacked.notes += table.notes
+        stacked.types = table.types if not before or table.types == stacked.types else {}
         if split is None or split_named(split) == TRAIN:
             stacked.rows_unread += table.rows_unread
     return stacked

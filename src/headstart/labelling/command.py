@@ -75,7 +75,7 @@ def suggest(
     inputs = [data.source, *saved.inputs()]
     with output.optional_file(path, overwrite=overwrite, inputs=inputs) as built:
         table, data = load_table(data, replace(EVERY_ROW, blanks=True))
-        ((_, task),) = as_tasks([table], data, manifest)
+        ((records, task),) = as_tasks([table], data, manifest)
         messages.warn_about(task.name, [note for note in task.notes if "no label" not in note])
         candidates = _unlabelled(task, labelled)
         if (count := len(candidates)) < rows:
@@ -92,7 +92,9 @@ def suggest(
         batch = diverse_batch(values, texts.documents(), rows)
         positions, guesses = [task.positions[kept[n]] for n in batch], [guesses[n] for n in batch]
         if built:
-            picked, schema = table.take(positions), Schema()
+            # A tool's marks that a row is unanswered would hide the label that it gets next.
+            own = {name: records.columns.get(name, cells) for name, cells in table.columns.items()}
+            picked, schema = replace(records, columns=own).take(positions), Schema()
             label = task.columns.label or manifest.columns.label or "label"
             picked.columns.setdefault(label, [None] * len(positions))
             schema.add(picked)

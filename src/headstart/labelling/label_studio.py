@@ -6,7 +6,8 @@ from typing import Any
 
 from headstart.base.storage import write_atomically
 from headstart.data.columns import Columns
-from headstart.data.formats.table_writers import Part, as_json
+from headstart.data.formats.cell_values import as_json
+from headstart.data.formats.table_writers import Part
 from headstart.data.kinds import Classification, Kind, MultiLabel
 from headstart.data.kinds.base import Prediction
 

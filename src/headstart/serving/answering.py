@@ -25,7 +25,7 @@ _STEP_ROWS = 1024
 def as_tasks(
     tables: Iterable[Table], data: Data, manifest: Manifest
 ) -> Iterator[tuple[Table, Task]]:
-    """Each part with its rows, read from the columns that were found in the first."""
+    """Give each part as its file has it, and its rows from the columns found in the first."""
     names: list[str] = []
     start = 0
     for table in tables:
@@ -39,7 +39,7 @@ def as_tasks(
             names, found = list(table.columns), task.columns
             data = replace(data, text=found.text, text_pair=found.text_pair, label=found.label)
         start += len(table)
-        yield table, task
+        yield table.records or table, task
 
 
 class Notes:

@@ -2,7 +2,7 @@
 
 The input is checked to its end before the model starts, and `out` is written whole or not at all.
 An empty line is a row in a file of one column, but not in JSON Lines or among several columns.
-Cells that come from CSV or Excel stay text, so `007` keeps its zeros.
+Each cell keeps its value and type. Those of a CSV file are text, so `007` keeps its zeros.
 """
 
 from itertools import chain, islice

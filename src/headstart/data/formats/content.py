@@ -95,11 +95,11 @@ class Content:
                 )
             return head.rpartition("\n")[0] or head if file.read(1) else head
 
-    def blocks(self) -> Iterator[str]:
-        """The text in runs of whole lines."""
+    def blocks(self, *, exact: bool = False) -> Iterator[str]:
+        """The text in runs of whole lines, which end as in the file only if `exact`."""
         if self.most_rows is None and self.part_rows is None:
             self.require_whole()
-        with self._decoded() as file:
+        with self._decoded("" if exact else None) as file:
             while block := file.read(_BLOCK):
                 rest = file.readline(limits.LINE_CHARACTERS)
                 if len(rest) == limits.LINE_CHARACTERS:
@@ -111,8 +111,8 @@ class Content:
                 # Files that were joined end to end have a byte-order mark at each seam.
                 yield (block + rest).removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
-    def lines(self) -> Iterator[str]:
-        return chain.from_iterable(map(io.StringIO, self.blocks()))
+    def lines(self, *, exact: bool = False) -> Iterator[str]:
+        return chain.from_iterable(io.StringIO(text, "") for text in self.blocks(exact=exact))
 
     @contextlib.contextmanager
     def _stored(self) -> Iterator[IO[bytes]]:
@@ -127,11 +127,11 @@ class Content:
             raise HeadstartError(f"Cannot read {self.origin}: {error}.") from error
 
     @contextlib.contextmanager
-    def _decoded(self) -> Iterator[io.TextIOWrapper]:
+    def _decoded(self, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
         encoding = self.encoding or self._found_encoding
         with self.open() as file:
             try:
-                with io.TextIOWrapper(file, encoding) as text:
+                with io.TextIOWrapper(file, encoding, newline=newline) as text:
                     yield text
             except (LookupError, UnicodeError) as error:
                 raise HeadstartError(

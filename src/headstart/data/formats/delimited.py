@@ -20,6 +20,7 @@ from headstart.data.formats.header import (
     tables_from_parts,
 )
 from headstart.data.formats.reservoir import thinned
+from headstart.data.formats.stored_cells import without_guards
 from headstart.data.table import Table, chained, column_key, in_parts
 
 #: As `--separator` spells them: every line whole, and a line parted at its first space only.
@@ -89,9 +90,11 @@ def read_delimited(content: Content, separator: str | None, header: bool | None)
     reading = _split(content, separator or _ONE_COLUMN)
     if content.blanks:
         parts = in_parts(reading.every(), content.part_rows)
-        table = chained(tables_from_parts(parts, content.origin, header, separator))
+        table = chained(
+            map(without_guards, tables_from_parts(parts, content.origin, header, separator))
+        )
     else:
-        table = table_from_rows(reading.rows, content.origin, header, separator)
+        table = without_guards(table_from_rows(reading.rows, content.origin, header, separator))
         table.rows_unread = reading.unread
     if separator and (lines := _swallowing(reading.rows, separator)):
         table.notes.append(
@@ -125,12 +128,12 @@ def _unwrapped(head: str) -> str | None:
     return fenced and "\n" + fenced[1]
 
 
-def _lines(content: Content) -> Iterator[str]:
+def _lines(content: Content, *, exact: bool = False) -> Iterator[str]:
     if text := _unwrapped(content.head):
         return io.StringIO(text)
     if _HINT.match(content.head):
-        return chain(["\n"], islice(content.lines(), 1, None))
-    return content.lines()
+        return chain(["\n"], islice(content.lines(exact=exact), 1, None))
+    return content.lines(exact=exact)
 
 
 def _split(content: Content, separator: str) -> _Reading:
@@ -143,8 +146,11 @@ def _split(content: Content, separator: str) -> _Reading:
 
     if separator == FIRST_SPACE or not any('"' in block for block in content.blocks()):
         return literal()
+    # Spaces that open a cell are its own, unless the file also has them before opening quotes.
+    mark = re.escape(separator)
+    spaced = any(map(re.compile(rf'(^|{mark}) +"[^"\n{mark}]', re.M).search, content.blocks()))
     try:
-        quoted = _Reading.of(lambda: _quoted(_lines(content), separator, content.origin), content)
+        quoted = _Reading.of(lambda: _quoted(content, separator, spaced=spaced), content)
     except _Unbalanced:
         plain = literal()
         if separator == "\t":
@@ -175,8 +181,9 @@ class _Unbalanced(HeadstartError):
     pass
 
 
-def _quoted(lines: Iterable[str], separator: str, origin: str) -> Iterator[Numbered]:
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+def _quoted(content: Content, separator: str, *, spaced: bool) -> Iterator[Numbered]:
+    lines, origin = _lines(content, exact=content.blanks), content.origin
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=spaced)
     line = 1
     try:
         for row in reader:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from headstart.base.errors import HeadstartError
+from headstart.data.formats.stored_cells import table_from_arrow
 from headstart.data.splits import split_named
 from headstart.data.table import Table, cell_text, from_records, stack
 
@@ -25,7 +26,9 @@ def table_from_memory(source: Any, origin: str) -> Table:
         name_classes(table, source.features.to_dict() if source.features else {})
         return table
     if hasattr(source, "iter_rows"):  # Polars
-        return Table(origin, source.to_dict(as_series=False))
+        if any(kind.is_object() for kind in source.dtypes):  # which Arrow cannot hold
+            return Table(origin, source.to_dict(as_series=False))
+        return table_from_arrow(source.to_arrow(), origin)
     if hasattr(source, "iterrows"):  # pandas
         cells = source.astype(object).where(source.notna(), None)
         return Table(origin, {str(name): column.tolist() for name, column in cells.items()})

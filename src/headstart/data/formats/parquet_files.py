@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from headstart.base.errors import HeadstartError
 from headstart.data import limits
 from headstart.data.formats import reservoir
 from headstart.data.formats.content import Content
+from headstart.data.formats.stored_cells import table_from_arrow
 from headstart.data.table import Table, chained
 
 # Few, since a footer does not tell how long the texts are that a dictionary repeats.
@@ -19,25 +21,19 @@ _CELL_BYTES = 64
 
 
 def read_parquet(content: Content) -> Table:
-    import polars as pl
-
     if content.part_rows:
         return chained(_parts(content))
     with _opened(content) as parquet:
         rows, total = _rows(parquet, content)
-        columns = pl.DataFrame(rows).to_dict(as_series=False)
-    return Table(content.origin, columns, rows_unread=total - len(rows))
+        return replace(table_from_arrow(rows, content.origin), rows_unread=total - len(rows))
 
 
 def _parts(content: Content) -> Iterator[Table]:
-    import polars as pl
-
     with _opened(content) as parquet:
         if not parquet.metadata.num_rows:
             yield Table(content.origin, {})
-        types = {column.name: column.type for column in parquet.schema_arrow}
         for batch in parquet.iter_batches(content.part_rows, use_threads=False):
-            yield Table(content.origin, pl.DataFrame(batch).to_dict(as_series=False), types=types)
+            yield table_from_arrow(batch, content.origin)
 
 
 @contextmanager

@@ -2,24 +2,23 @@
 
 import contextlib
 import csv
-import json
-import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, time
-from functools import partial
+from datetime import date, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
 from headstart.base.storage import writing
 from headstart.base.text import inert
-from headstart.data.cells import encodable
-from headstart.data.table import Table, as_number
+from headstart.data.formats.cell_values import as_json, as_text, for_excel, stored_value
+from headstart.data.formats.stored_cells import GuardedCell, SheetCell
+from headstart.data.table import Table
 
 Part = Mapping[str, Sequence[Any]]
-_EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_WHOLE = 1_048_575, 32_767, 10**15
+_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
 @dataclass
@@ -38,14 +37,32 @@ class Schema:
         for name, cells in table.columns.items():
             known = self.types.get(name, pa.null())
             try:
-                found = table.types[name] if name in table.types else pa.array(cells).type
+                found = _type_of(list(map(stored_value, cells)), table.types.get(name))
                 both = [pa.schema({"cell": one}) for one in (known, found)] if known else []
                 self.types[name] = (
                     known and pa.unify_schemas(both, promote_options="permissive")[0].type
                 )
-            except (pa.ArrowException, OverflowError, UnicodeError):
+            except (pa.ArrowException, OverflowError, TypeError, ValueError):
                 self.types[name] = None
-            self.longest_cell = max(self.longest_cell, *(len(_as_text(cell)) for cell in cells), 0)
+            self.longest_cell = max(self.longest_cell, *(len(as_text(cell)) for cell in cells), 0)
+
+
+def _type_of(values: list[Any], stated: Any) -> Any:
+    """Find the Arrow type that holds all the values. Raises where there is none."""
+    import pyarrow as pa
+
+    if stated is not None:
+        with contextlib.suppress(pa.ArrowException):  # class numbers may have become names
+            return pa.array(values, stated).type
+    kinds = {type(value) for value in values}
+    if date in kinds and datetime in kinds:  # Arrow would cut off the times
+        raise TypeError
+    if kinds <= {int, type(None)} and max(filter(None, values), default=0) >= 2**63:
+        return pa.array(values, pa.uint64()).type
+    found = pa.array(values).type
+    if any(getattr(v, "nanosecond", 0) or getattr(v, "nanoseconds", 0) for v in values):
+        return pa.timestamp("ns", found.tz) if pa.types.is_timestamp(found) else pa.duration("ns")
+    return found
 
 
 def require_writable(path: Path, schema: Schema | None = None) -> None:
@@ -85,8 +102,7 @@ def _rows(parts: Iterable[Part]) -> Iterator[tuple[Any, ...]]:
 
 def _delimited(separator: str, path: Path, schema: Schema, parts: Iterable[Part]) -> None:
     def guarded(cell: Any) -> str:
-        text = _as_text(cell)
-        return text if as_number(text.strip()) is not None else inert(text)
+        return "'" + cell if isinstance(cell, GuardedCell) else inert(as_text(cell))
 
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
@@ -105,14 +121,15 @@ def _parquet(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
     import pyarrow.parquet as pq
 
     # Parquet has no type for mixed cells, nor for an object with no keys.
-    as_text = {name for name, own in schema.types.items() if not own or "struct<>" in str(own)}
-    types = pa.schema({n: pa.string() if n in as_text else t for n, t in schema.types.items()})
+    untyped = {name for name, own in schema.types.items() if not own or "struct<>" in str(own)}
+    types = pa.schema({n: pa.string() if n in untyped else t for n, t in schema.types.items()})
     with pq.ParquetWriter(path, types) as writer:
         for part in parts:
-            texts = {n: [None if c is None else _as_text(c) for c in part[n]] for n in as_text}
+            values = {n: list(map(stored_value, cells)) for n, cells in part.items()}
+            texts = {n: [None if v is None else as_text(v) for v in values[n]] for n in untyped}
             try:
-                writer.write_table(pa.Table.from_pydict({**part, **texts}, types))
-            except pa.ArrowInvalid as error:
+                writer.write_table(pa.Table.from_pydict(values | texts, types))
+            except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
                 raise HeadstartError(
                     f"Parquet cannot hold these rows ({error}). End --out in .jsonl or .csv."
                 ) from error
@@ -121,15 +138,16 @@ def _parquet(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
 def _workbook(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory() as scratch, path.open("wb") as file:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, path.open("wb") as file:
         options = {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}
         book = xlsxwriter.Workbook(file, options)
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
+        style = cache(lambda form: form and book.add_format({"num_format": form}))
         try:
             for row, cells in enumerate(_rows(_with_header(schema, parts))):
                 for column, cell in enumerate(cells):
-                    _write_cell(sheet, row, column, cell)
+                    _write_cell(sheet, row, column, cell, style)
         except BaseException:
             with contextlib.suppress(OSError):  # or Windows could not remove its scratch file
                 sheet._opt_close()
@@ -145,37 +163,28 @@ def _with_header(schema: Schema, parts: Iterable[Part]) -> Iterator[Part]:
     yield from parts
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+class _Exact(float):
+    """XlsxWriter keeps 16 digits of a number, where some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self).removesuffix(".0").upper()
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Callable[..., Any]) -> None:
     """A string is typed as one, so no spreadsheet takes it for a formula, a link or a number."""
-    if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
-    elif isinstance(cell, int | float) and abs(cell) < _EXCEL_WHOLE:
-        sheet.write_number(row, column, cell)
-    elif (text := _as_text(cell)).startswith("<r>"):  # XlsxWriter would take it for its own markup
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    elif text:
-        sheet.write_string(row, column, text)
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, list | tuple | dict):
-        return as_json(cell)
-    missing = cell is None or (isinstance(cell, float) and math.isnan(cell))
-    return "" if missing else encodable(str(cell))
-
-
-def as_json(value: Any) -> str:
-    return encodable(json.dumps(_for_json(value), ensure_ascii=False, default=str))
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _for_json(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    value, form = for_excel(cell)
+    if isinstance(cell, SheetCell) and cell.is_error:
+        sheet.write_formula(row, column, value, value=value)
+    elif isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif isinstance(value, int | float):
+        sheet.write_number(row, column, _Exact(value), style(form))
+    elif not isinstance(value, str):
+        sheet.write_datetime(row, column, value, style(form))
+    elif value.startswith("<r>"):  # XlsxWriter would take it for its own markup
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    elif value:
+        sheet.write_string(row, column, value)
 
 
 _WRITERS: dict[str, Callable[[Path, Schema, Iterable[Part]], None]] = {

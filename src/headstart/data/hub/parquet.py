@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from headstart.base.errors import HeadstartError
 from headstart.data import column_names as names
 from headstart.data.formats.parquet_files import parquet_errors
+from headstart.data.formats.stored_cells import table_from_arrow
 from headstart.data.hub.repository import Repository
 from headstart.data.hub.spreading import evenly, likely_label, strata
 from headstart.data.sampling import stratified_sample
@@ -61,7 +62,7 @@ def read_parquet(
             kept = np.sort(np.concatenate([np.flatnonzero(classes == c)[:n] for c, n in counts]))
         batches = file.iter_batches(256, [number], columns, use_threads=False)
         read = pa.Table.from_batches(islice(batches, kept[-1] // 256 + 1))
-        return Table(path, read.take(kept).to_pydict())
+        return table_from_arrow(read.take(kept), path)
 
     with ThreadPoolExecutor(8) as connections, parquet_errors(f"hf://datasets/{repository.name}"):
         footers = list(connections.map(pq.read_metadata, [_File(repository, p) for p in paths]))

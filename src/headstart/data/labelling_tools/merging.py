@@ -29,6 +29,9 @@ def merged(export: Export, raw: Table, data: Data) -> Table:
                 table.columns[f"imported {name}"] = table.columns[name]
             table.columns[name], table.questions[name] = _column(texts, name, kind, data)
     notes = [*raw.notes, *export.notes]
+    shared = (table.columns.keys() & raw.columns.keys()) - table.questions.keys()
+    if len(table) == len(raw) and any(table.columns[n] == raw.columns[n] for n in shared - {"id"}):
+        table.records = raw
     return replace(table, notes=notes, rows_unread=raw.rows_unread, export=export.name)
 
 

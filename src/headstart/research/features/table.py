@@ -8,7 +8,6 @@ import numpy as np
 
 from headstart.base.cost import Cost, total
 from headstart.base.errors import HeadstartError
-from headstart.base.text import restored
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.loading import load_table
 from headstart.data.table import as_number, cell_text
@@ -61,7 +60,7 @@ def read_features(data: Any, setting: str, targets: Sequence[TargetScores]) -> F
     keys = [table.require("source"), table.require("target"), table.find("setting")]
     cells = [table.columns[key] if key else [""] * len(table) for key in keys]
     rows = {
-        (restored(source), restored(target)): row
+        (source, target): row
         for row, (source, target, row_setting) in enumerate(
             zip(*(map(cell_text, c) for c in cells), strict=True)
         )

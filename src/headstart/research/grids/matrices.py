@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from headstart.base.errors import HeadstartError, counted, listing, require_one_of, unknown
-from headstart.base.text import restored
 from headstart.data.table import Table, cell_text, column_key
 from headstart.research.grids.score_cells import Score, as_score, is_missing
 from headstart.research.grids.scores import BASELINE
@@ -72,10 +71,10 @@ class MatrixCell:
 
 def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], list[str]]:
     """The filled cells, and notes on how they were read."""
-    columns = {restored(n): list(map(cell_text, cells)) for n, cells in table.columns.items()}
+    columns = {n: list(map(cell_text, cells)) for n, cells in table.columns.items()}
     ignored = layout.ignored(dict.fromkeys([*columns, *_row_names(columns)]))
     corner = _corner(columns, ignored)
-    names = list(map(restored, columns[corner]))
+    names = list(columns[corner])
     leading = list(columns)[: list(columns).index(corner)]
     indexes = [n for n, cells in columns.items() if _is_index(n, cells, leading=n in leading)]
     headings = [name for name in columns if name not in (corner, *indexes, *ignored)]
@@ -158,7 +157,7 @@ def _remarks(columns: dict[str, list[str]], names: list[str], rows: list[int]) -
 
 
 def _row_names(columns: dict[str, list[str]]) -> list[str]:
-    return [restored(cell) for cells in columns.values() if _holds_names(cells) for cell in cells]
+    return [cell for cells in columns.values() if _holds_names(cells) for cell in cells]
 
 
 def _corner(columns: dict[str, list[str]], ignored: set[str]) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
-from headstart.base.text import restored
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.loading import load_table, name_of
 from headstart.data.table import Table, cell_text
@@ -57,7 +56,7 @@ def _rows(table: Table, number: str, *names: str) -> Iterator[tuple[Score | None
             raise HeadstartError(
                 f"The {number} '{text[:40]}' in row {row} of {table.origin} is not a number."
             )
-        yield value, [restored(cell_text(cell)) for cell in cells]
+        yield value, list(map(cell_text, cells))
 
 
 def _read_long(table: Table, layout: TableLayout) -> tuple[list[_Row], list[str]]:
