@@ -40,7 +40,7 @@ READING: dict[str, Any] = {
     "config": Annotated[str | None, _reading("The config of an hf:// dataset.")],
     "split": Annotated[str | None, _reading("The one split to read of an hf:// dataset.")],
     "max_rows": Annotated[
-        int | None, _reading("The most rows to read, drawn at random; 0 for all.")
+        int | None, _reading("The most rows to read, labelled ones first; 0 for all.")
     ],
     "finished": Annotated[
         bool | None,

@@ -28,7 +28,7 @@ class Data:
         header: Whether the first row names the columns.
         config: Which config of an `hf://` dataset to read.
         split: Which one split of an `hf://` dataset to read.
-        max_rows: The most rows to read, drawn at random; 0 for all, however many.
+        max_rows: The most rows to read, labelled ones first; 0 for all, however many.
         finished: Whether every row of a labelling tool's export was finished, so that one with
             no class or span has none.
         name: What results call the dataset; by default its file name.

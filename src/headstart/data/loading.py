@@ -1,5 +1,6 @@
 """The one way in: any dataset that a user gives becomes a `Task` here."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +31,7 @@ from headstart.data.indicators import with_indicators
 from headstart.data.inner_labels import with_inner_column, without_objects
 from headstart.data.kinds import KINDS
 from headstart.data.kinds.guessing import guess_kind, notes_on_guess
-from headstart.data.labelling_tools.exports import read_export, with_one_question
+from headstart.data.labelling_tools.exports import answer_columns, read_export, with_one_question
 from headstart.data.labels import class_key, is_missing
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION, split_named
 from headstart.data.table import Table, cell_text
@@ -66,31 +67,54 @@ def load_table(data: Data, portion: Portion = EVERY_ROW) -> tuple[Table, Data]:
     """The dataset's cells, and its options with those of its folder filled in."""
     path = path_of(data)
     require_at_least(2, "--max-rows (or 0, for every row)", data.max_rows or None)
-    if is_on_hub(data.source):
-        table = read_hub(data, portion)
-    elif given := [key for key in _HUB_ONLY if getattr(data, key) is not None]:
-        raise HeadstartError(
-            f"--{given[0]} is for hf:// datasets, and {path or name_of(data)} is not one. "
-            "Leave it out."
-        )
-    elif path is None:
-        table = table_from_memory(data.source, f"'{name_of(data)}'")
-        table = reservoir.cut_to(table, data.max_rows or None)
-    elif path.is_dir():
-        data = with_folder_options(data)
-        table = read_folder(path, data, partial(_most_rows, data, portion), blanks=portion.blanks)
-    elif path.suffix.lower() == ".zip" and path.is_file():
-        table = read_archive(path, data, partial(_most_rows, data, portion), blanks=portion.blanks)
-    else:
-        table = read_file(path, data, _most_rows(data, portion, TRAIN), blanks=portion.blanks)
+    if not is_on_hub(data.source):
+        if given := [key for key in _HUB_ONLY if getattr(data, key) is not None]:
+            raise HeadstartError(
+                f"--{given[0]} is for hf:// datasets, and {path or name_of(data)} is not one. "
+                "Leave it out."
+            )
+        if path is None:
+            whole = table_from_memory(data.source, f"'{name_of(data)}'")
+    data = with_folder_options(data)
+
+    def sample(label: str | None) -> Table:
+        told, rows = replace(data, label=label), partial(_most_rows, data, portion)
+        if is_on_hub(data.source):
+            return read_hub(told, portion)
+        if path is None:
+            return reservoir.cut_to(whole, data.max_rows or None, label)
+        if path.is_dir():
+            return read_folder(path, told, rows, blanks=portion.blanks)
+        if path.suffix.lower() == ".zip" and path.is_file():
+            return read_archive(path, told, rows, blanks=portion.blanks)
+        return read_file(path, told, rows(TRAIN), blanks=portion.blanks)
+
+    label = data.label if is_on_hub(data.source) else portion.classes or data.label
+    table = sample(label)
+    # Only a sample shows where the labels are. If not where expected, it is drawn again.
+    unsure = table.rows_unread and not portion.classes and data.kind != UNLABELLED
+    if unsure and (found := _label_in(table, data)) not in (None, label or reservoir.USUAL_LABEL):
+        table = sample(found)
     if not len(table):
         raise HeadstartError(f"{table.origin} has no rows.")
     if table.rows_unread and not is_on_hub(data.source):
         table.notes.append(
-            f"Read a random {len(table):,} of {len(table) + table.rows_unread:,} rows. "
-            "For every row, pass --max-rows 0."
+            f"Read a random {len(table):,} of {len(table) + table.rows_unread:,} rows, labelled "
+            "ones first. For every row, pass --max-rows 0."
         )
     return read_export(table, data)
+
+
+def _label_in(table: Table, data: Data) -> str | None:
+    """Name the label's columns as the file does. A fault is left for the full reading to name."""
+    with contextlib.suppress(HeadstartError):
+        if (export := read_export(table, data)[0]).export:
+            return ",".join(answer_columns(table, export)) or None
+        named = [table.find(name.strip()) for name in (data.label or "").split(",")]
+        if len(named) > 1 and all(named):
+            return ",".join(filter(None, named))
+        return find_columns(*with_indicators(with_inner_column(table, data.label), data)).label
+    return None
 
 
 def with_folder_options(data: Data) -> Data:

@@ -57,7 +57,10 @@ def card_with(names, **more):
 @pytest.mark.parametrize(
     ("layout", "share"), [("row groups", 0.17), ("one group", 0.15), ("lines", 0.04)]
 )
-def test_a_sample_keeps_the_classes_and_downloads_a_small_part_once(layout, share, hub, news):
+def test_a_sample_keeps_the_classes_and_downloads_a_small_part_once(
+    layout, share, hub, news, monkeypatch
+):
+    monkeypatch.setattr("headstart.data.hub.text_files._SMALL_BYTES", 0)
     if layout == "lines":
         files = {"train.jsonl": json_lines(news)}
     elif layout == "one group":

@@ -34,17 +34,20 @@ def read_classes(
 ) -> Table:
     entries = [path for children in folders.values() for path in children]
     documents = list(filter(is_document, entries))
-    kept, unread = thinned(documents, most_rows, lambda path: path.stat().st_size)
+    kept, unread = thinned(
+        documents, most_rows, lambda path: path.stat().st_size, lambda p: {"label": _class_of(p)}
+    )
     texts, doubts = [], []
     for path in kept:
         content = Content(path, str(path), encoding=encoding)
         texts.append(content.text(4 * limits.TEXT_CHARACTERS))
         doubts += [f"{path.name}: {note}" for note in content.notes]
-    names = [path.parent.name for path in kept]
-    labels = [
-        None if name == "unsup" or split_named(name) == UNLABELLED else name for name in names
-    ]
     notes = doubts[:1]
     if others := len(entries) - len(documents):
         notes.append(f"Ignored {counted(others, 'item')} in the class folders: not a text file.")
-    return Table(origin, {"text": texts, "label": labels}, notes, unread)
+    return Table(origin, {"text": texts, "label": list(map(_class_of, kept))}, notes, unread)
+
+
+def _class_of(document: Path) -> str | None:
+    name = document.parent.name
+    return None if name == "unsup" or split_named(name) == UNLABELLED else name

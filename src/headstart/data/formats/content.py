@@ -42,6 +42,8 @@ class Content:
     most_rows: int | None = None
     blanks: bool = False
     part_rows: int | None = None
+    #: The column whose classes a sample must keep.
+    label: str | None = None
     notes: list[str] = field(default_factory=list)
 
     @contextlib.contextmanager

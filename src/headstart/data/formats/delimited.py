@@ -13,9 +13,11 @@ from headstart.base.errors import HeadstartError, counted
 from headstart.data import column_names, limits
 from headstart.data.formats.content import Content
 from headstart.data.formats.header import (
+    HEADER_ROWS,
     TITLE_ROWS,
     Row,
     known_names,
+    likely_names,
     table_from_rows,
     tables_from_parts,
 )
@@ -53,7 +55,9 @@ class _Reading:
     every: Callable[[], Iterable[Numbered]]
 
     @classmethod
-    def of(cls, every: Callable[[], Iterable[Numbered]], content: Content) -> "_Reading":
+    def of(
+        cls, every: Callable[[], Iterable[Numbered]], content: Content, header: bool | None
+    ) -> "_Reading":
         widths: Counter[int] = Counter()
 
         def filled() -> Iterator[Numbered]:
@@ -62,8 +66,18 @@ class _Reading:
                     widths[len(entry[1])] += 1
                     yield entry
 
-        most = content.part_rows or content.most_rows
-        return cls(*thinned(filled(), most, _size, first=TITLE_ROWS), widths, every)
+        rows = filled()
+        start = list(islice(rows, HEADER_ROWS))
+        names = likely_names(start, header) if content.most_rows else []
+        kept, unread = thinned(
+            chain(start, rows),
+            content.part_rows or content.most_rows,
+            _size,
+            lambda entry: dict(zip(names, entry[1], strict=False)),
+            content.label,
+            first=TITLE_ROWS,
+        )
+        return cls(kept, unread, widths, every)
 
     def ragged(self, width: int) -> int:
         return self.widths.total() - self.widths[width]
@@ -87,7 +101,7 @@ def find_separator(head: str, given: str | None, *, maybe_prose: bool) -> str | 
 
 
 def read_delimited(content: Content, separator: str | None, header: bool | None) -> Table:
-    reading = _split(content, separator or _ONE_COLUMN)
+    reading = _split(content, separator or _ONE_COLUMN, header)
     if content.blanks:
         parts = in_parts(reading.every(), content.part_rows)
         table = chained(
@@ -136,13 +150,13 @@ def _lines(content: Content, *, exact: bool = False) -> Iterator[str]:
     return content.lines(exact=exact)
 
 
-def _split(content: Content, separator: str) -> _Reading:
+def _split(content: Content, separator: str, header: bool | None) -> _Reading:
     def literal_rows() -> Iterator[Numbered]:
         cut = (None, 1) if separator == FIRST_SPACE else (separator, limits.COLUMNS)
         return enumerate((line.removesuffix("\n").split(*cut) for line in _lines(content)), start=1)
 
     def literal() -> _Reading:
-        return _Reading.of(literal_rows, content)
+        return _Reading.of(literal_rows, content, header)
 
     if separator == FIRST_SPACE or not any('"' in block for block in content.blocks()):
         return literal()
@@ -150,7 +164,7 @@ def _split(content: Content, separator: str) -> _Reading:
     mark = re.escape(separator)
     spaced = any(map(re.compile(rf'(^|{mark}) +"[^"\n{mark}]', re.M).search, content.blocks()))
     try:
-        quoted = _Reading.of(lambda: _quoted(content, separator, spaced=spaced), content)
+        quoted = _Reading.of(lambda: _quoted(content, separator, spaced=spaced), content, header)
     except _Unbalanced:
         plain = literal()
         if separator == "\t":
@@ -159,7 +173,9 @@ def _split(content: Content, separator: str) -> _Reading:
             raise
         # Every line has the same separators, so no quote guards one, nor a line break.
         return _Reading.of(
-            lambda: ((line, list(map(_unquoted, row))) for line, row in literal_rows()), content
+            lambda: ((line, list(map(_unquoted, row))) for line, row in literal_rows()),
+            content,
+            header,
         )
     # Commas prove nothing: a quoted text may well hold one and then a line break.
     if separator != "\t" or not quoted.rows:

@@ -4,6 +4,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def read_file(
 ) -> Table:
     """A file of over `most_rows` rows is sampled. A sample has no use for `blanks`."""
     blanks = blanks and most_rows is None
-    return _read(Content(path, str(path), _is_packed(path), data.encoding, most_rows, blanks), data)
+    content = Content(path, str(path), _is_packed(path), data.encoding, most_rows, blanks)
+    return _read(replace(content, label=data.label), data)
 
 
 def read_file_in_parts(path: Path, origin: str, data: Data, part_rows: int) -> Table:
@@ -88,7 +90,7 @@ def _read(content: Content, data: Data) -> Table:
             "(each may be gzipped), or pass --separator for delimited text."
         )
     try:
-        table = cut_to((reader or _text)(content, data), content.most_rows)
+        table = cut_to((reader or _text)(content, data), content.most_rows, data.label)
     except MemoryError as error:
         raise HeadstartError(
             f"There is too little memory to read {origin}. Give a part of its rows."

@@ -1,17 +1,18 @@
 """Folders that hold one task, as train, validation and test files or as a folder a class."""
 
-import math
 import tomllib
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from headstart.base.errors import HeadstartError, listing
 from headstart.data.dataset import Data
 from headstart.data.formats.class_folders import are_classes, read_classes
 from headstart.data.formats.files import holds_conll, is_data_file, read_file, stem_of
+from headstart.data.formats.reservoir import cut_in_order
 from headstart.data.labelling_tools import doccano
 from headstart.data.splits import TRAIN, is_only_a_split, split_named, without_split
 from headstart.data.table import Table, stack
@@ -94,12 +95,25 @@ def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Tabl
             "for each class. Rename its files so, or give the path of one file."
         )
     else:
-        shards = Counter(split for split, _ in parts)
-        most = {split: (n := rows(split)) and math.ceil(n / shards[split]) for split in shards}
-        read = [(s, read_file(path, data, most[s], blanks=blanks)) for s, path in parts]
+        shards = {split: [path for s, path in parts if s == split] for split, _ in parts}
+        read = [(s, _read_shards(paths, data, rows(s), blanks)) for s, paths in shards.items()]
         table = stack(read, origin)
     if others := [path.name for path in files if not split_named(stem_of(path))]:
         table.notes.append(f"Ignored files that name no split: {listing(others)}.")
+    return table
+
+
+def _read_shards(paths: list[Path], data: Data, most: int | None, blanks: bool) -> Table:
+    """Read the files of one split as one sample, holding no more than two samples at a time."""
+    table, rng = read_file(paths[0], data, most, blanks=blanks), np.random.default_rng(0)
+    for path in paths[1:]:
+        sides = [table, read_file(path, data, most, blanks=blanks)]
+        table = stack([(None, side) for side in sides], table.origin)
+        if most and len(table) > most:
+            # A row that stands for more unread ones is likelier to stay.
+            weights = [1 + side.rows_unread / len(side) for side in sides for _ in range(len(side))]
+            order = np.argsort(rng.random(len(table)) / weights)
+            table = cut_in_order(table, order.tolist(), most, data.label)
     return table
 
 

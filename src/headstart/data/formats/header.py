@@ -12,7 +12,8 @@ from headstart.data.scripts import is_unspaced, word_count
 from headstart.data.table import Table, as_number, column_key
 
 Row = list[str]
-TITLE_ROWS = 10
+#: The header lies among the first `TITLE_ROWS`, and is told from the first `HEADER_ROWS`.
+TITLE_ROWS, HEADER_ROWS = 10, 200
 _JUDGED_ROWS = 1000
 #: Names that show a row to be the header.
 _SURE = {"text", "annotation_id"}
@@ -119,7 +120,7 @@ def _table(
 def _take_header(
     numbered: list[tuple[int, Row]], origin: str, notes: list[str], *, sure: bool
 ) -> tuple[Row, list[tuple[int, Row]], int]:
-    start = _header_position(numbered[:200])
+    start = _header_position(numbered[:HEADER_ROWS])
     names, body = [name.strip() for name in numbered[start][1]], numbered[start + 1 :]
     folded = _folded(names)
     kept = [
@@ -183,6 +184,16 @@ def _is_total(row: Row) -> bool:
 
 def known_names(row: Row) -> int:
     return sum(column_key(cell) in column_names.KNOWN for cell in row if len(cell) < 40)
+
+
+def likely_names(numbered: list[tuple[int, Row]], header: bool | None) -> Row:
+    """Name the columns from a file's first rows, as its table will, without checking them."""
+    numbered = [entry for entry in numbered if _filled(entry[1])]
+    if not numbered:
+        return []
+    widest = max(len(row) for _, row in numbered)
+    names = [""] * widest if header is False else numbered[_header_position(numbered)][1]
+    return [name.strip() or str(position) for position, name in enumerate(names, start=1)]
 
 
 def _header_position(numbered: list[tuple[int, Row]]) -> int:

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from headstart.base.errors import HeadstartError
@@ -29,7 +29,9 @@ def read_json(content: Content, *, named_as_lines: bool) -> Table:
         if content.part_rows:
             every = (value for number, line in numbered for value in _values(line, number, origin))
             return chained(_records(part, origin) for part in in_parts(every, content.part_rows))
-        lines, unread = thinned(numbered, content.most_rows, _parsed_size, first=1)
+        lines, unread = thinned(
+            numbered, content.most_rows, _parsed_size, _record, content.label, first=1
+        )
         values = [value for number, line in lines for value in _values(line, number, origin)]
     else:
         values = list(_values(content.text(), 1, origin))
@@ -44,6 +46,15 @@ def read_json(content: Content, *, named_as_lines: bool) -> Table:
 def _records(values: list[Any], origin: str) -> Table:
     limits.check_nesting(values, origin)
     return read_nested_questions(values, origin) or from_records(values, origin)
+
+
+def _record(entry: tuple[int, str]) -> Mapping[str, Any]:
+    """A faulty line counts as one with no cells, and is reported if the sample holds it."""
+    try:
+        record = as_record(json.loads(entry[1]))
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
 
 
 def _parsed_size(entry: tuple[int, str]) -> int:

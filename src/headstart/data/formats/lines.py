@@ -53,7 +53,12 @@ def read_fasttext(content: Content) -> Table:
     if content.blanks:
         parts = in_parts(every, content.part_rows)
         return chained(_fasttext_table(part, content.origin) for part in parts)
-    lines, unread = thinned(every, content.most_rows, sys.getsizeof)
+    lines, unread = thinned(
+        every,
+        content.most_rows,
+        sys.getsizeof,
+        lambda line: {"label": _LABEL.findall(line) or None},
+    )
     return _fasttext_table(lines, content.origin, unread)
 
 

@@ -1,6 +1,7 @@
 """Parquet files, read a batch at a time."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 from headstart.base.errors import HeadstartError
 from headstart.data import limits
 from headstart.data.formats import reservoir
+from headstart.data.formats.class_rows import label_columns
 from headstart.data.formats.content import Content
 from headstart.data.formats.stored_cells import table_from_arrow
 from headstart.data.table import Table, chained
@@ -73,7 +75,8 @@ def _rows(parquet: Any, content: Content) -> tuple[Any, int]:
     if content.most_rows and total:
         room = reservoir.MOST_BYTES * max(1, content.most_rows // reservoir.MOST_ROWS)
         fitting = room * total // (size + _CELL_BYTES * width * total + 1) + 1
-        chosen = reservoir.drawn_rows(total, min(content.most_rows, fitting))
+        if (most := min(content.most_rows, fitting)) < total:
+            chosen = np.array(reservoir.drawn_rows(_labels(parquet, content), most, content.label))
     limits.check_shape(total if chosen is None else len(chosen), width, content.origin)
     kept, start, held, unpacked = [], 0, 0, 0
     for batch in parquet.iter_batches(_BATCH_ROWS, use_threads=False):
@@ -91,6 +94,17 @@ def _rows(parquet: Any, content: Content) -> tuple[Any, int]:
                 content, limits.WHOLE_BYTES if held > limits.WHOLE_BYTES else limits.FILE_BYTES
             )
     return pa.Table.from_batches(kept, parquet.schema_arrow), total
+
+
+def _labels(parquet: Any, content: Content) -> Iterator[dict[str, Any]]:
+    """Yield each row's cells in the label's columns or, if it has none, in the others."""
+    schema, wanted = parquet.schema_arrow, label_columns(content.label or reservoir.USUAL_LABEL)
+    if set(wanted) & set(schema.names):
+        names = [name for name in schema.names if name in (*wanted, "split")]
+    else:
+        names = [f.name for f in schema if not re.search("binary|time|date|duration", str(f.type))]
+    for batch in parquet.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
+        yield from batch.to_pylist()
 
 
 def _too_large(content: Content, limit: int) -> HeadstartError:

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -18,7 +19,7 @@ from headstart.data import column_names as names
 from headstart.data.formats.parquet_files import parquet_errors
 from headstart.data.formats.stored_cells import table_from_arrow
 from headstart.data.hub.repository import Repository
-from headstart.data.hub.spreading import evenly, likely_label, strata
+from headstart.data.hub.spreading import evenly, likely_label, strata, with_needed_rows
 from headstart.data.sampling import stratified_sample
 from headstart.data.table import Table, column_key, stack
 
@@ -48,18 +49,31 @@ def read_parquet(
 ) -> tuple[Table, dict[str, Any]]:
     """At least `wanted` rows (0 for all), and the features that `datasets` wrote in the footer."""
 
-    def sample(index: int, rows: int) -> Table:
-        path, footer, number = groups[index]
-        early = 2 * rows < sizes[index] and footer.row_group(number).total_byte_size > _LARGE_GROUP
-        file = pq.ParquetFile(
-            _File(repository, path), metadata=footer, buffer_size=_PAGE * early, pre_buffer=False
+    def is_large(index: int, rows: int) -> bool:
+        return 2 * rows < sizes[index] and described[index].total_byte_size > _LARGE_GROUP
+
+    def opened(index: int, *, by_page: bool = False) -> Any:
+        path, footer, _ = groups[index]
+        return pq.ParquetFile(
+            _File(repository, path), metadata=footer, buffer_size=_PAGE * by_page, pre_buffer=False
         )
-        labels = file.read_row_group(number, [label] if label else [], use_threads=False)
-        classes = strata(labels.to_pydict().get(label) or [None] * sizes[index])
+
+    @cache
+    def labels_of(index: int) -> list[Any]:
+        read = opened(index).read_row_group(groups[index][2], [label] if label else [], False)
+        return read.to_pydict().get(label) or [None] * sizes[index]
+
+    def spread(index: int, rows: int) -> list[int]:
+        classes = strata(labels_of(index))
         kept = stratified_sample(classes, rows, seed=0)
-        if early:  # as many of each class, but the first ones
+        if is_large(index, rows):  # as many of each class, but the first ones
             counts = Counter(classes[kept]).items()
-            kept = np.sort(np.concatenate([np.flatnonzero(classes == c)[:n] for c, n in counts]))
+            kept = np.concatenate([np.flatnonzero(classes == c)[:n] for c, n in counts])
+        return sorted(kept.tolist())
+
+    def fetch(index: int, kept: list[int]) -> Table:
+        path, _, number = groups[index]
+        file = opened(index, by_page=is_large(index, len(kept)))
         batches = file.iter_batches(256, [number], columns, use_threads=False)
         read = pa.Table.from_batches(islice(batches, kept[-1] // 256 + 1))
         return table_from_arrow(read.take(kept), path)
@@ -77,8 +91,13 @@ def read_parquet(
         columns, label = _columns(schema, header, needed), likely_label(header, label)
         described = [footer.row_group(number) for _, footer, number in groups]
         sizes = [group.num_rows for group in described]
-        taken = _rows_by_group(sizes, [_bounds(group, label) for group in described], wanted)
-        parts = list(connections.map(sample, taken, taken.values()))
+        label = label or _emptiest(described, columns)
+        bounds = [_bounds(group, label) for group in described]
+        taken = _rows_by_group(sizes, bounds, wanted)
+        chosen = dict(zip(taken, connections.map(spread, taken, taken.values()), strict=True))
+        if label and 0 < wanted < sum(sizes):
+            chosen = with_needed_rows(chosen, sizes, bounds, partial(connections.map, labels_of))
+        parts = list(connections.map(fetch, chosen, chosen.values()))
     # The unread columns stay, empty, so that a column's position is the same as in the file.
     table = stack([(None, part) for part in (header, *parts)], paths[0])
     table.rows_unread = sum(sizes) - len(table)
@@ -100,6 +119,15 @@ def _columns(schema: Any, header: Table, needed: list[str]) -> list[str]:
     if not readable:
         raise HeadstartError(f"{header.origin} has no column of text. Choose another dataset.")
     return readable
+
+
+def _emptiest(groups: list[Any], columns: list[str]) -> str | None:
+    """Name the column that the fewest rows fill, as labels under an unusual name may."""
+    nulls: Counter[str] = Counter()
+    for chunk in (group.column(n) for group in groups for n in range(group.num_columns)):
+        nulls[chunk.path_in_schema] += getattr(chunk.statistics, "null_count", 0) or 0
+    rows = sum(group.num_rows for group in groups)
+    return max((n for n in columns if 0 < nulls[n] < rows), key=nulls.__getitem__, default=None)
 
 
 def _bounds(group: Any, label: str | None) -> tuple[Any, Any] | None:

@@ -17,10 +17,9 @@ from headstart.data.formats.frames import name_classes
 from headstart.data.hub.layout import locate
 from headstart.data.hub.portion import Portion
 from headstart.data.hub.repository import Repository
-from headstart.data.hub.spreading import evenly, likely_label, strata
+from headstart.data.hub.spreading import are_scarce, cut_in_shares, evenly, likely_label
 from headstart.data.hub.text_files import read_text
 from headstart.data.hub_address import parse_address
-from headstart.data.sampling import stratified_sample
 from headstart.data.splits import TEST, TRAIN, VALIDATION, split_named
 from headstart.data.table import Table, cell_text, stack
 
@@ -118,10 +117,11 @@ def _read(
                 for path in opened
             ]
             table = stack([(None, part) for part in read], "")
-        if len(table) >= wanted or opened == paths:
+        column = likely_label(table, label)
+        scarce = are_scarce(table.columns.get(column or "", []), wanted)
+        if (len(table) >= wanted and not scarce) or opened == paths:
             break
     rows = round((len(table) + table.rows_unread) * sum(sizes[p] for p in paths) / (size or 1))
     if 0 < wanted < len(table):
-        cells = table.columns.get(likely_label(table, label) or "", [None] * len(table))
-        table = table.take(stratified_sample(strata(cells), wanted, seed=0).tolist())
+        table = cut_in_shares(table, wanted, column)
     return replace(table, rows_unread=rows - len(table)), features, exact and opened == paths

@@ -9,10 +9,12 @@ from headstart.data.dataset import Data
 from headstart.data.formats.files import read_file
 from headstart.data.formats.reservoir import MOST_ROWS
 from headstart.data.hub.repository import Repository
-from headstart.data.hub.spreading import evenly
-from headstart.data.table import Table, from_records
+from headstart.data.hub.spreading import evenly, likely_label
+from headstart.data.table import Table, cell_text, from_records
 
 _STRETCHES, _HEAD, _MOST_BYTES = 64, 1 << 15, 1 << 30
+#: Up to this size a split is read whole, so that its rarest class is found.
+_SMALL_BYTES = 1 << 26
 
 
 def read_text(
@@ -20,7 +22,8 @@ def read_text(
 ) -> Table:
     """This file's share of `wanted` rows (0 for all), which are drawn from `total` bytes."""
     size = repository.sizes[path]
-    if wanted and path.endswith((".jsonl", ".ndjson", ".json")) and not data.encoding:
+    by_line = path.endswith((".jsonl", ".ndjson", ".json")) and not data.encoding
+    if wanted and by_line and total > _SMALL_BYTES:
         with contextlib.suppress(ValueError, RecursionError):  # its lines are not rows
             first = repository.read(path, 0, _HEAD).split(b"\n")[:-1]
             count = math.ceil(_STRETCHES * size / total)
@@ -32,7 +35,10 @@ def read_text(
                 found = [line for part in parts for line in part.split(b"\n")[1:-1] if line.strip()]
                 table = from_records(map(json.loads, found), path)
                 table.rows_unread = round(len(table) * (size / (len(b"\n".join(found)) + 1) - 1))
-                if found and not table.find("qas"):  # each of MRQA's lines holds several rows
+                labels = table.columns.get(likely_label(table, data.label) or "", [None])
+                # Where some rows have no label, only the whole file shows those that do.
+                enough = total > _MOST_BYTES or all(map(cell_text, labels))
+                if found and enough and not table.find("qas"):  # MRQA's lines hold several rows
                     return table
     if wanted and total > _MOST_BYTES:
         raise HeadstartError(

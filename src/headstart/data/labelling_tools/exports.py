@@ -13,6 +13,7 @@ from headstart.data.table import Table
 
 #: Those with the surest marks come first: the tools borrow one another's keys.
 _READERS = (label_studio.read, prodigy.read, argilla.read, doccano.read, spacy.read)
+_ANSWERS = ("annotations", "accept", "spans", "entities", "cats", "label", "labels", "responses")
 _KEYS = ("id", "text", "label", "answer", *label_studio.BOOKKEEPING)
 
 
@@ -27,6 +28,12 @@ def read_export(table: Table, data: Data) -> tuple[Table, Data]:
     tidy = replace(table, columns={keys.get(n, n): cells for n, cells in table.columns.items()})
     export = next(filter(None, (read(tidy, named) for read in _READERS)), None)
     return (table, data) if export is None else (merged(export, table, named), named)
+
+
+def answer_columns(raw: Table, export: Table) -> list[str]:
+    """List the columns of an export's file that are filled only where a row was answered."""
+    keys = {*_ANSWERS, *export.questions, *(f"{name}.responses" for name in export.questions)}
+    return [name for name in raw.columns if name in keys]
 
 
 def with_one_question(table: Table, data: Data, *, labelled: bool) -> tuple[Table, Data]:
