@@ -102,3 +102,10 @@ def test_a_models_options_hold_for_a_pool_that_needs_them(name, lines, encoding,
     (tmp_path / name).write_text("\n".join(lines), encoding)
     found = headstart.suggest(made.folder, tmp_path / name, quiet=True)
     assert sorted(one.text for one in found.suggestions) == RUSSIAN
+
+
+def test_a_label_inside_its_cell_is_scored_in_a_file_with_blank_parts(made, tmp_path, monkeypatch):
+    monkeypatch.setattr("headstart.data.parts.PART_ROWS", 4)
+    gold = [[name, "other"] for name in made.labels(TEXTS[:4])] + [None] * 8
+    path = toy.write(tmp_path / "a.jsonl", [{"text": TEXTS[n], "gold": gold[n]} for n in range(12)])
+    assert headstart.predict(made.folder, Data(path, label="gold[0]"), quiet=True).score == 1

@@ -132,3 +132,9 @@ def test_doubt_and_rare_classes_make_a_row_valuable():
 )
 def test_a_near_copy_gives_way_to_another_text(texts):
     assert diverse_batch(np.array([1.0, 0.9, 0.6]), texts, 2) == [0, 2]
+
+
+def test_a_text_that_differs_by_a_sign_is_still_to_label(run):
+    known = LABELLED[0]["text"]
+    found = headstart.suggest(run, [f"{known}!", f"{known} 👎"], **OPTIONS).suggestions
+    assert [suggestion.row for suggestion in found] == [1]

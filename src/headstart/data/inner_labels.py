@@ -16,7 +16,7 @@ from headstart.data.cells import Cells, as_list, unpacked
 from headstart.data.kinds import Answering, Tagging
 from headstart.data.kinds.label_sets import are_indicators, is_on
 from headstart.data.kinds.offsets import spans_in
-from headstart.data.table import Table, column_key
+from headstart.data.table import Table, cell_text, column_key
 
 _STEP = re.compile(r"(.+)(?:\.([^.\[\]]+)|\[(\d{1,4})\])")
 
@@ -28,7 +28,8 @@ def inner_column(table: Table, name: str) -> list[Any] | None:
     if not (step := _STEP.fullmatch(name)) or (cells := inner_column(table, step[1])) is None:
         return None
     parts = [_part(unpacked(cell), step[2] or int(step[3])) for cell in cells]
-    return parts if any(part is not None for part in parts) else None
+    blank = not any(map(cell_text, cells))  # as a part of a long file may be
+    return parts if blank or any(part is not None for part in parts) else None
 
 
 def with_inner_column(table: Table, name: str | None) -> Table:

@@ -65,7 +65,7 @@ class ClassRows:
         if cells and not self._named:
             self._named, self._held, self._too_varied = True, 0, set()
             self._rows.clear()
-        if split_named(cell_text(record.get("split"))) == UNLABELLED:
+        if "split" in record and split_named(cell_text(record["split"])) == UNLABELLED:
             return False
         if len(cells) < 2 and self._named and not any(map(cell_text, cells)):
             return False
