@@ -80,6 +80,12 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def by_range(monkeypatch):
+    """Small Parquet files on the Hub are read as large ones are."""
+    monkeypatch.setattr("headstart.data.hub.reading.SMALL", 0)
+
+
+@pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command in this process; gives the exit code, stdout (parsed if JSON) and stderr."""
 

@@ -54,7 +54,7 @@ def saved(rows, form, folder, hub):
     "form",
     ["csv", "jsonl", "json", "parquet", "xlsx", "memory", "shards", "hub.jsonl", "hub.parquet"],
 )
-def test_labels_and_classes_are_kept_in_every_format(form, column, tmp_path, hub):
+def test_labels_and_classes_are_kept_in_every_format(form, column, tmp_path, hub, by_range):
     scarce = load_task(Data(saved(records(SCARCE, column), form, tmp_path, hub), max_rows=MOST))
     assert (kept(scarce), len(scarce.rows), scarce.rows_unread) == (SCARCE, MOST, ROWS - MOST)
     rare = load_task(Data(saved(records(RARE, column), form, tmp_path, hub), max_rows=MOST))

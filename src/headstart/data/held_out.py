@@ -8,7 +8,7 @@ from headstart.data.dataset import Data, as_data, path_of, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.hub.portion import TEXTS_ONLY, TO_SCORE, Portion
 from headstart.data.hub_address import is_on_hub, parse_address
-from headstart.data.known_task import only, saved_like, task_like
+from headstart.data.known_task import saved_like, task_like
 from headstart.data.loading import load_table, load_task, with_folder_options
 from headstart.data.overlap import Fingerprints, copies_of
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION
@@ -25,7 +25,7 @@ def read_like(
     portion: Portion = TO_SCORE,
 ) -> Task:
     """Read more rows of a known task, from the same columns where the file has them."""
-    table, data = load_table(with_defaults(data, {"kind": kind}), only(columns, portion))
+    table, data = load_table(with_defaults(data, {"kind": kind}), portion)
     task = task_like(table, data, columns)
     messages.warn_about(task.name, task.notes)
     return task

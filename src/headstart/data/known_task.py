@@ -11,7 +11,6 @@ from headstart.data import column_names
 from headstart.data.columns import Columns, possible_labels, possible_texts
 from headstart.data.dataset import Data, path_of, with_defaults
 from headstart.data.formats.files import is_unicode, read_file
-from headstart.data.hub.portion import Portion
 from headstart.data.indicators import with_indicators
 from headstart.data.inner_labels import inner_column
 from headstart.data.loading import task_from_table
@@ -41,11 +40,6 @@ def with_needed_options(data: Data, reading: Mapping[str, Any], known: Columns) 
         if table.find(known.text) or column_names.TEXTS & set(map(column_key, table.columns)):
             return plain
     return like
-
-
-def only(columns: Columns, portion: Portion) -> Portion:
-    names = filter(None, (columns.text, columns.text_pair, columns.label))
-    return replace(portion, columns=tuple(c for name in names for c in (name, *name.split(","))))
 
 
 def task_like(table: Table, data: Data, known: Columns, *, to_answer: bool = False) -> Task:

@@ -12,11 +12,9 @@ from pathlib import Path
 
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import writing
-from headstart.data.columns import Columns
 from headstart.data.dataset import Data, path_of
 from headstart.data.formats.files import read_file_in_parts
 from headstart.data.hub.portion import TO_ANSWER
-from headstart.data.known_task import only
 from headstart.data.labelling_tools.exports import read_export
 from headstart.data.loading import load_table
 from headstart.data.table import Table
@@ -29,10 +27,10 @@ Parts = Callable[[], Iterator[Table]]
 
 
 @contextlib.contextmanager
-def reading_in_parts(data: Data, columns: Columns) -> Iterator[tuple[Parts, Data]]:
+def reading_in_parts(data: Data) -> Iterator[tuple[Parts, Data]]:
     """Yields a function that reads the dataset from its start, and the dataset's options.
 
-    The source `-` is standard input. `columns` are those that are sure to be needed.
+    The source `-` is standard input.
     """
     with contextlib.ExitStack() as stack:
         path = path_of(data)
@@ -44,7 +42,7 @@ def reading_in_parts(data: Data, columns: Columns) -> Iterator[tuple[Parts, Data
         if path and _stands_in_parts(path, origin, data):
             yield partial(_of_file, path, origin, data), data
         else:
-            table, data = load_table(data, only(columns, TO_ANSWER))
+            table, data = load_table(data, TO_ANSWER)
             yield partial(_cut, table), data
 
 

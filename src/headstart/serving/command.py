@@ -66,7 +66,7 @@ def predict(
         output.optional_file(
             path, overwrite=overwrite, inputs=[data.source, *saved.inputs()]
         ) as built,
-        reading_in_parts(data, manifest.columns) as (read, data),
+        reading_in_parts(data) as (read, data),
     ):
         # A first pass finds any fault of the file now, and not after an hour of predicting.
         schema, notes, rows = Schema(), Notes(), 0

@@ -12,10 +12,12 @@ from huggingface_hub import constants
 
 from headstart import Data, HeadstartError
 from headstart.data.dataset import as_data
-from headstart.data.loading import load_task
+from headstart.data.hub.portion import TO_ANSWER
+from headstart.data.loading import load_table, load_task
 from headstart.pools.raw_pool import list_pool
 
 SET = "hf://datasets/ada/set"
+pytestmark = pytest.mark.usefixtures("by_range")
 NAMES = ["world", "sport", "money", "science"]
 
 
@@ -60,7 +62,7 @@ def card_with(names, **more):
 def test_a_sample_keeps_the_classes_and_downloads_a_small_part_once(
     layout, share, hub, news, monkeypatch
 ):
-    monkeypatch.setattr("headstart.data.hub.text_files._SMALL_BYTES", 0)
+    monkeypatch.setattr("headstart.data.hub.whole_files._SMALL_BYTES", 0)
     if layout == "lines":
         files = {"train.jsonl": json_lines(news)}
     elif layout == "one group":
@@ -86,17 +88,17 @@ def test_by_default_5000_rows_are_read_and_0_reads_all(hub, news):
     assert list(read(f"{SET}?max_rows=0").rows.texts) == [row["text"] for row in news[::5]]
 
 
-def test_other_columns_and_splits_are_not_downloaded(hub):
+def test_media_and_other_splits_are_not_downloaded(hub):
     rng = random.Random(0)
     rows = [
-        {"page": rng.randbytes(500).hex(), "image": rng.randbytes(999), **r} for r in numbered(200)
+        {"image": {"bytes": rng.randbytes(999)}, "vector": [rng.random() for _ in range(99)], **row}
+        for row in numbered(200)
     ]
     content = parquet(rows)
     hub.add("ada/set", {"train.parquet": content, "test.parquet": parquet(rows[::-1])})
     assert Counter(read(split="train").splits) == {"train": 200}
     assert hub.served < 0.25 * len(content)  # pyarrow looks for a footer in the last 64 kB
-    assert read(f"{SET}?split=train&text=1").rows.texts[0] == rows[0]["page"]
-    assert hub.served < 0.7 * len(content)
+    assert load_table(Data(SET), TO_ANSWER)[0].columns["vector"][-1] == rows[0]["vector"]
 
 
 @pytest.mark.parametrize("write", [json_lines, parquet])
@@ -223,7 +225,10 @@ def test_a_gated_dataset_needs_a_token(hub, monkeypatch):
         ({"train.parquet": b"not a table"}, "not a readable Parquet file"),
         ({"set.py": "raise SystemExit"}, "built by a script, which Headstart never runs"),
         ({"train.xyz": b"PK"}, "no file in a format that Headstart reads"),
-        ({"train.parquet": parquet([{"image": b"\0"}])}, "no column of text"),
+        (
+            {"train.parquet": parquet([{"image": random.Random(0).randbytes(999)}])},
+            "no column of text",
+        ),
     ],
 )
 def test_a_repository_that_cannot_be_read_says_why(files, message, hub):

@@ -12,6 +12,7 @@ import numpy as np
 from headstart.base.errors import HeadstartError
 from headstart.data import limits
 from headstart.data.formats import reservoir
+from headstart.data.formats.class_numbers import features_in, with_class_names
 from headstart.data.formats.class_rows import label_columns
 from headstart.data.formats.content import Content
 from headstart.data.formats.stored_cells import table_from_arrow
@@ -27,7 +28,12 @@ def read_parquet(content: Content) -> Table:
         return chained(_parts(content))
     with _opened(content) as parquet:
         rows, total = _rows(parquet, content)
-        return replace(table_from_arrow(rows, content.origin), rows_unread=total - len(rows))
+        return replace(read_arrow(rows, content.origin), rows_unread=total - len(rows))
+
+
+def read_arrow(rows: Any, origin: str) -> Table:
+    """Read rows of a file, whose classes have names if `datasets` wrote it."""
+    return with_class_names(table_from_arrow(rows, origin), features_in(rows.schema))
 
 
 def _parts(content: Content) -> Iterator[Table]:
@@ -35,7 +41,7 @@ def _parts(content: Content) -> Iterator[Table]:
         if not parquet.metadata.num_rows:
             yield Table(content.origin, {})
         for batch in parquet.iter_batches(content.part_rows, use_threads=False):
-            yield table_from_arrow(batch, content.origin)
+            yield read_arrow(batch, content.origin)
 
 
 @contextmanager

@@ -15,13 +15,14 @@ from typing import Any
 from headstart.base.errors import HeadstartError, listing, unknown
 from headstart.base.storage import write_atomically
 from headstart.data.formats.files import READERS, suffix_of
+from headstart.data.hub.card_options import options_of
 from headstart.data.hub.errors import GATED, HubUnreachable, hub_errors
 from headstart.data.hub.repository import Repository, find_repository, kept
 from headstart.data.hub_address import CONVERTED, Address
 from headstart.data.splits import TRAIN, split_named
 
-#: Text files up to this size are read as their authors wrote them.
-_SMALL = 4 << 20
+#: Files up to this size in all are read whole, as their authors wrote them.
+SMALL = 4 << 20
 # As in CONFIG/partial-SPLIT-part0/0000.parquet or, in older copies, CONFIG/NAME-SPLIT.parquet.
 _CONVERTED_FILE = re.compile(
     r"([^/]+)/(?:partial[-/])?(?:([^/]+?)(?:-part\d+)?/[^/]+|[^/]+?-([\w.]+)(?:-\d+-of-\d+)?)\.parquet"
@@ -30,11 +31,12 @@ _CONVERTED_FILE = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    """`splits` gives each split's paths, and `features` the columns' types as `datasets` does."""
+    """Each split's paths, with the columns' types and the card's options in `datasets`' terms."""
 
     config: str | None
     splits: dict[str, list[str]]
     features: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 def locate(address: Address, config: str | None) -> tuple[Repository, Layout, list[str]]:
@@ -49,7 +51,7 @@ def locate(address: Address, config: str | None) -> tuple[Repository, Layout, li
     layout = Layout(name, _matching(own, name)) if scripted else _resolved(own, name, origin)
     paths = [path for split in layout.splits.values() for path in split]
     readable = bool(paths) and all(suffix_of(Path(path)) in READERS for path in paths)
-    large = sum(own.sizes[path] for path in paths if not path.endswith(".parquet")) > _SMALL
+    large = sum(own.sizes[path] for path in paths if not path.endswith(".parquet")) > SMALL
     # The copy follows the main branch, so it cannot stand for a revision that was asked for.
     if (large or not readable) and not address.revision:
         copy = None
@@ -76,7 +78,7 @@ def locate(address: Address, config: str | None) -> tuple[Repository, Layout, li
 
 def _resolved(own: Repository, name: str | None, origin: str) -> Layout:
     """`name` is a config of the card, or else a folder, a file or a pattern."""
-    saved = kept(own.name, own.commit, "layout", name)
+    saved = kept(own.name, own.commit, "layout and options", name)
     with contextlib.suppress(OSError, ValueError, TypeError):
         return Layout(**json.loads(saved.read_bytes()))
     try:
@@ -129,7 +131,9 @@ def _ask_datasets(own: Repository, name: str | None, origin: str) -> Layout:
     }
     if foreign := [path for paths in splits.values() for path in paths if path not in own.sizes]:
         raise ValueError(f"its card names {foreign[0]}, which is outside the repository")
-    return Layout(name, splits, found.info.features.to_dict() if found.info.features else features)
+    features = found.info.features.to_dict() if found.info.features else features
+    declared = {key: value for config in configs.values() for key, value in config.items()}
+    return Layout(name, splits, features, options_of(found, declared))
 
 
 def _matching(own: Repository, pattern: str | None) -> dict[str, list[str]]:

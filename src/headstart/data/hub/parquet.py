@@ -1,7 +1,6 @@
 """Reading Parquet files by range: their footers, then some columns of some row groups."""
 
 import io
-import json
 import math
 import re
 from collections import Counter, defaultdict
@@ -15,18 +14,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from headstart.base.errors import HeadstartError
-from headstart.data import column_names as names
-from headstart.data.formats.parquet_files import parquet_errors
-from headstart.data.formats.stored_cells import table_from_arrow
+from headstart.data.formats.parquet_files import parquet_errors, read_arrow
 from headstart.data.hub.repository import Repository
 from headstart.data.hub.spreading import evenly, likely_label, strata, with_needed_rows
 from headstart.data.sampling import stratified_sample
-from headstart.data.table import Table, column_key, stack
+from headstart.data.table import Table, stack
 
 # Rows come in runs of one topic or date even where their labels are mixed.
 _FEWEST_GROUPS = 8
 # A row group with more bytes than this is read page by page, and only as far as its sample goes.
 _LARGE_GROUP, _PAGE = 1 << 20, 1 << 17
+_MEDIA = re.compile(r"(\w*list<\w+: )*((struct<bytes: )?\w*binary|\w*float>|double>)")
+_MEDIA_BYTES = 256
 
 
 class _File(io.BytesIO):
@@ -45,9 +44,9 @@ class _File(io.BytesIO):
 
 
 def read_parquet(
-    repository: Repository, paths: list[str], wanted: int, needed: list[str], label: str | None
-) -> tuple[Table, dict[str, Any]]:
-    """At least `wanted` rows (0 for all), and the features that `datasets` wrote in the footer."""
+    repository: Repository, paths: list[str], wanted: int, label: str | None, *, media: bool
+) -> Table:
+    """Read at least `wanted` rows (0 for all). Without `media`, skip images, sound and vectors."""
 
     def is_large(index: int, rows: int) -> bool:
         return 2 * rows < sizes[index] and described[index].total_byte_size > _LARGE_GROUP
@@ -76,7 +75,7 @@ def read_parquet(
         file = opened(index, by_page=is_large(index, len(kept)))
         batches = file.iter_batches(256, [number], columns, use_threads=False)
         read = pa.Table.from_batches(islice(batches, kept[-1] // 256 + 1))
-        return table_from_arrow(read.take(kept), path)
+        return read_arrow(read.take(kept), path)
 
     with ThreadPoolExecutor(8) as connections, parquet_errors(f"hf://datasets/{repository.name}"):
         footers = list(connections.map(pq.read_metadata, [_File(repository, p) for p in paths]))
@@ -88,10 +87,12 @@ def read_parquet(
         ]
         schema = footers[0].schema.to_arrow_schema()
         header = Table(paths[0], {name: [] for name in schema.names})
-        columns, label = _columns(schema, header, needed), likely_label(header, label)
         described = [footer.row_group(number) for _, footer, number in groups]
         sizes = [group.num_rows for group in described]
-        label = label or _emptiest(described, columns)
+        columns = [c.name for c in schema if media or not _is_media(c, described[:1])]
+        if not columns:
+            raise HeadstartError(f"{paths[0]} has no column of text. Choose another dataset.")
+        label = likely_label(header, label) or _emptiest(described, columns)
         bounds = [_bounds(group, label) for group in described]
         taken = _rows_by_group(sizes, bounds, wanted)
         chosen = dict(zip(taken, connections.map(spread, taken, taken.values()), strict=True))
@@ -101,24 +102,15 @@ def read_parquet(
     # The unread columns stay, empty, so that a column's position is the same as in the file.
     table = stack([(None, part) for part in (header, *parts)], paths[0])
     table.rows_unread = sum(sizes) - len(table)
-    written = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    return table, written.get("info", {}).get("features", {})
+    return table
 
 
-def _columns(schema: Any, header: Table, needed: list[str]) -> list[str]:
-    """Where names settle the text and the label, the other columns cannot change the reading."""
-    # Images, sound and embeddings dwarf the text.
-    readable = [
-        f.name for f in schema if not re.search(r"binary|list<\w+: (float|double)", str(f.type))
-    ]
-    keys = set(map(column_key, readable))
-    if keys & names.TEXTS and keys & names.LABELS and all(map(header.find, needed)):
-        usual = {*names.KNOWN, *names.TOKENS, *names.TAGS, *names.ANSWERS, *names.ANSWER_STARTS}
-        usual |= {"split", "label_text", *map(column_key, needed)}
-        return [name for name in readable if column_key(name) in usual]
-    if not readable:
-        raise HeadstartError(f"{header.origin} has no column of text. Choose another dataset.")
-    return readable
+def _is_media(column: Any, groups: list[Any]) -> bool:
+    """Only its size tells an embedding from labels that are lists of numbers."""
+    chunks = (group.column(n) for group in groups for n in range(group.num_columns))
+    own = (c for c in chunks if f"{c.path_in_schema}.".startswith(f"{column.name}."))
+    size, rows = sum(c.total_compressed_size for c in own), sum(g.num_rows for g in groups)
+    return size > _MEDIA_BYTES * rows and bool(_MEDIA.match(str(column.type)))
 
 
 def _emptiest(groups: list[Any], columns: list[str]) -> str | None:

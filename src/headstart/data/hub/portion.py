@@ -18,7 +18,6 @@ class Portion:
         first_of: Read only the first of these splits that exists; by default every split.
         rows: The most rows of a split that is not scored.
         scored_rows: The most rows of a validation or test split.
-        columns: Columns to read besides those that look like text or label.
         classes: The column whose values a sample must all hold, in place of the label.
         blanks: Keep wholly empty rows, so that answers line up with the rows as they were saved.
     """
@@ -26,7 +25,6 @@ class Portion:
     first_of: tuple[str, ...] = ()
     rows: int | None = USUAL_ROWS
     scored_rows: int | None = USUAL_ROWS
-    columns: tuple[str, ...] = ()
     classes: str | None = None
     blanks: bool = False
 

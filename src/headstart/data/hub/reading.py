@@ -7,18 +7,17 @@ leave it out, or where a split has no other; otherwise it is a class.
 from dataclasses import replace
 from math import inf
 from pathlib import Path
-from typing import Any
 
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, counted, listing, unknown
 from headstart.data.dataset import Data
+from headstart.data.formats.class_numbers import with_class_names, with_label_texts
 from headstart.data.formats.files import stem_of
-from headstart.data.formats.frames import name_classes
-from headstart.data.hub.layout import locate
+from headstart.data.hub.layout import SMALL, Layout, locate
 from headstart.data.hub.portion import Portion
 from headstart.data.hub.repository import Repository
 from headstart.data.hub.spreading import are_scarce, cut_in_shares, evenly, likely_label
-from headstart.data.hub.text_files import read_text
+from headstart.data.hub.whole_files import read_as_the_card_says, read_one_file
 from headstart.data.hub_address import parse_address
 from headstart.data.splits import TEST, TRAIN, VALIDATION, split_named
 from headstart.data.table import Table, cell_text, stack
@@ -58,8 +57,8 @@ def read_hub(data: Data, portion: Portion) -> Table:
         if data.max_rows is not None and (not scored or not 0 < data.max_rows < (wanted or inf)):
             wanted = data.max_rows  # though few rows to train on must not shrink the test set
         paths = [path for s in splits for path in layout.splits[s] if repository.sizes[path]]
-        part, features, exact = _read(repository, paths, wanted, data, portion)
-        name_classes(part, features | layout.features)
+        part, exact = _read(repository, layout, paths, wanted, data, portion)
+        part = with_label_texts(with_class_names(part, layout.features))
         # A column parts the rows where one file was uploaded as it stood.
         marks = set(map(cell_text, part.columns.get(part.find("split") or "", []))) - {""}
         parted = (
@@ -100,20 +99,30 @@ def _roles(splits: list[str], asked: str | None, origin: str) -> dict[str, str]:
 
 
 def _read(
-    repository: Repository, paths: list[str], wanted: int, data: Data, portion: Portion
-) -> tuple[Table, dict[str, Any], bool]:
-    """Also the features that the files give, and whether the unread rows were counted."""
+    repository: Repository,
+    layout: Layout,
+    paths: list[str],
+    wanted: int,
+    data: Data,
+    portion: Portion,
+) -> tuple[Table, bool]:
+    """Also say whether the unread rows were counted."""
     from headstart.data.hub.parquet import read_parquet
 
-    label, features, sizes = portion.classes or data.label, dict[str, Any](), repository.sizes
-    needed = [*filter(None, [data.text, data.text_pair, data.label, label, *portion.columns])]
-    for opened in (evenly(paths, _MOST_FILES) if wanted else paths, paths):
+    label, sizes = portion.classes or data.label, repository.sizes
+    data, exact = replace(data, label=label), all(path.endswith(".parquet") for path in paths)
+    as_told = bool(layout.options and paths) and not (data.separator or data.header is not None)
+    total = sum(sizes[path] for path in paths)
+    whole = as_told or not wanted or total <= SMALL
+    for opened in (paths if whole else evenly(paths, _MOST_FILES), paths):
         size = sum(sizes[path] for path in opened)
-        if exact := bool(paths) and all(path.endswith(".parquet") for path in paths):
-            table, features = read_parquet(repository, opened, wanted, needed, label)
+        if as_told:
+            table = read_as_the_card_says(repository, layout, paths, wanted, data)
+        elif exact and total > SMALL:
+            table = read_parquet(repository, opened, wanted, label, media=portion.blanks)
         else:
             read = [
-                read_text(repository, path, wanted, size, data, blanks=portion.blanks)
+                read_one_file(repository, path, wanted, size, data, blanks=portion.blanks)
                 for path in opened
             ]
             table = stack([(None, part) for part in read], "")
@@ -121,7 +130,7 @@ def _read(
         scarce = are_scarce(table.columns.get(column or "", []), wanted)
         if (len(table) >= wanted and not scarce) or opened == paths:
             break
-    rows = round((len(table) + table.rows_unread) * sum(sizes[p] for p in paths) / (size or 1))
+    rows = round((len(table) + table.rows_unread) * total / (size or 1))
     if 0 < wanted < len(table):
         table = cut_in_shares(table, wanted, column)
-    return replace(table, rows_unread=rows - len(table)), features, exact and opened == paths
+    return replace(table, rows_unread=rows - len(table)), exact and opened == paths

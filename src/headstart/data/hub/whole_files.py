@@ -1,4 +1,4 @@
-"""Reading files that are not in Parquet. Of these formats, only JSON Lines can be sampled."""
+"""Reading files whole, as from a disk. Only a large JSON Lines file is sampled by range."""
 
 import contextlib
 import json
@@ -8,6 +8,8 @@ from headstart.base.errors import HeadstartError
 from headstart.data.dataset import Data
 from headstart.data.formats.files import read_file
 from headstart.data.formats.reservoir import MOST_ROWS
+from headstart.data.hub.card_options import as_loaded
+from headstart.data.hub.layout import Layout
 from headstart.data.hub.repository import Repository
 from headstart.data.hub.spreading import evenly, likely_label
 from headstart.data.table import Table, cell_text, from_records
@@ -17,7 +19,7 @@ _STRETCHES, _HEAD, _MOST_BYTES = 64, 1 << 15, 1 << 30
 _SMALL_BYTES = 1 << 26
 
 
-def read_text(
+def read_one_file(
     repository: Repository, path: str, wanted: int, total: int, data: Data, *, blanks: bool
 ) -> Table:
     """This file's share of `wanted` rows (0 for all), which are drawn from `total` bytes."""
@@ -40,10 +42,21 @@ def read_text(
                 enough = total > _MOST_BYTES or all(map(cell_text, labels))
                 if found and enough and not table.find("qas"):  # MRQA's lines hold several rows
                     return table
+    most_rows = _most_rows(repository, wanted, total)
+    return read_file(repository.download(path), data, most_rows, blanks=blanks)
+
+
+def read_as_the_card_says(
+    repository: Repository, layout: Layout, paths: list[str], wanted: int, data: Data
+) -> Table:
+    most_rows = _most_rows(repository, wanted, sum(repository.sizes[path] for path in paths))
+    return read_file(as_loaded(repository, paths, layout.options, layout.features), data, most_rows)
+
+
+def _most_rows(repository: Repository, wanted: int, total: int) -> int | None:
     if wanted and total > _MOST_BYTES:
         raise HeadstartError(
-            f"{repository.name} is not in Parquet, so a sample takes a download of "
+            f"{repository.name} cannot be fetched in parts, so a sample takes a download of "
             f"{total / 1e9:.1f} GB. Name one file in the address, or pass --max-rows 0 to read all."
         )
-    most_rows = max(wanted, MOST_ROWS) if wanted else None
-    return read_file(repository.download(path), data, most_rows, blanks=blanks)
+    return max(wanted, MOST_ROWS) if wanted else None
