@@ -59,10 +59,13 @@ def make(
         precision=spec.precision,
         architecture=Architecture(tunings[0], 8, 1, pooling),
         kind=kind,
-        columns=Columns("text", "other" if paired else None, "label"),
         models=len(tunings),
         prompt=spec.prompt,
-        **{"sources": [], **about},
+        **{
+            "sources": [],
+            "columns": Columns("text", "other" if paired else None, "label"),
+            **about,
+        },
     )
     if len(tunings) > 1:
         save_combination(folder, whole)

@@ -157,6 +157,8 @@ def test_columns_are_found_by_name_or_content_and_can_be_overridden():
         "text_pair": "Hypothesis",
         "label": "gold_label",
         "split": None,
+        "more_texts": [],
+        "group": None,
     }
     odd = [{"n": i, "v1": r["label"], "v2": r["text"]} for i, r in enumerate(toy.reviews(9))]
     assert inspect(odd).labels == {"pos": 5, "neg": 4}

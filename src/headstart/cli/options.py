@@ -22,10 +22,15 @@ def _compute(text: str) -> Any:
 # A dataset is a `str`, since `Path` would drop a slash of hf://.
 DATASET = "a file, a folder of train and test files, or hf://datasets/OWNER/NAME"
 READING: dict[str, Any] = {
-    "text": Annotated[str | None, _reading("The text column, by name or position.")],
+    "text": Annotated[
+        list[str] | None, _reading("The text column, by name or position, or several as a,b,c.")
+    ],
     "text_pair": Annotated[str | None, _reading("The second text column of a paired task.")],
     "label": Annotated[
         str | None, _reading("The label column, or a,b,c for several classes a row.")
+    ],
+    "group": Annotated[
+        str | None, _reading("The column that marks rows to hold out together, or 'none'.")
     ],
     "kind": Annotated[str | None, _reading(f"One of {', '.join(KINDS)}, unlabelled.")],
     "positive": Annotated[str | None, _reading("Score by the F1 of this class, not macro-F1.")],

@@ -24,7 +24,7 @@ rank = command(
     "Order the sources by how much they should help. The default method trains nothing.",
     {"adapters": "Train every source's adapter, once, to rank better."},
     dataset="target",
-    without=("positive",),
+    without=("positive", "group"),
 )
 search = command(
     headstart.search,
@@ -73,7 +73,7 @@ predict = command(
         "precision": f"One of {', '.join(SERVING_PRECISIONS)}.",
     },
     dataset="data",
-    without=("kind", "positive", "max_rows"),
+    without=("kind", "positive", "max_rows", "group"),
 )
 export = command(
     headstart.export,
@@ -92,7 +92,7 @@ export = command(
         "overwrite": "Replace an earlier export.",
     },
     dataset="test",
-    without=("kind", "positive", "max_rows"),
+    without=("kind", "positive", "max_rows", "group"),
 )
 suggest = command(
     headstart.suggest,
@@ -109,7 +109,7 @@ suggest = command(
         "overwrite": "Replace --out if it exists.",
     },
     dataset="data",
-    without=("kind", "positive", "max_rows"),
+    without=("kind", "positive", "max_rows", "group"),
 )
 inspect = command(
     headstart.inspect,

@@ -51,7 +51,7 @@ split = command(
         "tasks": "Keep only this many of the largest groups.",
     },
     dataset="data",
-    without=("positive",),
+    without=("positive", "group"),
 )
 grid = command(
     headstart.grid,

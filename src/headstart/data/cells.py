@@ -12,7 +12,7 @@ import numpy as np
 
 from headstart.base.errors import HeadstartError
 from headstart.data.columns import Columns
-from headstart.data.examples import Examples, Label
+from headstart.data.examples import Examples, Label, joined_fields
 from headstart.data.table import cell_text
 
 #: Stands for white space inside a token, so that plain spaces alone part the tokens.
@@ -35,9 +35,12 @@ class Cells:
     pairs: Sequence[Any] | None
     labels: Sequence[Any]
     starts: Sequence[Any] | None = None
+    more_texts: Sequence[Sequence[Any]] = ()
 
     def examples(self, labels: Iterable[Label]) -> Examples:
         texts = self._texts(self.texts, self.columns.text)
+        if more := list(map(self._texts, self.more_texts, self.columns.more_texts)):
+            texts = tuple(map(joined_fields, zip(texts, *more, strict=True)))
         pairs = None if self.pairs is None else self._texts(self.pairs, self.columns.text_pair)
         return Examples(texts, pairs, tuple(labels))
 

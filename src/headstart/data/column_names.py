@@ -35,6 +35,10 @@ TAGS = ("tags", "ner_tags", "labels", "label", "upos")
 ANSWERS = ("answers", "answers_text", "answer", "answer_text")
 ANSWER_STARTS = ("answers_answer_start", "answer_start", "answer_starts")
 KNOWN = TEXTS | LABELS | {name for pair in PAIRS for name in pair}
+GROUPS = re.compile(
+    r"(doc|document|thread|conversation|conv|dialog|dialogue|author|speaker)(_?(id|name|no))?"
+    r"|(user|article|chat|session|customer|patient|reviewer)_?id|(user|screen)_?name|user"
+)
 #: With what `predict` and `suggest` add: a model's guess must never pass for a label.
 BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|uid|guid|uuid)|unnamed_\d+|index_level_\d+|split|prediction|confidence|"

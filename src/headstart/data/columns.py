@@ -6,14 +6,17 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.dataset import Data
+from headstart.data.labels import is_missing
 from headstart.data.scripts import word_count
 from headstart.data.table import Table, as_number, cell_text, column_key
 
 _SAMPLE = 1000
+_FEWEST_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -22,42 +25,90 @@ class Columns:
     text_pair: str | None = None
     label: str | None = None
     split: str | None = None
+    more_texts: tuple[str, ...] = ()
+    group: str | None = None
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """Every text column, a pair's second included."""
+        return (self.text, *self.more_texts, *filter(None, [self.text_pair]))
+
+    @property
+    def fields(self) -> int:
+        return len(self.texts)
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.texts, *filter(None, (self.label, self.split, self.group))]
 
     def described(self) -> str:
-        return ", ".join(f"{role} = '{name}'" for role, name in vars(self).items() if name)
+        roles = vars(self) | {"text": "' + '".join([self.text, *self.more_texts]), "more_texts": ""}
+        return ", ".join(f"{role} = '{name}'" for role, name in roles.items() if name)
 
 
 def find_columns(table: Table, data: Data, *, labelled: bool = True) -> Columns:
     label = table.require(data.label) if data.label and labelled else None
     tokens = _first_named(table, column_names.TOKENS)
     pair = table.require(data.text_pair) if data.text_pair else None
-    if data.text:
-        text = table.require(data.text)
+    more: list[str] = []
+    if named := table.require_all(data.text):
+        text, *more = named
     elif tokens and tokens != label and not pair and _holds_tokens(table, tokens, label):
         text = tokens
     else:
-        free = [name for name in table.columns if name not in (label, pair)]
+        group = find_group(table, data, list(table.columns))
+        free = [name for name in table.columns if name not in (label, pair, group)]
         text, usual_pair = _find_texts(table, free)
         pair = pair or usual_pair
+    if more and pair:
+        refuse_several_texts(table.origin, "--text-pair")
+    group = find_group(table, data, [text, *more, pair, label])
     # In an export only an answer is a label, whatever else was imported with the text.
     if labelled and label is None and not table.export:
-        free = [name for name in table.columns if name not in (text, pair)]
+        free = [name for name in table.columns if name not in (text, *more, pair, group)]
         usual = (
             column_names.TAGS if text == tokens else ("label", *column_names.ANSWERS * bool(pair))
         )
         answers = _first_named(table, column_names.ANSWERS, free)
-        if pair and answers and any("answer_start" in cell for cell in _sample(table, answers)):
-            usual = (answers,)
+        if answers and any("answer_start" in cell for cell in _sample(table, answers)):
+            if more:
+                refuse_several_texts(table.origin, "qa")
+            usual = (answers,) if pair else usual
         label = _first_named(table, usual, free) or _find_label(table, free)
-    if label in (text, pair) and label is not None:
-        raise HeadstartError(f"Column '{label}' of {table.origin} cannot be both text and label.")
+    if label in (text, *more, pair, group) and label is not None:
+        role = "group" if label == group else "text"
+        raise HeadstartError(f"Column '{label}' of {table.origin} cannot be both {role} and label.")
     split = table.find("split")
-    return Columns(text, pair, label, None if split in (text, pair, label) else split)
+    split = None if split in (text, *more, pair, label) else split
+    return Columns(text, pair, label, split, tuple(more), group)
+
+
+def refuse_several_texts(origin: str, use: str) -> NoReturn:
+    raise HeadstartError(
+        f"Several text columns of {origin} cannot be used with {use}. Give --text one column, "
+        "and --text-pair a pair's second text or a question's context."
+    )
+
+
+def find_group(table: Table, data: Data, taken: Sequence[str | None]) -> str | None:
+    """Give the column that `data` names, or a free one whose name and repeats show groups."""
+    if data.group:
+        return None if str(data.group).lower() == "none" else table.require(data.group)
+    for name, cells in table.columns.items():
+        if name not in taken and column_names.GROUPS.fullmatch(column_key(name)):
+            filled = list(filter(None, group_names(cells)))
+            if _FEWEST_GROUPS <= len(set(filled)) < len(filled):
+                return name
+    return None
+
+
+def group_names(cells: Sequence[object]) -> tuple[str, ...]:
+    return tuple("" if is_missing(name) else name for name in map(cell_text, cells))
 
 
 def notes_on_choice(table: Table, data: Data, columns: Columns) -> list[str]:
     """Name the other columns that a guess passed over, and that could as well have been meant."""
-    used, rivals = list(vars(columns).values()), {}
+    used, rivals = columns.used, {}
     if not data.text and column_key(columns.text) not in column_names.TOKENS:
         rivals["text"] = possible_texts(table, used)
     if columns.label and not data.label:
@@ -98,7 +149,7 @@ def possible_labels(table: Table, taken: Sequence[str | None]) -> list[str]:
 
 def unused_columns(table: Table, columns: Columns) -> list[str]:
     """Those that might have held labels."""
-    used = (columns.text, columns.text_pair, columns.split)
+    used = (*columns.texts, columns.split)
     free = [name for name in table.columns if name not in used and not is_bookkeeping(table, name)]
     return [name for name in free if not isinstance(table.columns[name][0], list | dict)]
 
@@ -144,11 +195,11 @@ def _find_texts(table: Table, free: list[str]) -> tuple[str, str | None]:
             "If that is one, name it with --text; if it is several, pass --separator."
         )
     longest = max(found or table.columns, key=lambda name: sum(map(len, _sample(table, name))))
-    likeliest = shlex.quote(longest)
+    likeliest, several = shlex.quote(longest), ",".join((found or list(table.columns))[:3])
     raise HeadstartError(
         f"Cannot tell which column of {table.origin} holds the text: "
         f"{listing(found or table.columns)}. Name it, as in --text {likeliest} "
-        "(and --text-pair for a pair)."
+        f"(and --text-pair for a pair), or several, as in --text {shlex.quote(several)}."
     )
 
 

@@ -1,6 +1,7 @@
 """How a user points at a dataset and says how to read it."""
 
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ class Data:
     Attributes:
         source: A file or folder, `hf://datasets/OWNER/NAME`, a pandas or Polars frame, a list of
             dicts, or a `datasets` object.
-        text: The text column, by name or by position from 1.
+        text: The text column, by name or by position from 1; or several, as a list or `a,b,c`.
         text_pair: The second text column of a paired task.
         label: The label column, or columns of 1s and 0s as `a,b,c` for several classes a row.
+        group: The column whose equal values mark rows to hold out together, or `none`.
         kind: `classification`, `regression`, `multilabel`, `tagging`, `qa`, or `unlabelled` to
             ignore any labels.
         positive: Score a two-class task by the F1 of this class instead of macro-F1.
@@ -39,9 +41,10 @@ class Data:
 
     source: Any
     _: KW_ONLY
-    text: str | None = None
+    text: str | Sequence[str] | None = None
     text_pair: str | None = None
     label: str | None = None
+    group: str | None = None
     kind: str | None = None
     positive: str | None = None
     separator: str | None = None
@@ -57,6 +60,11 @@ class Data:
     licence: str | None = None
     area: str | None = None
     language: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.text, Iterable) and not isinstance(self.text, str):
+            names = tuple(map(str, self.text))
+            object.__setattr__(self, "text", names[0] if len(names) == 1 else names or None)
 
 
 _OPTIONS = [field.name for field in fields(Data) if field.name != "source"]
@@ -84,7 +92,8 @@ def with_defaults(data: Data, defaults: dict[str, Any]) -> Data:
 
 def checked_options(entry: dict[str, Any], origin: object) -> dict[str, Any]:
     """Reading options from a TOML table or an address, as `Data` takes them."""
-    return {key: _option(key, str(value), str(origin)) for key, value in entry.items()}
+    options = {key: _option(key, str(value), str(origin)) for key, value in entry.items()}
+    return options | ({"text": entry["text"]} if isinstance(entry.get("text"), list) else {})
 
 
 def _option(key: str, value: str, origin: str) -> str | int | bool:

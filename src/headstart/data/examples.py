@@ -1,16 +1,18 @@
 """Rows of a task: texts, perhaps paired, perhaps labelled."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from headstart.base.digests import digest
 
 # Only a task's kind knows what a label is: a name, a number or a tuple. None is no label.
 Label = Any
+#: Stands, with a space on each side, between the cells of a row that has several text columns.
+FIELD_SEPARATOR = "\x1f"
 
 
 def as_label(stored: Any) -> Label:
@@ -23,13 +25,19 @@ class Examples:
     texts: tuple[str, ...]
     pairs: tuple[str, ...] | None
     labels: tuple[Annotated[Label, BeforeValidator(as_label)], ...]
+    #: Each row's document, thread or author, or "" for none. They are never stored.
+    groups: Annotated[tuple[str, ...] | None, Field(exclude=True)] = field(
+        default=None, compare=False
+    )
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
         pairs = None if self.pairs is None else self.pairs + (other.pairs or ("",) * len(other))
-        return Examples(self.texts + other.texts, pairs, self.labels + other.labels)
+        ours, theirs = (rows.groups or ("",) * len(rows) for rows in (self, other))
+        groups = ours + theirs if self.groups or other.groups else None
+        return Examples(self.texts + other.texts, pairs, self.labels + other.labels, groups)
 
     @property
     def last_texts(self) -> tuple[str, ...]:
@@ -42,6 +50,7 @@ class Examples:
             tuple(self.texts[row] for row in chosen),
             None if self.pairs is None else tuple(self.pairs[row] for row in chosen),
             tuple(self.labels[row] for row in chosen),
+            None if self.groups is None else tuple(self.groups[row] for row in chosen),
         )
 
     def where(self, keep: Iterable[Any]) -> "Examples":
@@ -52,7 +61,11 @@ class Examples:
         return self.where(label is not None for label in self.labels)
 
     def without_labels(self) -> "Examples":
-        return Examples(self.texts, self.pairs, (None,) * len(self))
+        return replace(self, labels=(None,) * len(self))
+
+    def shown(self, row: int) -> str:
+        """Give a row's text as users see it, without a pair's second."""
+        return self.texts[row].replace(f" {FIELD_SEPARATOR} ", " | ")
 
     def documents(self) -> list[str]:
         """One string a row, with the two texts of a pair joined."""
@@ -71,3 +84,19 @@ class Examples:
     @property
     def cache_identity(self) -> str:
         return self.digest
+
+
+def joined_fields(cells: Sequence[str]) -> str:
+    """Make one text of a row's cells. It is empty if they all are."""
+    text = f" {FIELD_SEPARATOR} ".join(cell.replace(FIELD_SEPARATOR, " ") for cell in cells)
+    return text if any(cells) else ""
+
+
+def fields_of(rows: Examples, count: int) -> list[tuple[str, ...]]:
+    """Give the texts of each of `count` columns, empty where a row has fewer."""
+    if count == 1:
+        return [tuple(map(str.strip, rows.documents()))]
+    if rows.pairs is not None:
+        return [*fields_of(replace(rows, pairs=None), count - 1), tuple(map(str.strip, rows.pairs))]
+    cells = [text.split(FIELD_SEPARATOR, count - 1) for text in rows.texts]
+    return [tuple(row[n].strip() if n < len(row) else "" for row in cells) for n in range(count)]

@@ -48,11 +48,13 @@ def without_scheme(source: object) -> str:
 def split_options(source: object) -> tuple[str, dict[str, str]]:
     """An address, and the options that follow it as in `?split=test&label=stars`."""
     address, _, query = without_scheme(source).partition("?")
-    options = {}
+    options: dict[str, str] = {}
     for option in filter(None, query.split("&")):
         key, _, value = option.partition("=")
         if not value:
             raise HeadstartError(f"'{key}' in {source} has no value. Write options as ?split=test.")
+        if key == "text" and key in options:
+            value = f"{options[key]},{value}"
         options[key.replace("-", "_")] = unquote(value)
     return f"hf://{address}", options
 

@@ -12,7 +12,7 @@ from itertools import chain
 
 from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
-from headstart.data.columns import is_bookkeeping, likely_labels
+from headstart.data.columns import find_group, is_bookkeeping, likely_labels
 from headstart.data.dataset import Data
 from headstart.data.kinds import Classification, MultiLabel
 from headstart.data.kinds.label_sets import NO, YES
@@ -45,12 +45,13 @@ def with_indicators(table: Table, data: Data) -> tuple[Table, Data]:
 
 
 def _guessed(table: Table, data: Data) -> list[str]:
-    taken = [table.require(name) for name in (data.text, data.text_pair) if name]
+    taken = table.require_all(data.text) + table.require_all(data.text_pair)
     free = [name for name in table.columns if name not in taken and not is_bookkeeping(table, name)]
     if len(free) < 2 + (not taken) or any(column_key(name) in _LABELS for name in free):
         return []
-    switches = [name for name in free if _is_switch(table.columns[name])]
-    others = [name for name in free if name not in switches]
+    group = find_group(table, data, taken)
+    switches = [name for name in free if name != group and _is_switch(table.columns[name])]
+    others = [name for name in free if name not in (*switches, group)]
     named = any(column_key(name) in column_names.ALSO_CLASSES for name in others)
     if named or len(switches) < 2 or data.kind not in (None, Classification.name, MultiLabel.name):
         return []

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from headstart.base.errors import counted
+from headstart.base.errors import counted, listing
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
 from headstart.data.kinds import KINDS, Kind
@@ -37,12 +37,17 @@ class Inspection(Result):
     labelled_rows: int
     export: str | None
     disagreements: int
+    left_out: list[str]
 
     def _blocks(self) -> list[Block]:
         splits = ", ".join(f"{name} {rows:,}" for name, rows in self.splits.items())
         blocks: list[Block] = [
             f"{counted(self.rows, 'row')} ({splits}); {self.kind}; {self.columns.described()}."
         ]
+        if self.left_out:
+            blocks.append(
+                f"Left out: {listing(self.left_out, 50)}. To read several columns, pass --text a,b."
+            )
         if self.export:
             blocks.append(
                 f"Recognised {self.export}: {counted(self.labelled_rows, 'labelled row')}, "
@@ -75,7 +80,7 @@ def inspect(data: Any, *, quiet: bool = False) -> Inspection:
         labels=KINDS[task.kind].counts(rows.labelled().labels) if task.has_labels else {},
         head=[
             Example(
-                rows.texts[row], rows.pairs[row] if rows.pairs else None, shown(rows.labels[row])
+                rows.shown(row), rows.pairs[row] if rows.pairs else None, shown(rows.labels[row])
             )
             for row in range(min(5, len(rows)))
         ],
@@ -83,6 +88,7 @@ def inspect(data: Any, *, quiet: bool = False) -> Inspection:
         labelled_rows=len(rows.labelled()),
         export=task.export,
         disagreements=task.disagreements,
+        left_out=list(task.left_out),
     )
 
 

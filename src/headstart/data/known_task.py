@@ -2,11 +2,11 @@
 
 import contextlib
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from headstart.base.errors import HeadstartError, listing
+from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data import column_names
 from headstart.data.columns import Columns, possible_labels, possible_texts
 from headstart.data.dataset import Data, path_of, with_defaults
@@ -48,11 +48,25 @@ def task_like(table: Table, data: Data, known: Columns, *, to_answer: bool = Fal
     In rows `to_answer`, blanks are expected, and no column is guessed to hold labels.
     """
     told, data = data, with_columns(data, known, table)
+    grouped = known.group and table.find(known.group) and known.group != data.label
+    data = with_defaults(data, {"group": known.group if grouped else "none"})
     guessing = not (to_answer or data.label or table.export or data.kind == UNLABELLED)
     if guessing and known.label and not with_indicators(table, data)[1].label:
-        texts = [data.text, data.text_pair, *possible_texts(table, [])]
+        texts = [
+            *table.require_all(data.text),
+            data.text_pair,
+            data.group,
+            *possible_texts(table, []),
+        ]
         _require_no_choice(table, [known.label], possible_labels(table, texts), "label")
-    task = task_from_table(table, data, find_label=not to_answer, expect_blanks=to_answer)
+    task = task_from_table(
+        table, data, find_label=not to_answer, expect_blanks=to_answer, to_hold_out=not to_answer
+    )
+    if len(task.columns.more_texts) != len(known.more_texts):
+        raise HeadstartError(
+            f"The model reads {counted(known.fields, 'text column')} ({listing(known.texts)}). "
+            f"Name those of {task.origin} in the same way, or leave out --text."
+        )
     if (task.rows.pairs is None) != (known.text_pair is None):
         has, needs = ("single texts", "pairs") if known.text_pair else ("pairs", "single texts")
         raise HeadstartError(
@@ -70,16 +84,28 @@ def task_like(table: Table, data: Data, known: Columns, *, to_answer: bool = Fal
 
 def with_columns(data: Data, known: Columns, table: Table) -> Data:
     """Name the known columns that the table has, unless the user named others."""
+    if known.more_texts and not data.text:
+        data = replace(data, text=require_known(table, known.texts))
     names = {"text": known.text, "text_pair": known.text_pair, "label": known.label}
     data = with_defaults(data, {role: n for role, n in names.items() if n and _has(table, n)})
     missing = {r: n for r in ("text", "text_pair") if (n := names[r]) and not getattr(data, r)}
     if missing:
-        taken = [table.require(n) for n in (data.text, data.text_pair) if n]
+        taken = table.require_all(data.text) + table.require_all(data.text_pair)
         others = possible_texts(table, [*taken, data.label and table.find(data.label)])
         _require_no_choice(table, list(missing.values()), others, next(iter(missing)))
         if taken and others:
             return with_defaults(data, dict.fromkeys(missing, others[0]))
     return data
+
+
+def require_known(table: Table, names: Sequence[str]) -> list[str]:
+    """Find each of a model's several text columns by its name, as nothing else tells them apart."""
+    if missing := [name for name in names if table.find(name) is None]:
+        raise HeadstartError(
+            f"{table.origin} has no column {' or '.join(map(repr, missing))}, and the model reads "
+            f"{listing(names)}. Add it, empty if need be, or rename the right one."
+        )
+    return list(map(table.require, names))
 
 
 def _require_no_choice(table: Table, wanted: list[str], others: list[str], role: str) -> None:

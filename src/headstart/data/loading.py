@@ -1,7 +1,7 @@
 """The one way in: any dataset that a user gives becomes a `Task` here."""
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,9 @@ from headstart.data.columns import (
     Columns,
     answer_starts,
     find_columns,
+    group_names,
     notes_on_choice,
+    refuse_several_texts,
     unused_columns,
 )
 from headstart.data.dataset import Data, checked_options, path_of, with_defaults
@@ -49,7 +51,7 @@ def load_task(data: Data, portion: Portion = EVERY_SPLIT) -> Task:
 
 def load_labelled_task(data: Data, portion: Portion = EVERY_SPLIT) -> Task:
     """Refuses a dataset from which nothing can be learnt."""
-    task = load_task(data, portion)
+    task = task_from_table(*load_table(data, portion), to_hold_out=False)
     task.describe(task.training())
     return task
 
@@ -134,24 +136,30 @@ def _most_rows(data: Data, portion: Portion, split: str) -> int | None:
 
 
 def task_from_table(
-    table: Table, data: Data, *, find_label: bool = True, expect_blanks: bool = False
+    table: Table,
+    data: Data,
+    *,
+    find_label: bool = True,
+    expect_blanks: bool = False,
+    to_hold_out: bool = True,
 ) -> Task:
     """Without `find_label`, only a column that `data` names is read as labels.
 
-    With `expect_blanks`, it is left to the caller to speak of rows with no text.
+    With `expect_blanks`, it is left to the caller to speak of rows with no text. Only
+    rows `to_hold_out` get their groups, and notes on those and on conflicting labels.
     """
     if data.kind is not None:
         require_one_of("kind", data.kind, [*KINDS, UNLABELLED])
     # An export's one question of the right kind is no guess.
     answered = [question.kind for question in table.questions.values()].count(data.kind or "") == 1
     labelled = data.kind != UNLABELLED and bool(find_label or data.label or answered)
-    table = with_inner_column(table, data.label)
+    given, table = list(table.columns), with_inner_column(table, data.label)
     if table.export:
         table, data = with_one_question(table, data, labelled=labelled)
     elif labelled:
         table, data = with_indicators(table, data)
     columns = find_columns(table, data, labelled=labelled)
-    for name in filter(None, (columns.text, columns.text_pair)):
+    for name in columns.texts:
         limits.check_texts(table.columns[name], table.origin)
     splits = _splits(table, columns)
     cells = _cells(table, columns, splits)
@@ -163,6 +171,8 @@ def task_from_table(
         raise HeadstartError(
             f"Column '{columns.text}' of {table.origin} is empty. Name the right one with --text."
         )
+    if to_hold_out and columns.group:
+        every = replace(every, groups=group_names(table.columns[columns.group]))
     rows = every.take(kept)
     notes, path = (
         [*table.notes, *notes_on_choice(table, data, columns), *label_notes],
@@ -178,10 +188,21 @@ def task_from_table(
     missing = sum(labels[row] is None and splits[row] != UNLABELLED for row in kept)
     if kind != UNLABELLED and missing:
         notes.append(f"Kept {counted(missing, 'row')} with no label as unlabelled text.")
+    if rows.groups and not data.group:
+        notes.append(
+            f"Rows with the same '{columns.group}' are held out together. "
+            "To turn that off, pass --group none."
+        )
+    if to_hold_out and (conflicts := _conflicts(rows.labelled())):
+        have = "has" if conflicts == 1 else "have"
+        notes.append(f"{counted(conflicts, 'text')} {have} conflicting labels. Every row is kept.")
+    used = [*columns.used, *map(table.find, (columns.label or "").split(",")), answer_starts(table)]
+    # Libraries store identities, so these roles must hash as they always have.
+    roles = {role: getattr(columns, role) for role in ("text", "text_pair", "label", "split")}
     return Task(
         name=name_of(data),
         origin=table.origin,
-        identity=digest(location, columns) if location else None,
+        identity=digest(location, roles, *columns.more_texts) if location else None,
         kind=kind if any(label is not None for label in rows.labels) else UNLABELLED,
         columns=columns,
         rows=rows,
@@ -193,8 +214,14 @@ def task_from_table(
         rows_unread=_unread(table, splits, sampled_as_one=bool(path and path.is_file())),
         export=table.export,
         disagreements=sum(question.disagreements for question in table.questions.values()),
+        left_out=tuple(name for name in given if name not in used),
         reading={key: told for key in _OF_EVERY_FILE if (told := getattr(data, key)) is not None},
     )
+
+
+def _conflicts(rows: Examples) -> int:
+    votes = set(zip(map(str.casefold, rows.documents()), rows.labels, strict=True))
+    return sum(count > 1 for count in Counter(text for text, _ in votes).values())
 
 
 def _unread(table: Table, splits: list[str], *, sampled_as_one: bool) -> int:
@@ -232,13 +259,16 @@ def _cells(table: Table, columns: Columns, splits: Sequence[str]) -> Cells:
     pairs, starts = (
         table.columns[name] if name else None for name in (columns.text_pair, answer_starts(table))
     )
-    return Cells(table.origin, columns, table.columns[columns.text], pairs, labels, starts)
+    texts, *more = (table.columns[name] for name in (columns.text, *columns.more_texts))
+    return Cells(table.origin, columns, texts, pairs, labels, starts, more)
 
 
 def _read(cells: Cells, splits: Sequence[str], kind: str | None) -> tuple[str, Examples, list[str]]:
     """The kind that is given reads the texts its own way, even where there are no labels."""
     if guessed := kind is None and any(map(cell_text, cells.labels)):
         kind = guess_kind(cells)
+    if cells.more_texts and kind in ("tagging", "qa"):
+        refuse_several_texts(cells.origin, kind)
     nothing = [None] * len(splits)
     rows, notes = KINDS[kind].read(cells) if kind in KINDS else (cells.examples(nothing), [])
     notes += notes_on_guess(kind, cells, rows.labels) if guessed and kind else []

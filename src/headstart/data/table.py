@@ -80,6 +80,16 @@ class Table:
             return list(self.columns)[int(requested) - 1]
         raise unknown("column", requested, self.columns, self.origin)
 
+    def require_all(self, requested: str | Sequence[str] | None) -> list[str]:
+        """Find the columns of a list or of `a,b,c`. A column's own name may hold a comma."""
+        names: list[str] = []
+        for item in requested if isinstance(requested, list | tuple) else [requested]:
+            parts = (
+                [str(item)] if "," in (self.find(str(item)) or "") else str(item or "").split(",")
+            )
+            names += [self.require(p if p in self.columns else p.strip()) for p in parts if p]
+        return list(dict.fromkeys(names))
+
 
 def in_parts(rows: Iterable[T], size: int | None) -> Iterator[list[T]]:
     """There is always a first part, if only an empty one. Without a size, it holds all."""

@@ -35,6 +35,8 @@ class Task:
     #: The labelling tool's form that was recognised, and the rows on which annotators differ.
     export: str | None = None
     disagreements: int = 0
+    #: The columns that play no part.
+    left_out: tuple[str, ...] = ()
     #: The options that were given on how its file is saved, which hold for its other files.
     reading: dict[str, str | bool] = field(default_factory=dict)
 

@@ -154,6 +154,6 @@ def _suggestions(
     return [
         Suggestion(position, text, second, guess.label, guess.confidence)
         for position, text, second, guess in zip(
-            positions, rows.texts, seconds, guesses, strict=True
+            positions, map(rows.shown, range(len(rows))), seconds, guesses, strict=True
         )
     ]

@@ -22,7 +22,7 @@ from headstart.data.dataset import Data
 from headstart.data.kinds import Classification
 from headstart.data.labels import class_key, parse_classes
 from headstart.searching.command import search
-from headstart.serving.inputs import as_cells, as_sides
+from headstart.serving.inputs import as_cells, as_sides, column_names_of
 from headstart.serving.loading import load
 from headstart.serving.model import Model
 
@@ -33,9 +33,10 @@ _LEFT_OUT = "<data that was in memory, and was not pickled>"
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """`fit(texts, labels)` runs `search`, and `predict` gives labels of the type that it was given.
 
-    Texts are a list, array or series of strings, or of pairs. A label of None or NaN marks a row
-    as unlabelled. A fitted one's pickle holds the trained weights. It holds neither the encoder
-    nor any text, so its `result_` quotes none, and data that was given in memory is left out.
+    Texts are a list, array or series of strings, or a frame or array of columns, of which two are a
+    pair. A label of None or NaN marks a row as unlabelled. A fitted one's pickle holds the trained
+    weights. It holds neither the encoder nor any text, so its `result_` quotes none, and data that
+    was given in memory is left out.
 
     Args:
         pool: As for `search`, like all the others but the last.
@@ -49,6 +50,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     #: The `out` that this one shares with the estimator that it was cloned from.
     _shared_out: Any = None
+    #: The names of the columns, if it was fitted on a data frame.
+    _columns: Sequence[str] = ()
 
     def __init__(
         self,
@@ -69,9 +72,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.exclude, self.commercial, self.search_options = exclude, commercial, search_options
 
     def fit(self, X: Any, y: Any) -> "Classifier":
-        firsts, seconds = as_sides(X)
+        sides = as_sides(X)
         labels = as_cells(column_or_1d(np.asarray(y, dtype=object), warn=True))
-        check_consistent_length(firsts, labels)
+        check_consistent_length(sides[0], labels)
         known = [label for label in labels if label is not None]
         if len({isinstance(label, str) for label in known}) > 1:  # NumPy would make them all text
             raise ValueError("The labels are a mix of strings and numbers. Use one or the other.")
@@ -81,24 +84,22 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if getattr(y, "dtype", None) is not None and np.asarray(y).dtype.kind != "O":
             classes = classes.astype(np.asarray(y).dtype)
         names = dict(zip(classes.tolist(), _distinct_names(classes.tolist()), strict=True))
-        table = {"text": firsts, "label": [names.get(label) for label in labels]}
-        table |= {"text_pair": seconds} if seconds else {}
-        pair = "text_pair" if seconds else None
-        data = Data(table, text="text", text_pair=pair, label="label", kind=Classification.name)
+        data = _as_data(sides, column_names_of(X), [names.get(label) for label in labels])
         with tempfile.TemporaryDirectory() as scratch:
             result = search(data, **{"out": scratch, **self._search_arguments()})
             folder = Path(result.model_folder)
             files = (path for path in folder.rglob("*") if path.is_file())
             self._files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in files}
         self.classes_, self.result_, self._names = classes, result, list(names.values())
+        self._columns = column_names_of(X)
         self._loaded: Model | None = None
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """A text that is blank, None or NaN gets a row of NaN."""
         model = self._model()
-        firsts, seconds = as_sides(X)
-        found = model.predict_proba(firsts, seconds)
+        sides = as_sides(X, self._columns)
+        found = model.predict_proba(list(zip(*sides, strict=True)) if sides[1:] else sides[0])
         # A class whose every text was blank is unknown to the model.
         table = np.repeat(found[:, :1] * 0, len(self._names), axis=1)
         table[:, [self._names.index(name) for name in model.classes_]] = found
@@ -157,6 +158,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                         Path(scratch, name).write_bytes(content)
                     self._loaded = load(scratch, device=self.device, workers=self.workers)
             return self._loaded
+
+
+def _as_data(sides: list[list[Any]], names: list[str], labels: list[Any]) -> Data:
+    paired, label = len(sides) == 2, "label"
+    if len(sides) < 3:
+        names = ["text", "text_pair"][: len(sides)]
+    names = names or [f"text_{number + 1}" for number in range(len(sides))]
+    while label in names:
+        label += "s"
+    table = {**dict(zip(names, sides, strict=True)), label: labels}
+    pair = names.pop() if paired else None
+    return Data(table, text=names, text_pair=pair, label=label, kind=Classification.name)
 
 
 def _new_folder(parent: Path) -> Path:

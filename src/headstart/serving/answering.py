@@ -37,7 +37,8 @@ def as_tasks(
         task = task_like(read, data, manifest.columns, to_answer=True)
         if not start:
             names, found = list(table.columns), task.columns
-            data = replace(data, text=found.text, text_pair=found.text_pair, label=found.label)
+            texts = (found.text, *found.more_texts)
+            data = replace(data, text=texts, text_pair=found.text_pair, label=found.label)
         start += len(table)
         yield table.records or table, task
 

@@ -41,7 +41,8 @@ def probe_rows(tokenizer: Any, manifest: Manifest, count: int, *, long: bool = T
 
     firsts = texts()
     seconds = texts()[::-1] if manifest.columns.text_pair else None
-    cells = Cells("the probes", manifest.columns, firsts, seconds, [None] * len(firsts))
+    more = [texts() for _ in manifest.columns.more_texts]
+    cells = Cells("the probes", manifest.columns, firsts, seconds, [None] * len(firsts), None, more)
     return manifest.kind.read(cells)[0]
 
 

@@ -1,13 +1,13 @@
 """From what a program passes to a model, to rows."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from headstart.base.errors import HeadstartError, counted
+from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data import column_names
 from headstart.data.cells import Cells
 from headstart.data.columns import Columns, find_columns
@@ -15,7 +15,8 @@ from headstart.data.dataset import Data, as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats.frames import table_from_memory
 from headstart.data.kinds import Tagging
-from headstart.data.known_task import with_columns, with_needed_options
+from headstart.data.known_task import require_known, with_columns, with_needed_options
+from headstart.data.table import Table
 from headstart.models.saved.manifest import Manifest
 
 _ORIGIN = "the input"
@@ -31,41 +32,51 @@ class Inputs:
 
 
 def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> Inputs:
-    paired = manifest.columns.text_pair is not None
-    if pairs is not None and not paired:
-        raise HeadstartError("This model takes single texts, not pairs.")
-    if paired and pairs is None and _is_pair(texts):
-        texts, pairs = texts
+    columns = manifest.columns
+    if pairs is not None and not columns.text_pair:
+        takes = f"rows of {listing(columns.texts)}" if columns.more_texts else "single texts"
+        raise HeadstartError(f"This model takes {takes}, not pairs.")
     single = _is_scalar(texts)
-    if pairs is None and _is_table(texts):
-        firsts, seconds = _from_table(texts, manifest)
+    if pairs is not None:
+        sides = [as_cells(texts), as_cells(pairs)]
+        if len(sides[0]) != len(sides[1]):
+            raise HeadstartError(
+                f"Got {counted(len(sides[0]), 'first text')} and "
+                f"{counted(len(sides[1]), 'second text')}. Give one of each for every pair."
+            )
+    elif _is_row(texts, columns.fields):
+        sides, single = _unzipped([texts], columns.fields), True
+    elif _is_table(texts):
+        sides = _from_table(texts, columns)
     else:
-        firsts, seconds = as_cells(texts), None if pairs is None else as_cells(pairs)
-        if any(isinstance(cell, Mapping) for cell in firsts):
-            records: list[Any] = [{} if cell is None else cell for cell in firsts]
-            firsts, seconds = _from_table(records, manifest)
-        elif paired and seconds is None:
-            firsts, seconds = _unzipped(firsts)
-    if seconds is not None and len(seconds) != len(firsts):
-        raise HeadstartError(
-            f"Got {counted(len(firsts), 'first text')} and {counted(len(seconds), 'second text')}. "
-            "Give one of each for every pair."
-        )
-    if not isinstance(manifest.kind, Tagging):
-        firsts, seconds = _flat(firsts), seconds and _flat(seconds)
-    cells = Cells(_ORIGIN, manifest.columns, firsts, seconds, [None] * len(firsts))
-    return Inputs(manifest.kind.read(cells)[0], single)
+        cells = as_cells(texts)
+        if any(isinstance(cell, Mapping) for cell in cells):
+            sides = _from_table([{} if cell is None else cell for cell in cells], columns)
+        else:
+            sides = _unzipped(cells, columns.fields)
+    if not (isinstance(manifest.kind, Tagging) or columns.more_texts):
+        sides = list(map(_flat, sides))
+    seconds = sides.pop() if columns.text_pair else None
+    given = Cells(_ORIGIN, columns, sides[0], seconds, [None] * len(sides[0]), None, sides[1:])
+    return Inputs(manifest.kind.read(given)[0], single)
 
 
-def as_sides(texts: Any) -> tuple[list[Any], list[Any] | None]:
-    """The first and any second texts of a list, an array or a frame of one or two columns."""
+def column_names_of(texts: Any) -> list[str]:
+    """Give a data frame's names for its columns, if they are distinct strings."""
+    names = list(texts.columns) if _is_table(texts) and hasattr(texts, "to_numpy") else []
+    return names if len({name for name in names if isinstance(name, str)}) == len(names) else []
+
+
+def as_sides(texts: Any, known: Sequence[str] = ()) -> list[list[Any]]:
+    """Give the columns of a list, an array or a frame; of a frame, those `known` by name."""
     if _is_scalar(texts):
         raise ValueError("Expected a list of texts, and got a single value.")
+    if names := column_names_of(texts):
+        table = Table(_ORIGIN, {name: as_cells(texts[name]) for name in names})
+        return [table.columns[name] for name in _matched(table, known or names, len(known) < 3)]
     cells = as_cells(texts.to_numpy() if _is_table(texts) and hasattr(texts, "to_numpy") else texts)
-    if any(isinstance(cell, _SEQUENCES) and len(cell) == 2 for cell in cells):
-        firsts, seconds = _unzipped(cells)
-        return _flat(firsts), _flat(seconds)
-    return _flat(cells), None
+    count = max((len(cell) for cell in cells if isinstance(cell, _SEQUENCES)), default=1)
+    return _unzipped(cells, count) if count > 2 else list(map(_flat, _unzipped(cells, count)))
 
 
 def as_dataset(given: Any, manifest: Manifest) -> Data:
@@ -82,12 +93,14 @@ def _as_records(source: Any, columns: Columns) -> Any:
 
     def record(cell: Any) -> Any:
         if columns.text_pair and isinstance(cell, _SEQUENCES) and len(cell) == 2:
-            return dict(zip((columns.text, columns.text_pair), as_cells(cell), strict=True))
+            return dict(zip(columns.texts, as_cells(cell), strict=True))
         return {columns.text: cell}
 
     cells = as_cells(source)
     if any(isinstance(cell, Mapping) for cell in cells):
         return [{} if cell is None else cell for cell in cells]
+    if columns.more_texts:
+        return dict(zip(columns.texts, _unzipped(cells, columns.fields), strict=True))
     return list(map(record, cells))
 
 
@@ -123,8 +136,8 @@ def _is_scalar(value: Any) -> bool:
     return unsized or isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) == 2 and all(map(_is_scalar, value))
+def _is_row(value: Any, count: int) -> bool:
+    return isinstance(value, tuple) and len(value) == count > 1 and all(map(_is_scalar, value))
 
 
 def _is_table(value: Any) -> bool:
@@ -132,37 +145,43 @@ def _is_table(value: Any) -> bool:
     return isinstance(value, Mapping) or (framed and not hasattr(value, "column_name"))
 
 
-def _from_table(source: Any, manifest: Manifest) -> tuple[list[Any], list[Any] | None]:
+def _from_table(source: Any, known: Columns) -> list[list[Any]]:
     """By the names that the model was trained with, or else from the only columns of texts."""
     if isinstance(source, Mapping):
         source = {name: as_cells(cells) for name, cells in source.items()}
-    table, known = table_from_memory(source, _ORIGIN), manifest.columns
-    names = [name for name in (known.text, known.text_pair) if name]
+    table = table_from_memory(source, _ORIGIN)
     usual = any(set(pair) == table.columns.keys() for pair in column_names.PAIRS)
-    if len(table.columns) == len(names) and not usual:
-        others = (name for name in table.columns if name not in map(table.find, names))
-        found = [table.find(name) or next(others) for name in names]
+    if known.more_texts or (len(table.columns) == known.fields and not usual):
+        found: Sequence[str] = _matched(table, known.texts, not known.more_texts)
     else:
-        guessed = find_columns(table, with_columns(Data(source), known, table), labelled=False)
-        found = [name for name in (guessed.text, guessed.text_pair) if name]
-    if len(found) != len(names):
-        raise HeadstartError(f"Name the columns of texts as in training: {', '.join(names)}.")
-    first, *second = (as_cells(table.columns[name]) for name in found)
-    return first, second[0] if second else None
+        found = find_columns(table, with_columns(Data(source), known, table), labelled=False).texts
+    if len(found) != known.fields:
+        raise HeadstartError(f"Name the columns of texts as in training: {', '.join(known.texts)}.")
+    return [as_cells(table.columns[name]) for name in found]
 
 
-def _unzipped(cells: list[Any]) -> tuple[list[Any], list[Any]]:
-    sides = []
+def _matched(table: Table, names: Sequence[str], may_stand_in: bool) -> list[str]:
+    if not may_stand_in or len(table.columns) != len(names):
+        return require_known(table, names)
+    others = (name for name in table.columns if name not in map(table.find, names))
+    return [table.find(name) or next(others) for name in names]
+
+
+def _unzipped(cells: list[Any], count: int) -> list[list[Any]]:
+    if count < 2:
+        return [cells]
+    rows = []
     for number, cell in enumerate(cells, start=1):
         if cell is None or (isinstance(cell, str) and not cell.strip()):
-            cell = (None, None)
-        if not isinstance(cell, _SEQUENCES) or len(cell) != 2:
+            cell = (None,) * count
+        if not isinstance(cell, _SEQUENCES) or len(cell) != count:
+            takes = "pairs" if count == 2 else f"rows of {count} columns"
             raise HeadstartError(
-                f"This model takes pairs, and item {number} is not one. "
-                "Pass [(first, second), ...], or two lists."
+                f"This model takes {takes}, and item {number} is not one. "
+                "Pass [(first, second, ...), ...] or a data frame."
             )
-        sides.append(as_cells(cell))
-    return [first for first, _ in sides], [second for _, second in sides]
+        rows.append(as_cells(cell))
+    return [[row[place] for row in rows] for place in range(count)]
 
 
 def _flat(cells: list[Any]) -> list[Any]:

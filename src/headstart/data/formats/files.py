@@ -113,7 +113,8 @@ def holds_conll(path: Path) -> bool:
 
 
 def _conll(content: Content, data: Data) -> Table:
-    return read_conll(content.text(limits.CONLL_BYTES), content.origin, data.text)
+    tokens = data.text if isinstance(data.text, str) else None
+    return read_conll(content.text(limits.CONLL_BYTES), content.origin, tokens)
 
 
 def _text(content: Content, data: Data, *, maybe_prose: bool = True) -> Table:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from headstart.base.storage import damaged, write_atomically
@@ -12,7 +13,7 @@ _NESTED = "label_as_json"
 
 
 def write_json_lines(path: Path, rows: Examples, kind: type[Kind] = Kind) -> None:
-    columns = kind.columns(rows)
+    columns = kind.columns(replace(rows, texts=tuple(map(rows.shown, range(len(rows))))))
     records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     write_atomically(path, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
 

@@ -20,8 +20,11 @@ _KEYS = ("id", "text", "label", "answer", *label_studio.BOOKKEEPING)
 def read_export(table: Table, data: Data) -> tuple[Table, Data]:
     """Any other table comes back as it is."""
     # A position counts the file's columns, which merging changes.
-    given = {role: str(getattr(data, role)) for role in ("text", "text_pair", "label")}
+    given = {role: str(getattr(data, role)) for role in ("text_pair", "label", "group")}
     names: dict[str, Any] = {role: table.require(n) for role, n in given.items() if n.isdecimal()}
+    listed = data.text if isinstance(data.text, tuple) else str(data.text).split(",")
+    if all(name.strip().isdecimal() for name in listed):
+        names["text"] = table.require_all(data.text)
     named = replace(data, **names)
     # A spreadsheet's user may have respelt the header.
     keys = {found: key for key in _KEYS if (found := table.find(key))}

@@ -140,14 +140,16 @@ def _read(
     """The collection's distinct rows, and the groups that each is in."""
     table, data = load_table(data, Portion(rows=None, scored_rows=None, classes=by))
     # Positions count the file's columns, so they are resolved before one is taken out.
-    text, pair, label = (n and table.require(n) for n in (data.text, data.text_pair, data.label))
-    data = replace(data, text=text, text_pair=pair, label=label)
+    pair, label = (name and table.require(name) for name in (data.text_pair, data.label))
+    data = replace(data, text=table.require_all(data.text), text_pair=pair, label=label)
     cells = table.columns.pop(table.require(by))
     values = [cell if isinstance(cell, list | tuple | np.ndarray) else [cell] for cell in cells]
     names, notes = parse_classes([cell_text(v) for value in values for v in value], table.origin)
     spelt = iter(names)
     groups = [frozenset([next(spelt) for _ in value]) - {None} for value in values]
-    task = task_from_table(table, data if per_domain else replace(data, kind=UNLABELLED))
+    task = task_from_table(
+        table, data if per_domain else replace(data, kind=UNLABELLED), to_hold_out=False
+    )
     if per_domain:
         task.describe(task.rows.labelled())
     usable = [

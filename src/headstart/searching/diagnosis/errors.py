@@ -90,6 +90,6 @@ class HeldOut:
         return [row for row in np.argsort(order, kind="stable").tolist() if not self._right[row]]
 
     def _mistake(self, row: int) -> Mistake:
-        texts = self._rows.texts[row], self._rows.pairs[row] if self._rows.pairs else None
+        texts = self._rows.shown(row), self._rows.pairs[row] if self._rows.pairs else None
         answer = self._predicted[row], float(self._confidence[row])
         return Mistake(*texts, self._labels[row], *answer)

@@ -1,0 +1,101 @@
+"""Finding the rows that must be held out together: copies, near-copies and groups.
+
+Texts are compared by their shingles, or runs of three words. Very common shingles are boilerplate
+and are ignored, which also keeps the number of comparisons linear in the rows.
+"""
+
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.data.examples import Examples
+from headstart.data.scripts import SPACED_WORD, UNSPACED_WORD
+
+#: What passing a text on adds or changes: links, addresses, mentions and marks such as RT.
+_INCIDENTAL = r"(?:https?://|www\.)[!-~]+|[a-z0-9._+-]{0,30}@[a-z0-9_.-]+|\b(?:rt\b|(?:re|fwd?):)"
+#: Two texts may share fewer words than this by chance.
+_FEWEST_SHARED = 7
+#: Two changed words alter this many shingles.
+_MOST_CHANGED = 6
+#: A shingle is boilerplate in more texts than this, or in over a fifth of them.
+_MOST_TEXTS = 50
+_BATCH = 2000
+
+
+def related_rows(rows: Examples, families: Array) -> Array:
+    """Give one number to all rows that a family, a group or near-copying links."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    if not len(rows):
+        return np.zeros(0, dtype=int)
+    texts = rows.documents()
+    shingles = list(_shingles(texts))
+    wordings = _first_equal(list(map(_wording, texts, shingles)))
+    groups = _first_equal([group or None for group in rows.groups or [""] * len(rows)])
+    every = np.arange(len(rows))
+    links = [np.stack([every, to]) for to in (wordings, groups, _first_equal(families.tolist()))]
+    distinct = np.unique(wordings)
+    links += [distinct[pairs] for pairs in _near_copies([shingles[row] for row in distinct])]
+    ends = np.concatenate(links, axis=1)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(rows), len(rows)))
+    return np.asarray(connected_components(graph, directed=False)[1], dtype=int)
+
+
+def _wording(text: str, shingles: Array) -> Hashable:
+    """Give what a text's copies have in common. In a short text, the numbers count too."""
+    if len(shingles) >= _FEWEST_SHARED:
+        return shingles.tobytes()
+    numbers = re.findall(r"\d+", re.sub(_INCIDENTAL, " ", text.lower()))
+    return (shingles.tobytes(), *numbers) if len(shingles) else None
+
+
+def _first_equal(values: list[Any]) -> Array:
+    """Give the place where each value first stands. None equals nothing."""
+    first: dict[Any, int] = {}
+    return np.array([n if v is None else first.setdefault(v, n) for n, v in enumerate(values)])
+
+
+def _shingles(texts: list[str]) -> Iterator[Array]:
+    """Hash each word of each text together with its two neighbours."""
+    import polars as pl
+
+    for start in range(0, len(texts), _BATCH):
+        folded = pl.Series(texts[start : start + _BATCH]).str.normalize("NFKC").str.to_lowercase()
+        plain = folded.str.replace_all(rf"{_INCIDENTAL}|\d+", " ")
+        words = plain.str.extract_all(f"{SPACED_WORD}|{UNSPACED_WORD}")
+        ends = np.cumsum(words.list.len().to_numpy(), dtype=int)
+        hashes = words.explode().drop_nulls().hash().to_numpy()
+        before, after = np.append(np.uint64(0), hashes), np.append(hashes, np.uint64(0))
+        before[ends], after[ends] = 0, 0
+        yield from np.split(before[:-1] * 3 + hashes * 5 + after[1:] * 7, ends[:-1])
+
+
+def _near_copies(shingles: list[Array]) -> Iterator[Array]:
+    """Yield the places of pairs that differ in a word or two, or share most of what is rare."""
+    from scipy.sparse import csr_array
+
+    columns = np.unique(np.concatenate(shingles), return_inverse=True)[1]
+    starts = np.cumsum([0, *map(len, shingles)])
+    shape = (len(shingles), columns.max(initial=0) + 1)
+    held = csr_array((np.ones(len(columns), bool), columns, starts), shape=shape)
+    held.sum_duplicates()
+    spread = np.bincount(held.indices)
+    telling = np.flatnonzero(spread <= np.clip(len(shingles) // 5, 5, _MOST_TEXTS))
+    held, spread = held[:, telling], spread[telling]
+    rarity = np.minimum(1, (2 / spread) ** 2)
+    sizes, weights = np.diff(held.indptr), held @ rarity
+    held, rarity = held[:, spread > 1], rarity[spread > 1]
+    # One product gives the number of shared shingles as its real part, and their rarity beside it.
+    holders = held.multiply(1 + 1j * rarity).T.tocsr()
+    for start in range(0, len(shingles), _BATCH):
+        found = (held[start : start + _BATCH] @ holders).tocoo()
+        enough = found.data.real >= _FEWEST_SHARED
+        pairs = np.stack([found.row[enough] + start, found.col[enough]])
+        shared, weight = found.data.real[enough], found.data.imag[enough]
+        edited = sizes[pairs].max(axis=0) - shared <= np.minimum(_MOST_CHANGED, shared / 2)
+        lighter, heavier = np.sort(weights[pairs], axis=0)
+        yield pairs[:, edited | ((weight >= 0.7 * lighter) & (weight >= 0.25 * heavier))]
