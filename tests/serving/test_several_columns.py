@@ -100,3 +100,17 @@ def test_a_classifier_matches_a_frames_columns_by_name(names, encoder, tmp_path,
         np.testing.assert_allclose(fitted.predict_proba(given), expected, atol=1e-6)
     with pytest.raises(HeadstartError, match="no column 'body'"):
         fitted.predict(frame.drop(columns="body"))
+
+
+def test_from_search_to_export_no_group_is_stored(cli, tiny, tmp_path):
+    rows = [{**row, "shop": f"secret{n // 2}"} for n, row in enumerate(ROWS)]
+    target, run = toy.write(tmp_path / "a.csv", rows), tmp_path / "run"
+    test = toy.write(tmp_path / "b.csv", [{**row, "floor": 7} for row in ROWS])
+    options = ["--text", ",".join(NAMES), "--group", "shop", "--pool", "none", "--effort", "low"]
+    options += ["--model", tiny, "--workers", 1, "--test", test, "--unlabelled", test]
+    code, found, _ = cli("search", target, *options, "--out", run, "--json")
+    assert (code, found["target"]["columns"]["group"]) == (0, "shop")
+    assert "u001f" not in json.dumps(found)
+    assert not any(b"secret" in path.read_bytes() for path in run.rglob("*") if path.is_file())
+    assert cli("export", run, "--test", test, "--out", tmp_path / "onnx")[0] == 0
+    assert headstart.load(tmp_path / "onnx").predict(ROWS) == headstart.load(run).predict(ROWS)
