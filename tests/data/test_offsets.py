@@ -39,7 +39,10 @@ def test_every_span_covers_its_own_characters(pieces):
         ("👍🏽👍🏽 in Oslo now", [6, 10, "X"], "in graphemes"),
         ("one\r\ntwo\r\nin Oslo", [11, 15, "X"], "in graphemes"),
         ("in Oslo now", [2, 8, "X"], ""),
-        ("in Oslo now", {"start": 1, "end": 5, "text": "Oslo", "labels": ["X"]}, "Moved 1 span"),
+        ("😀 in Oslo", {"start": 6, "end": 10, "text": "Oslo", "labels": ["X"]}, "in UTF-16"),
+        ("in Oslo", {"start": 3, "end": 7, "value": "Christiania", "entity": "X"}, ""),
+        ("in Oslo", {"start": 3, "end": 7, "word": "oslo", "entity_group": "X"}, ""),
+        ("in Oslo", {"start_char": 3, "end_char": 7, "type": "X"}, ""),
         ("in Oslofjord", [3, 7, "X"], "Cut a word for 1 span"),
     ],
 )
@@ -47,6 +50,22 @@ def test_offsets_as_tools_count_them(text, span, note):
     found, notes = marked(text, span)
     assert found == [("Oslo", "X")]
     assert note in notes[0] if note else not notes
+
+
+def test_a_span_that_misses_its_quote_is_refused_by_its_row():
+    rows = [
+        {"text": "in Oslo\nNord, Oslo", "marks": [[start, start + 9, "X", "Oslo\\nNord"]]}
+        for start in (3, 1, 3, 4)
+    ]
+    with pytest.raises(HeadstartError, match=r"Row 2 .* misses its text.* So do rows 4\."):
+        load_task(Data(rows, label="marks"))
+    assert load_task(Data(rows[:1], label="marks")).rows.labels[0][:3] == ("O", "B-X", "I-X")
+
+
+def test_the_pieces_that_transformers_pipeline_tags_are_joined():
+    given = [("B", 0, 3), ("I", 4, 6), ("B", 6, 13), ("B", 14, 17)]
+    pieces = [{"entity": f"{p}-PER", "word": "##", "start": a, "end": z} for p, a, z in given]
+    assert marked("Jan Kowalczyk Ada", *pieces)[0] == [("Jan Kowalczyk", "PER"), ("Ada", "PER")]
 
 
 def test_the_longer_of_two_overlapping_spans_stays():

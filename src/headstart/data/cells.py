@@ -36,6 +36,7 @@ class Cells:
     labels: Sequence[Any]
     starts: Sequence[Any] | None = None
     more_texts: Sequence[Sequence[Any]] = ()
+    units: Sequence[str] = ()
 
     def examples(self, labels: Iterable[Label]) -> Examples:
         texts = self._texts(self.texts, self.columns.text)

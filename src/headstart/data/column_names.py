@@ -29,9 +29,12 @@ LABELS = frozenset(
 )
 #: Names of a label column that may as well name one class among others.
 ALSO_CLASSES = frozenset({"quality", "rating", "score", "stars", "topic", "emotion"})
-TOKENS = ("tokens", "words", "form")
+TOKENS = ("tokens", "words", "form", "tokenized_text", "token", "word")
 #: For lists of tokens, in order of preference.
 TAGS = ("tags", "ner_tags", "labels", "label", "upos")
+#: These name the label only beside lists of tokens.
+TOKEN_TAGS = (*TAGS, "ner_tag", "ner", "tag", "entity", "pos")
+SENTENCES = re.compile(r"(sentence|sent)_?(id|idx|index|no|nr|num|number)?")
 ANSWERS = ("answers", "answers_text", "answer", "answer_text")
 ANSWER_STARTS = ("answers_answer_start", "answer_start", "answer_starts")
 KNOWN = TEXTS | LABELS | {name for pair in PAIRS for name in pair}

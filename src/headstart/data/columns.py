@@ -66,9 +66,9 @@ def find_columns(table: Table, data: Data, *, labelled: bool = True) -> Columns:
     # In an export only an answer is a label, whatever else was imported with the text.
     if labelled and label is None and not table.export:
         free = [name for name in table.columns if name not in (text, *more, pair, group)]
-        usual = (
-            column_names.TAGS if text == tokens else ("label", *column_names.ANSWERS * bool(pair))
-        )
+        usual = ("label", *column_names.ANSWERS * bool(pair))
+        if text == tokens or isinstance(next(iter(table.columns[text]), None), list):
+            usual = column_names.TOKEN_TAGS
         answers = _first_named(table, column_names.ANSWERS, free)
         if answers and any("answer_start" in cell for cell in _sample(table, answers)):
             if more:
@@ -151,7 +151,8 @@ def unused_columns(table: Table, columns: Columns) -> list[str]:
     """Those that might have held labels."""
     used = (*columns.texts, columns.split)
     free = [name for name in table.columns if name not in used and not is_bookkeeping(table, name)]
-    return [name for name in free if not isinstance(table.columns[name][0], list | dict)]
+    nested = dict if isinstance(table.columns[columns.text][0], list) else list | dict
+    return [name for name in free if not isinstance(table.columns[name][0], nested)]
 
 
 def answer_starts(table: Table) -> str | None:
@@ -169,8 +170,9 @@ def _holds_tokens(table: Table, column: str, label: str | None) -> bool:
     def lists(name: str | None) -> bool:
         return name is not None and all(cell[0] in "[(" for cell in _sample(table, name)[:20])
 
-    tagged = lists(label or _first_named(table, column_names.TAGS))
-    plain = any(column_key(name) in column_names.TEXTS for name in table.columns)
+    tagged = lists(label or _first_named(table, column_names.TOKEN_TAGS))
+    named = [name for name in table.columns if column_key(name) in column_names.TEXTS]
+    plain = any(column_key(name) == "text" or not is_bookkeeping(table, name) for name in named)
     return lists(column) and (tagged or not plain)
 
 

@@ -15,7 +15,7 @@ from headstart.data import column_names
 from headstart.data.cells import Cells, as_list, unpacked
 from headstart.data.kinds import Answering, Tagging
 from headstart.data.kinds.label_sets import are_indicators, is_on
-from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds.spans import spans_in
 from headstart.data.table import Table, cell_text, column_key
 
 _STEP = re.compile(r"(.+)(?:\.([^.\[\]]+)|\[(\d{1,4})\])")

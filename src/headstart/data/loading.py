@@ -26,6 +26,7 @@ from headstart.data.formats.archives import read_archive
 from headstart.data.formats.files import read_file, stem_of
 from headstart.data.formats.folders import OPTIONS_FILE, identity_of, read_folder, read_toml
 from headstart.data.formats.frames import table_from_memory
+from headstart.data.formats.token_rows import by_sentence, sentence_column
 from headstart.data.hub.portion import EVERY_ROW, EVERY_SPLIT, Portion
 from headstart.data.hub.reading import hub_name, read_hub
 from headstart.data.hub_address import is_on_hub
@@ -35,6 +36,7 @@ from headstart.data.kinds import KINDS
 from headstart.data.kinds.guessing import guess_kind, notes_on_guess
 from headstart.data.labelling_tools.exports import answer_columns, read_export, with_one_question
 from headstart.data.labels import class_key, is_missing
+from headstart.data.span_columns import with_spans
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION, split_named
 from headstart.data.table import Table, cell_text
 from headstart.data.task import Task
@@ -93,6 +95,13 @@ def load_table(data: Data, portion: Portion = EVERY_ROW) -> tuple[Table, Data]:
 
     label = data.label if is_on_hub(data.source) else portion.classes or data.label
     table = sample(label)
+    if table.rows_unread and data.max_rows != 0 and sentence_column(table, data):
+        # A sample must be of whole sentences.
+        table = load_table(
+            replace(data, max_rows=0), replace(portion, rows=None, scored_rows=None)
+        )[0]
+        return reservoir.cut_to(table, data.max_rows or None, None), data
+    table = by_sentence(table, data)
     # Only a sample shows where the labels are. If not where expected, it is drawn again.
     unsure = table.rows_unread and not portion.classes and data.kind != UNLABELLED
     if unsure and (found := _label_in(table, data)) not in (None, label or reservoir.USUAL_LABEL):
@@ -156,7 +165,9 @@ def task_from_table(
     given, table = list(table.columns), with_inner_column(table, data.label)
     if table.export:
         table, data = with_one_question(table, data, labelled=labelled)
-    elif labelled:
+    if labelled:
+        table, data = with_spans(table, data)
+    if labelled and not table.export:
         table, data = with_indicators(table, data)
     columns = find_columns(table, data, labelled=labelled)
     for name in columns.texts:
@@ -260,7 +271,8 @@ def _cells(table: Table, columns: Columns, splits: Sequence[str]) -> Cells:
         table.columns[name] if name else None for name in (columns.text_pair, answer_starts(table))
     )
     texts, *more = (table.columns[name] for name in (columns.text, *columns.more_texts))
-    return Cells(table.origin, columns, texts, pairs, labels, starts, more)
+    units = next((question.units for question in table.questions.values()), ())
+    return Cells(table.origin, columns, texts, pairs, labels, starts, more, units)
 
 
 def _read(cells: Cells, splits: Sequence[str], kind: str | None) -> tuple[str, Examples, list[str]]:

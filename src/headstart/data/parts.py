@@ -14,6 +14,7 @@ from headstart.base.errors import HeadstartError
 from headstart.base.storage import writing
 from headstart.data.dataset import Data, path_of
 from headstart.data.formats.files import read_file_in_parts
+from headstart.data.formats.token_rows import sentence_column
 from headstart.data.hub.portion import TO_ANSWER
 from headstart.data.labelling_tools.exports import read_export
 from headstart.data.loading import load_table
@@ -57,12 +58,13 @@ def _copied(pipe: Path) -> Iterator[Path]:
 
 
 def _stands_in_parts(path: Path, origin: str, data: Data) -> bool:
-    """A labelling tool's export does not, since several of its records may make one row."""
+    """Tell whether each record is a row, as those of an export or of single tokens are not."""
     if not path.is_file() or path.suffix.lower() == ".zip":
         return False
     if data.max_rows or data.config or data.split:
         return False
-    return read_export(next(_of_file(path, origin, data)), data)[0].export is None
+    first = next(_of_file(path, origin, data))
+    return not (sentence_column(first, data) or read_export(first, data)[0].export)
 
 
 def _of_file(path: Path, origin: str, data: Data) -> Iterator[Table]:

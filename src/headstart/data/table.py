@@ -27,6 +27,9 @@ class Question:
     kind: str
     disagreements: int
     notes: tuple[str, ...]
+    #: For spans, the column that they mark and what their offsets may count, where those are known.
+    field: str | None = None
+    units: tuple[str, ...] = ()
 
 
 @dataclass

@@ -104,6 +104,28 @@ def test_the_files_of_a_projects_members_are_merged(suffix, zipped, tmp_path):
     )
 
 
+@pytest.mark.parametrize("members", [("admin", "test"), ("train", "bo"), ("dev", "test")])
+def test_a_members_name_is_no_split(members, tmp_path):
+    for member, labels in zip(members, ([["a"], []], [[], ["b"]]), strict=True):
+        saved(tmp_path / f"{member}.jsonl", labels)
+    task = load_task(Data(tmp_path))
+    assert (task.rows.labels, task.splits) == (("a", "b"), ["train"] * 2)
+
+
+def test_exports_that_were_named_for_splits_stay_splits(tmp_path):
+    for count, name in enumerate(("test", "train", "all", "extra"), start=1):
+        saved(tmp_path / f"{name}.jsonl", [["a"]] * count)
+    assert load_task(Data(tmp_path)).splits == ["test", "train", "train"]
+
+
+@pytest.mark.parametrize(
+    ("text", "start"), [("🎉今日は山田さん", 5), ("🎉\r\n\r\n今日は山田さん", 7)]
+)
+def test_offsets_count_utf16_units_and_crlf_as_one(text, start):
+    row = {"id": 1, "text": text, "label": [[start, start + 2, "PER"]], "Comments": []}
+    assert load_task(Data([row])).rows.labels == (("O",) * 4 + ("B-PER", "I-PER", "O", "O"),)
+
+
 def test_an_archive_that_cannot_be_read_is_named(tmp_path, monkeypatch):
     (path := tmp_path / "a.zip").write_text("not an archive")
     with pytest.raises(HeadstartError, match=r"Cannot unpack .*a\.zip"):

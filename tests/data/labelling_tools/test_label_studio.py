@@ -175,3 +175,54 @@ def test_the_guesses_that_suggest_added_do_not_come_back_as_labels(given, labels
 def test_answers_are_known_to_a_model_whose_label_had_another_name():
     table, data = load_table(Data(tasks([work("a")], []), kind="classification"))
     assert task_from_table(table, data, find_label=False).rows.labels == ("a", None)
+
+
+@pytest.mark.parametrize("to_name", ["title", "text"])
+def test_spans_mark_the_field_that_their_tag_shows(to_name, saved):
+    given = tasks([work(ADA, YORK)])
+    given[0]["data"] = {"title": TEXT, "text": "Dear team, this is a longer text."}
+    for result in given[0]["annotations"][0]["result"]:
+        result["to_name"] = to_name
+    task = load_task(Data(saved(given)))
+    assert (task.columns.text, task.rows.labels) == ("title", (TAGS,))
+    with pytest.raises(HeadstartError, match="Pass --text title"):
+        load_task(Data(saved(given), text="text"))
+
+
+def test_a_control_on_two_fields_is_two_questions():
+    given = tasks([work(ADA, YORK)])
+    given[0]["data"] = {"title": TEXT, "text": TEXT}
+    for result, field in zip(given[0]["annotations"][0]["result"], ("title", "text"), strict=True):
+        result["to_name"] = field
+    task = load_task(Data(given, label="topic.title"))
+    assert (task.columns.text, task.rows.labels) == ("title", (("B-PER",) + ("O",) * 5,))
+
+
+def test_crlf_inside_a_text_counts_as_two(saved):
+    path = saved(tasks([work({**ADA, "start": 4, "end": 7})], text="Hi\r\nAda"))
+    assert load_task(Data(path)).rows.labels == (("O", "B-PER"),)
+
+
+def test_spans_in_html_are_refused(saved):
+    span = {**ADA, "start": "/p[1]/text()[1]", "end": "/p[1]/text()[1]", "startOffset": 0}
+    path = saved(tasks([work(span)], text="<p>Ada</p>"))
+    with pytest.raises(HeadstartError, match="spans in HTML"):
+        load_task(Data(path))
+    assert load_task(Data(path, kind="unlabelled")).rows.texts == ("<p>Ada</p>",)
+
+
+def test_an_imported_column_of_a_table_is_not_taken_for_the_answer():
+    rows = minimal(tasks([work("a", name="choice")], [work("b", name="choice")]))
+    frame = pd.DataFrame(rows).rename(columns={"topic": "choice"})
+    with pytest.raises(HeadstartError, match=r"choice .* category .* --label choice"):
+        load_task(Data(frame.assign(category=["x", "y"]).sort_index(axis=1)))
+    renamed = frame.assign(_data_choice=["x", "y"]).sort_index(axis=1)
+    assert load_task(Data(renamed)).rows.labels == ("a", "b")
+
+
+@pytest.mark.parametrize("label", [None, "topic"])
+def test_an_answer_replaces_an_imported_key_only_where_there_is_one(label):
+    given = tasks([work("a")], [work("b")], [])
+    for task in given:
+        task["data"]["topic"] = "old"
+    assert load_task(Data(minimal(given), label=label)).rows.labels == ("a", "b", None)

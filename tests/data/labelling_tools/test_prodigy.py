@@ -6,14 +6,14 @@ from headstart.data.loading import load_task
 ADA = {"start": 0, "end": 3, "token_start": 0, "token_end": 0, "label": "PER"}
 
 
-def read(*tasks):
+def read(*tasks, kind=None):
     """Each is the number of a text, an answer, and the task's other keys."""
     lines = [
         {"text": f"Ada ran {n}", "_input_hash": n, "_task_hash": line, "meta": {"score": line / 9}}
         | {"answer": answer, **more}
         for line, (n, answer, more) in enumerate(tasks)
     ]
-    return load_task(Data(lines))
+    return load_task(Data(lines, kind=kind))
 
 
 def test_one_proposed_class_makes_two():
@@ -82,3 +82,30 @@ def test_another_spelling_changes_no_answer():
     given = [("accept", "RUN"), ("Reject", "RUN"), ("reject", "run."), ("later", "RUN")]
     tasks = [(n, answer, {"label": name}) for n, (answer, name) in enumerate(given)]
     assert read(*tasks).rows.labels == ("RUN", "not RUN", "not RUN", None)
+
+
+@pytest.mark.parametrize("sessions", [(None, None), ("monday", "tuesday")])
+def test_passes_for_other_classes_add_up(sessions):
+    spans = ([ADA], [{"start": 4, "end": 7, "label": "ACT"}])
+    passes = [
+        (0, "accept", {"spans": given, "_view_id": "ner_manual", "_session_id": session})
+        for given, session in zip(spans, sessions, strict=True)
+    ]
+    asked = [
+        (n, "accept", {"options": [{"id": name}], "accept": [name], "_view_id": "choice"})
+        for n, name in [(0, "A"), (0, "B"), (1, "A")]
+    ]
+    assert read(*passes).rows.labels == (("B-PER", "B-ACT", "O"),)
+    assert read(*asked).rows.labels == (("A", "B"), ("A",))
+    assert read(*passes, *asked, kind="tagging").rows.labels == (("B-PER", "B-ACT", "O"), None)
+
+
+def test_annotators_who_mark_the_same_class_still_vote():
+    given = [(0, "ann", [ADA]), (0, "bo", []), (1, "bo", [ADA])]
+    task = read(*((n, "accept", {"spans": spans, "_annotator_id": who}) for n, who, spans in given))
+    assert (task.rows.labels, task.disagreements) == ((None, ("B-PER", "O", "O")), 1)
+
+
+def test_a_yes_to_a_models_span_leaves_the_other_words_unknown():
+    task = read((0, "accept", {"spans": [{**ADA, "score": 0.5}]}))
+    assert (task.kind, "single span" in task.notes[0]) == ("unlabelled", True)

@@ -7,10 +7,11 @@ The tokens are the most varied column, wherever it stands, or in CoNLL-U the `fo
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from headstart.base.errors import HeadstartError, counted
 from headstart.data import column_names
+from headstart.data.formats import webanno
 from headstart.data.kinds import schemes
 from headstart.data.table import Table, column_key
 
@@ -20,13 +21,17 @@ _DECLARED_COLUMNS = re.compile(r"^# ?global\.columns ?= ?(.+)$", re.MULTILINE)
 # A hashtag or the pound sign is a token; "# sent_id = 1" is not.
 _COMMENT = re.compile(r"#[^\t]*=[^\t]*$|# ?(newdoc|newpar|begin document|end document)\b")
 _WORD_ID = re.compile(r"\d+([-.]\d+)?")
-_HEADINGS = {"token", "word", "tag", "pos", "ner", "chunk", *column_names.KNOWN}
+_NUMBERING = re.compile(r"[a-z]{0,4}\d+([-.:_][a-z]?\d+)*")
+_HEADINGS = {"id", "index", "chunk", *column_names.TOKENS, *column_names.TOKEN_TAGS}
+_HEADINGS |= column_names.KNOWN
 _NAMED_SPAN = re.compile("[BISU][-_]", re.IGNORECASE)
 _SNIFFED = 50_000
 
 
 def looks_like_conll(text: str) -> bool:
     """Lines of equally many single words, which hold span tags or come in blocks."""
+    if text.startswith(webanno.MARK):
+        return True
     head = text if len(text) <= _SNIFFED else text[:_SNIFFED].rpartition("\n")[0]
     sentences, width = _sentences(head)
     lines = [fields for sentence in sentences for _, fields in sentence]
@@ -34,6 +39,9 @@ def looks_like_conll(text: str) -> bool:
     spaced = sum(" " in field for fields in regular for field in fields[:2])
     if width < 2 or len(regular) < 0.9 * len(lines) or spaced > 0.02 * len(regular):
         return False
+    numbered = any(column_names.SENTENCES.fullmatch(column_key(field)) for field in lines[0])
+    if numbered and len(sentences) == 1:
+        return False  # a table, whose rows are joined by that column
     if any(map(_marks_spans, zip(*regular, strict=True))) or _is_conllu(regular):
         return True
     headed = any(column_key(field) in column_names.KNOWN for field in lines[0])
@@ -42,6 +50,8 @@ def looks_like_conll(text: str) -> bool:
 
 def read_conll(text: str, origin: str, token_column: str | None) -> Table:
     """One row a sentence, each cell a list. `token_column` may give the tokens' position."""
+    if text.startswith(webanno.MARK):
+        return webanno.read_webanno(text, origin)
     sentences, width = _sentences(text)
     notes = []
     if sentences and width > 1 and {column_key(f) for f in sentences[0][0][1]} <= _HEADINGS:
@@ -55,6 +65,8 @@ def read_conll(text: str, origin: str, token_column: str | None) -> Table:
     lines = [fields for sentence in sentences for _, fields in sentence]
     if not lines:
         return Table(origin, {})
+    if len(sentences) == 1 and width > 2 and all(line[0].isdecimal() for line in lines):
+        sentences = _by_numbers(sentences[0])
     declared = _DECLARED_COLUMNS.search(text[:_SNIFFED])
     names: Sequence[str] = declared[1].lower().split() if declared else ()
     if len(names) != width:
@@ -94,6 +106,17 @@ def _sentences(text: str) -> tuple[list[list[Line]], int]:
     return [list(block) for filled, block in blocks if filled], width
 
 
+def _by_numbers(lines: list[Line]) -> list[list[Line]]:
+    """Part lines by their first column, which numbers the sentences or each one's tokens."""
+    steps = [(float(this[0]) - float(last[0])) for (_, last), (_, this) in pairwise(lines)]
+    of_sentences, sentences = 2 * steps.count(0) >= len(steps), [lines[:1]]
+    for step, line in zip(steps, lines[1:], strict=True):
+        if step != 0 if of_sentences else step <= 0:
+            sentences.append([])
+        sentences[-1].append(line)
+    return sentences
+
+
 def _is_comment(line: str, usual_width: bool, tabbed: bool) -> bool:
     return not usual_width or bool(_COMMENT.match(line)) or (tabbed and "\t" not in line)
 
@@ -117,7 +140,9 @@ def _names(lines: list[list[str]], token_column: str | None) -> list[str]:
         # It keeps its number as its name, by which the task's other files then find it.
         tokens = names.index(token_column)
     else:
-        wordy = [p for p in indices if p not in spans and not all(map(str.isdecimal, columns[p]))]
+        wordy = [
+            p for p in indices if p not in spans and not all(map(_NUMBERING.fullmatch, columns[p]))
+        ]
         tokens = max(wordy, key=lambda column_index: len(set(columns[column_index])), default=0)
         names[tokens] = "tokens"
     # Spans nested in those of an earlier column, as in GermEval, share its classes.

@@ -34,6 +34,8 @@ _HINT = re.compile(r"sep=(.)\n")  # Excel's own
 _ONE_COLUMN = "\x1f"
 #: A writer that quotes would have quoted this field, and doubled the quote.
 _BARE_QUOTE = re.compile(r'(?:^|\t) *[^"\t\n ][^"\t\n]*"', re.MULTILINE)
+#: Spans count a text's line endings as they are, so a file with any must keep them.
+_OFFSETS = re.compile(r"""start\w*["']+: ?\d|\[[\[(]\d+, ?\d+,|\bannotation_id\b""")
 _CELL_BYTES, _ROW_BYTES = 57, 200
 
 # The csv module's default would refuse any text longer than 131,072 characters.
@@ -198,7 +200,8 @@ class _Unbalanced(HeadstartError):
 
 
 def _quoted(content: Content, separator: str, *, spaced: bool) -> Iterator[Numbered]:
-    lines, origin = _lines(content, exact=content.blanks), content.origin
+    exact = content.blanks or bool(_OFFSETS.search(content.head))
+    lines, origin = _lines(content, exact=exact), content.origin
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=spaced)
     line = 1
     try:

@@ -72,6 +72,11 @@ def identity_of(path: Path) -> str:
 def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Table:
     files, origin = data_files(folder), str(folder)
     parts = [(split, path) for path in files if (split := split_named(stem_of(path)))]
+    if members := _of_annotators(files, data):
+        table = stack([(None, member) for member in members], origin)
+        if parts:
+            table.notes.append(f"Took {parts[0][1].name} for a doccano member's file, not a split.")
+        return table
     if not parts and (inner := _split_folders(folder)):
         read = [
             (split, read_folder(path, data, partial(_as_split, rows, split), blanks=blanks))
@@ -87,8 +92,6 @@ def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Tabl
         named = listing(path.name for path in files)
         table.notes.append(f"Read {named} as one training set, since no file names a split.")
         return table
-    elif not parts and (members := _of_annotators(files, data)):
-        return stack([(None, member) for member in members], origin)
     elif not parts:
         raise HeadstartError(
             f"{folder} holds no file named train, validation or test, and no folder of text files "
@@ -119,13 +122,20 @@ def _read_shards(paths: list[Path], data: Data, most: int | None, blanks: bool) 
 
 def _of_annotators(files: list[Path], data: Data) -> list[Table]:
     """doccano writes a file for each member of a project, empty for one who confirmed nothing."""
+    splits = {split_named(stem_of(path)) for path in files if stem_of(path) != "all"}
+    # Split-named files go first, since others beside them may be no data at all.
+    filled = [path for path in files if path.stat().st_size > len("[]\n")]
+    filled.sort(key=lambda path: split_named(stem_of(path)) is None)
+    if len(files) < 2 or (TRAIN in splits and None not in splits):
+        return []
     tables: list[Table] = []
-    for path in files:
-        if path.stat().st_size > len("[]\n"):
-            tables.append(read_file(path, data))
-            if not doccano.is_export(tables[0]):
-                return []
-    return tables
+    for path in filled:
+        if not tables and (holds_conll(path) or not doccano.is_export(read_file(path, data, 1000))):
+            return []
+        tables.append(read_file(path, data))
+    # A member may be called `test` or `train`, and each one's file lists the same examples.
+    same = len({str([table.columns.get(n) for n in ("id", "text")]) for table in tables}) == 1
+    return tables if same or (None in splits and TRAIN not in splits) else []
 
 
 def _as_split(rows: RowsOf, split: str, _: str) -> int | None:

@@ -83,6 +83,10 @@ def _document(document: Any, origin: str) -> Table:
     if not isinstance(document, dict):
         several = isinstance(document, list) and not _is_record(document)
         return from_records(document if several else [document], origin)
+    match document:
+        case {"rasa_nlu_data": {"common_examples": list() as examples}}:
+            whole = [{"entities": [], **e} if isinstance(e, dict) else e for e in examples]
+            return from_records(whole, origin)
     task = "annotations" in document and isinstance(document.get("data"), dict)
     if task or isinstance(document.get("text"), str):
         return from_records([document], origin)  # one record, whatever lists it holds

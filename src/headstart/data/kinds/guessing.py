@@ -14,8 +14,8 @@ from headstart.data.kinds.label_sets import (
     joining_marks,
     refuse_fixed_places,
 )
-from headstart.data.kinds.offsets import spans_in
 from headstart.data.kinds.sentences import tagged_tokens
+from headstart.data.kinds.spans import spans_in
 from headstart.data.labels import are_codes, are_few, are_scores, may_be_lists_of_numbers
 from headstart.data.table import as_number, cell_text, column_key
 
@@ -81,10 +81,11 @@ def _are_tags(labels: list[Any], texts: list[Any]) -> bool:
 
 def _refuse_a_token_a_row(labels: Counter[str], texts: Sequence[Any], origin: str) -> None:
     single = sum(len(cell_text(text).split()) <= 1 for text in texts)
-    if schemes.OUTSIDE in labels and schemes.has_prefixes(labels) and single > 0.9 * len(texts):
+    spanned = len(labels) > 1 and schemes.scheme_of([list(labels.elements())])
+    if schemes.OUTSIDE in labels and spanned and single > 0.9 * len(texts):
         raise HeadstartError(
-            f"{origin} seems to hold one token a row, with span tags. Save it as CoNLL (token, "
-            "tab, tag, and an empty line after each sentence), or pass --kind classification."
+            f"{origin} seems to hold one token a row, with span tags. Number the sentences in a "
+            "column sentence_id, and call the tokens' column token; or pass --kind classification."
         )
 
 

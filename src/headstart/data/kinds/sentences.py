@@ -9,7 +9,8 @@ from headstart.data import limits
 from headstart.data.cells import HELD_SPACE, Cells, as_list, clean_text, encodable, joined
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
-from headstart.data.kinds.offsets import TOKEN, spans_in, tag_texts
+from headstart.data.kinds.offsets import TOKEN, tag_texts
+from headstart.data.kinds.spans import in_characters, spans_in
 from headstart.data.scripts import is_unspaced
 
 
@@ -42,18 +43,21 @@ def read_sentences(cells: Cells) -> tuple[Examples, list[str]]:
 
 def _from_offsets(cells: Cells) -> tuple[Examples, list[str]]:
     spans = list(map(spans_in, cells.labels))
-    for row, (text, cell) in enumerate(zip(cells.texts, cells.labels, strict=True)):
-        if isinstance(text, list) or (spans[row] is None and clean_text(cell)):
+    for row, cell in enumerate(cells.labels):
+        if spans[row] is None and clean_text(cell):
             raise HeadstartError(
                 f"Row {row + 1} of {cells.origin} is not a text with spans such as "
                 '[[0, 6, "PLACE"]], which count its characters. Correct it.'
             )
     # Offsets count the white space at the start too.
     texts = [encodable(text) if isinstance(text, str) else clean_text(text) for text in cells.texts]
-    tagged, notes = tag_texts(texts, spans)
+    if listed := all(as_list(text) is not None for text in cells.texts if clean_text(text)):
+        texts = [joined(as_list(text) or ()) for text in cells.texts]
+    spans, counting = in_characters(texts, spans, cells.units, cells.origin)
+    tagged, notes = tag_texts(texts, spans, _by_spaces if listed else TOKEN.findall)
     labels: list[Label] = [tags for _, tags in tagged]
     rows = Examples(tuple(joined(tokens) for tokens, _ in tagged), None, tuple(labels))
-    return rows, notes + _check(labels, cells.origin)
+    return rows, counting + notes + _check(labels, cells.origin)
 
 
 def tagged_tokens(cell: Any, tags: int) -> list[str]:

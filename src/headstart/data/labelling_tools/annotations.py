@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from headstart.data.cells import as_list, clean_text, unpacked
-from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds.spans import spans_in
 from headstart.data.table import Table
 
 Record = Mapping[str, Any]
@@ -38,12 +38,18 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Export:
-    """`multiple` holds the questions that are known to take several classes."""
+    """`multiple` holds the questions that are known to take several classes.
+
+    `units` are those in which the tool may count offsets, the usual one first, and `targets` names
+    the field that a question's spans mark.
+    """
 
     name: str
     annotations: list[Annotation]
     multiple: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    units: tuple[str, ...] = ()
+    targets: Mapping[str, str] = field(default_factory=dict)
 
 
 def records(table: Table) -> list[Record]:

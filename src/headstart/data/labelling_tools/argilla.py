@@ -14,6 +14,7 @@ from typing import Any
 from headstart.base.errors import counted
 from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
+from headstart.data.kinds.spans import CHARACTERS
 from headstart.data.labelling_tools.annotations import (
     Annotation,
     Export,
@@ -72,7 +73,9 @@ def read(table: Table, data: Data) -> Export | None:
         "tell drafts from submitted ones. To count them, pass --finished."
     ] * bool(pending)
     several = any(is_true(row.get("multi_label")) for row in rows)
-    return Export("Argilla's export", found, frozenset(["annotation"] * several), notes)
+    return Export(
+        "Argilla's export", found, frozenset(["annotation"] * several), notes, (CHARACTERS,)
+    )
 
 
 def _are_responses(cells: list[Any]) -> bool:

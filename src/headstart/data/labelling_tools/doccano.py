@@ -10,7 +10,7 @@ from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
 from headstart.data.kinds import Classification
 from headstart.data.kinds.label_sets import HASH
-from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds.spans import CHARACTERS, DOCCANO, GRAPHEMES, UTF16, spans_in
 from headstart.data.labelling_tools.annotations import (
     Annotation,
     Export,
@@ -76,7 +76,11 @@ def read(table: Table, data: Data) -> Export | None:
             cells = {name: _parted(cell, data) for name, cell in cells.items()}
             answers = {name: answer for name, answer in answers_of(cells).items() if answer}
             found.append(Annotation(key, fields, answers, complete=bool(answers)))
-    return Export("doccano's export", found)
+    # A project may be set to count graphemes, and imported spans keep their own offsets. A file
+    # with none of doccano's own keys may be anyone's.
+    own = table.columns.keys() & {"Comments", "relations", "annotation_approver", "data"}
+    units = (DOCCANO, GRAPHEMES, UTF16, CHARACTERS) if own else ()
+    return Export("doccano's export", found, units=units)
 
 
 def _by_annotator(row: Record) -> list[Record]:

@@ -59,6 +59,13 @@ def with_one_question(table: Table, data: Data, *, labelled: bool) -> tuple[Tabl
     asked = {name: question for name, question in questions.items() if name == label}
     notes = [*table.notes, *(note for question in asked.values() for note in question.notes)]
     kind = data.kind or next((question.kind for question in asked.values()), None)
+    if field := next((question.field for question in asked.values()), None):
+        if table.require_all(data.text) not in ([], [field]):
+            raise HeadstartError(
+                f"The spans of {table.origin} mark its field '{field}'. "
+                f"Pass --text {shlex.quote(field)}."
+            )
+        data = replace(data, text=field)
     table = replace(table, columns=columns, questions=asked, notes=notes)
     return table, replace(data, label=label, kind=kind)
 

@@ -5,14 +5,15 @@ annotations that a review rejected are unlabelled. A text that was submitted wit
 one with no choice, where rows may have several, has none only with `--finished`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
-from headstart.base.errors import listing
+from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.cells import clean_text
 from headstart.data.dataset import Data
-from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds import Tagging
+from headstart.data.kinds.spans import CharSpan, is_quoted, spans_in
 from headstart.data.labelling_tools.annotations import (
     Annotation,
     Answer,
@@ -26,6 +27,7 @@ from headstart.data.labelling_tools.annotations import (
     records,
     without,
 )
+from headstart.data.splits import UNLABELLED
 from headstart.data.table import Table, column_key
 
 BOOKKEEPING = (
@@ -46,7 +48,7 @@ def read(table: Table, data: Data) -> Export | None:
     names = table.columns.keys()
     if "data" in names and any(map(as_mapping, table.columns["data"][:100])):
         return (
-            _tasks(table)
+            _tasks(table, data)
             if names <= {"id", "data", "split"}
             or names & {"annotations", "completions", "predictions"}
             else None
@@ -56,9 +58,10 @@ def read(table: Table, data: Data) -> Export | None:
     return None
 
 
-def _tasks(table: Table) -> Export:
+def _tasks(table: Table, data: Data) -> Export:
     """`predictions` and `drafts` are nobody's answers, and are never read."""
-    found, unread = [], set[str]()
+    works, unread, marked = [], set[str](), defaultdict[str, set[str]](set)
+    found, markup = [], False
     for row, task in enumerate(records(table)):
         own = {name: task[name] for name in ("id", "split") if name in task}
         fields = {**as_mapping(task["data"]), **own}
@@ -67,14 +70,49 @@ def _tasks(table: Table) -> Export:
             values = defaultdict(list)
             for result in mappings(work.get("result")):
                 if _answer([value := as_mapping(result.get("value"))]):
-                    values[clean_text(result.get("from_name")) or "label"].append(value)
+                    name = clean_text(result.get("from_name")) or "label"
+                    field = clean_text(result.get("to_name")) if "start" in value else ""
+                    values[name, field].append(value)
+                    marked[name].add(field)
                 elif not value.keys() & _CONTROLS or "start" in value:
                     unread.add(clean_text(result.get("type")))
-            answers = {name: _answer(given) for name, given in values.items()}
-            final = is_true(work.get("ground_truth"))
-            found.append(Annotation(row, fields, answers, complete=True, final=final))
+                    markup |= "startOffset" in value
+            works.append((row, fields, values, is_true(work.get("ground_truth"))))
+    # A control that marks several fields is a question for each.
+    names = {
+        (n, f): f"{n}.{f}" if f and len(own) > 1 else n for n, own in marked.items() for f in own
+    }
+    for row, fields, values, final in works:
+        answers = {names[key]: _answer(given) for key, given in values.items()}
+        found.append(Annotation(row, fields, answers, complete=True, final=final))
+    if markup:
+        _refuse_markup(found, data, table.origin)
     notes = [f"Ignored results of the types {listing(sorted(unread))}."] if unread else []
-    return Export("Label Studio's JSON", found, notes=notes)
+    targets = _targets(found, {name: field for (_, field), name in names.items()})
+    return Export("Label Studio's JSON", found, notes=notes, targets=targets)
+
+
+def _refuse_markup(found: list[Annotation], data: Data, origin: str) -> None:
+    """Refuse spans that are placed by XPath, unless other answers are wanted."""
+    if data.kind == Tagging.name or not (data.kind == UNLABELLED or any(a.answers for a in found)):
+        raise HeadstartError(
+            f"{origin} has spans in HTML or in paragraphs, which are not read. Label the plain "
+            "texts under a <Text> tag or, for the texts alone, pass --kind unlabelled."
+        )
+
+
+def _targets(found: list[Annotation], to_names: dict[str, str]) -> dict[str, str]:
+    """Find each question's field by its quotes too, as `to_name` names the tag that shows one."""
+    fits = defaultdict[str, Counter[str]](Counter)
+    for each in found:
+        texts = {field: cell for field, cell in each.fields.items() if isinstance(cell, str)}
+        for name, answer in (each.answers or {}).items():
+            for span in (span for span in answer if isinstance(span, CharSpan)):
+                for field, text in texts.items():
+                    quoted = bool(span.text) and is_quoted(text, span)
+                    fits[name][field] += 2 * quoted + (field == to_names.get(name))
+    best = {name: [*own.most_common(2), ("", 0)] for name, own in fits.items() if own}
+    return {name: top[0][0] for name, top in best.items() if top[0][1] > top[1][1]}
 
 
 def _stands(work: Record) -> bool:
@@ -99,16 +137,18 @@ def _answer(values: list[Record]) -> Answer:
 
 def _rows(table: Table, data: Data) -> Export:
     rows, found = records(table), []
-    questions = _questions(table, rows, data)
+    questions, overwritten = _questions(table, data)
+    markup = [name for name, cells in table.columns.items() if "startOffset" in str(cells)]
     for number, row in enumerate(rows):
-        fields = without(row, [*BOOKKEEPING, *questions])
-        answers = {name: answer for name in questions if (answer := _cell(row[name]))}
-        done = (answers or clean_text(row["annotation_id"])) and not is_true(
-            row.get("was_cancelled")
-        )
+        fields = without(row, [*BOOKKEEPING, *questions, *markup])
+        answers = {n: answer for n in questions if n not in markup and (answer := _cell(row[n]))}
+        done = clean_text(row["annotation_id"]) or (answers and not overwritten)
+        done = done and not is_true(row.get("was_cancelled"))
         key = identity(fields) if "id" in row else number
         found.append(Annotation(key, fields, answers if done else None, complete=True))
-    return Export("Label Studio's JSON-MIN, CSV or TSV", found)
+    if markup:
+        _refuse_markup(found, data, table.origin)
+    return Export("Label Studio's JSON-MIN, CSV or TSV", found, targets=_targets(found, {}))
 
 
 def _values(cell: Any) -> list[Record]:
@@ -120,31 +160,36 @@ def _cell(cell: Any) -> Answer | None:
     return _answer(values) if (values := _values(cell)) else answer_of(cell)
 
 
-def _questions(table: Table, rows: list[Record], data: Data) -> list[str]:
-    """These forms do not say which columns were imported, and which hold a single choice."""
+def _questions(table: Table, data: Data) -> tuple[list[str], bool]:
+    """List the columns that may hold answers, and tell whether those replaced imported values.
+
+    These forms do not mark them. But a task that nobody annotated has none, and JSON-MIN puts them
+    after `id`, unless an imported key has the same name.
+    """
     names = list(table.columns)
     texts = {name: list(map(clean_text, table.columns[name])) for name in names}
     free = [
         name
         for name in names
         if name not in BOOKKEEPING and not column_names.BOOKKEEPING.fullmatch(column_key(name))
+        if not name.startswith("_data_")
     ]
     sure = [name for name in free if any(map(_values, table.columns[name]))]
-    sure += [name for name in free if data.label and name == table.find(data.label)]
     plain = [name for name in free if name not in sure]
     longest = max(plain, key=lambda name: sum(map(len, texts[name])), default=None)
-    untouched = [row for row, cell in enumerate(texts["annotation_id"]) if not cell]
     likely = [
         name
         for name in plain
-        if name != longest
-        and column_key(name) not in column_names.TEXTS
-        and not any(texts[name][row] for row in untouched)
-        and 0 < len(set(texts[name]) - {""}) <= max(10, 0.7 * len(rows))
+        if name != longest and column_key(name) not in column_names.TEXTS
+        if 0 < len(set(texts[name]) - {""}) <= max(10, 0.7 * len(table))
     ]
-    if "id" in names and names != sorted(names):  # JSON-MIN puts the imported keys before `id`
-        later = [name for name in likely if names.index(name) > names.index("id")]
-        likely = later if later or sure else likely
-    named = [name for name in likely if column_key(name) in column_names.LABELS]
-    varied = [name for name in likely if len(set(texts[name]) - {""}) > 1]
-    return list(dict.fromkeys(sure + (named or varied or likely * (not sure))))
+    untouched = [row for row, cell in enumerate(texts["annotation_id"]) if not cell]
+    minimal = "id" in names[1:] and names != sorted(names) and len(untouched) < len(table)
+    later = [name for name in free if not minimal or names.index(name) > names.index("id")]
+    if not (overwritten := not later):
+        likely = [n for n in likely if n in later and not any(texts[n][row] for row in untouched)]
+    likely = [name for name in likely if sum(map(bool, texts[name])) > 1] or likely * (not sure)
+    # A message advises the first, and these are the names in Label Studio's templates.
+    likely.sort(key=lambda name: name not in ("choice", "label", "sentiment"))
+    named = [name for name in free if data.label and name == table.find(data.label)]
+    return list(dict.fromkeys(sure + named + likely)), overwritten

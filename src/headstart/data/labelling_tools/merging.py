@@ -10,7 +10,7 @@ from typing import Any
 from headstart.base.errors import counted
 from headstart.data.dataset import Data
 from headstart.data.kinds import Classification, MultiLabel, Regression, Tagging
-from headstart.data.kinds.offsets import CharSpan
+from headstart.data.kinds.spans import CharSpan
 from headstart.data.labelling_tools.annotations import UNREADABLE, Annotation, Answer, Export
 from headstart.data.labels import are_codes, are_scores, usual_spellings
 from headstart.data.table import Question, Table, as_number, cell_text, from_records
@@ -27,7 +27,10 @@ def merged(export: Export, raw: Table, data: Data) -> Table:
         if kind := _kind(given, name in export.multiple, data.kind):
             if name in table.columns:  # imported under the question's name
                 table.columns[f"imported {name}"] = table.columns[name]
-            table.columns[name], table.questions[name] = _column(texts, name, kind, data)
+            table.columns[name], asked = _column(texts, name, kind, data)
+            table.questions[name] = replace(
+                asked, field=export.targets.get(name), units=export.units
+            )
     notes = [*raw.notes, *export.notes]
     shared = (table.columns.keys() & raw.columns.keys()) - table.questions.keys()
     if len(table) == len(raw) and any(table.columns[n] == raw.columns[n] for n in shared - {"id"}):

@@ -3,20 +3,23 @@
 One proposed class gives two, such as `DELIVERY` and `not DELIVERY`. Where several were proposed, a
 text has those that were accepted; with only rejections it is unlabelled, unless every class was
 rejected. `ignore`, and a `reject` of choices or spans, leave it unlabelled too.
+
+Passes over one text, each for other classes, add up. Answers to the same question are votes.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from headstart.base.errors import counted
 from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
+from headstart.data.kinds.spans import CHARACTERS
 from headstart.data.labelling_tools.annotations import (
     Annotation,
     Answer,
     Export,
     Record,
-    answers_of,
+    answer_of,
     as_mapping,
     mappings,
     records,
@@ -56,23 +59,27 @@ def read(table: Table, data: Data) -> Export | None:
     usual = usual_spellings(proposed)
     rows = zip(records(table), given, proposed, strict=True)
     tasks = [{**task, "answer": answer, "label": usual[name]} for task, answer, name in rows]
+    accepted = []
     for task in tasks:
-        answers, view = None, clean_text(task.get("view_id") or task.get("_view_id"))
+        view, spans = _view(task), mappings(task.get("spans"))
         if task["label"] and as_list(task.get("accept")) is None and "manual" not in view:
             proposals[_key(task)].append(task)
-        elif view == "ner":  # a yes or no to one span says nothing of the other words
-            partial += 1
+        elif view in ("ner", "spans") or (
+            not (view or _options(task)) and len(spans) == 1 and spans[0].get("score") is not None
+        ):
+            partial += 1  # a yes or no to one span says nothing of the other words
         elif task["answer"] == "accept":
-            answers = _answers(task, view)
-        found.append(Annotation(_key(task), _fields(task), answers, True, _is_review(task)))
+            accepted.append(task)
+        found.append(Annotation(_key(task), _fields(task), None))
+    found += [*_choices(accepted), *_spans(accepted)]
     classes = {task["label"] for asked in proposals.values() for task in asked}
     found += [_decided(asked, classes) for asked in proposals.values()]
     several = any(as_mapping(t.get("config")).get("choice_style") == "multiple" for t in tasks)
     notes = [
         f"Ignored {counted(partial, 'answer')} about a single span; "
-        "tagging needs every span of a text."
+        "tagging needs every span of a text, as ner.manual and ner.silver-to-gold give."
     ] * bool(partial)
-    return Export("Prodigy's export", found, frozenset(["label"] * several), notes)
+    return Export("Prodigy's export", found, frozenset(["label"] * several), notes, (CHARACTERS,))
 
 
 def _key(task: Record) -> Hashable:
@@ -91,15 +98,53 @@ def _is_review(task: Record) -> bool:
     return task.get("_view_id") == "review"
 
 
-def _answers(task: Record, view: str) -> dict[str, Answer]:
-    options = mappings(task.get("options"))
-    names = {o["id"]: o.get("text") for o in options if isinstance(o.get("id"), int)}
-    chosen = as_list(task.get("accept"))
-    if chosen is not None or options:
-        chosen = [names.get(c) or c if isinstance(c, int) else c for c in chosen or ()]
-    # Among choices, spans only highlight what a pattern matched.
-    spans = [s for s in mappings(task.get("spans")) if s.get("answer") in (None, "accept")]
-    return answers_of({"label": chosen, "spans": None if view == "choice" else spans})
+def _view(task: Record) -> str:
+    return clean_text(task.get("view_id") or task.get("_view_id"))
+
+
+def _options(task: Record) -> dict[str, str]:
+    """Name each option by its id or, where that is a number, by its text."""
+    given = [(option.get("id"), option.get("text")) for option in mappings(task.get("options"))]
+    return {clean_text(n): clean_text((isinstance(n, int) and text) or n) for n, text in given}
+
+
+def _choices(tasks: Sequence[Record]) -> Iterator[Annotation]:
+    """Give each answer as a vote, with what other passes chose of the classes it did not offer."""
+    votes, chosen = [], defaultdict[Hashable, set[str]](set)
+    for task in tasks:
+        names, given = _options(task), as_list(task.get("accept"))
+        if given is not None or names:
+            own = answer_of([names.get(clean_text(c), c) for c in given or ()]) or frozenset()
+            votes.append((task, own, set(names.values())))
+            chosen[_key(task)] |= own
+    for task, own, offered in votes:
+        whole = own | (chosen[_key(task)] - offered) if offered else own
+        yield Annotation(_key(task), _fields(task), {"label": whole}, final=_is_review(task))
+
+
+def _spans(tasks: Sequence[Record]) -> Iterator[Annotation]:
+    """Join each session's passes into a vote, with others' spans of classes that it never marks."""
+    work = defaultdict[Hashable, dict[tuple[str, bool], Answer]](dict)
+    used, fields = defaultdict[str, set[str]](set), {}
+    for task in tasks:
+        # Among choices, spans only highlight what a pattern matched.
+        only_choices = not _view(task) and _options(task) and task.get("spans") is None
+        if not (only_choices or _view(task) in ("choice", "classification", "text_input")):
+            given = [s for s in mappings(task.get("spans")) if s.get("answer") in (None, "accept")]
+            who = clean_text(task.get("_annotator_id") or task.get("_session_id"))
+            key, session, own = _key(task), (who, _is_review(task)), answer_of(given) or frozenset()
+            work[key][session], fields[key] = work[key].get(session, own) | own, _fields(task)
+            used[who] |= {span.label for span in own if span}
+    for key, sessions in work.items():
+        every = {span for own in sessions.values() for span in own if span}
+        for (who, final), own in sessions.items():
+            others = {
+                span
+                for span in every
+                if not final and span.label not in used[who]
+                if all(span.end <= s.start or s.end <= span.start for s in own if s)
+            }
+            yield Annotation(key, fields[key], {"spans": own | others}, final=final)
 
 
 def _decided(asked: Sequence[Record], classes: set[str]) -> Annotation:

@@ -9,10 +9,10 @@ from itertools import accumulate
 from typing import Any
 
 from headstart.data import column_names
-from headstart.data.cells import clean_text
+from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
 from headstart.data.kinds import schemes
-from headstart.data.kinds.offsets import spans_in
+from headstart.data.kinds.spans import spans_in
 from headstart.data.labelling_tools.annotations import (
     Annotation,
     Export,
@@ -48,6 +48,8 @@ def read(table: Table, data: Data) -> Export | None:
         if "spans" not in marked:
             cells |= {name: spans_in(own) for name, own in as_mapping(doc.get("spans")).items()}
         fields = without(doc, _QUESTIONS + _BOOKKEEPING)
+        if as_list(doc.get("tokens")) and not mappings(doc["tokens"]):
+            fields["tokens"] = doc["tokens"]  # not spaCy's, and the spans may count them
         found.append(Annotation(row, fields, answers_of(cells) or None))
     answered = any(any(each.answers.values()) for each in found if each.answers)
     return Export("spaCy's JSON", found) if answered else None
