@@ -3,7 +3,7 @@
 import argparse
 import csv
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from scipy import stats
 from headstart.base.arrays import Array
 from headstart.data.dataset import Data
 from headstart.data.examples import Examples
+from headstart.data.formats.writing import write_json_lines
+from headstart.data.kinds import KINDS, Kind, Regression
 from headstart.data.loading import load_task
 from headstart.data.task import Task
 from headstart.display.document import Cell, Number
@@ -31,17 +33,45 @@ TARGETS = {
         "financial_phrasebank gold_price_direction media_bias medical_question_pairs meld_emotion "
         "peer_review_acts suggestions support_strategies switchboard_acts technical_debt"
     ),
-    # Neither set above has such tasks. These two are for development.
-    "long-texts": "bbc_news newsgroups20 reuters8",
+    "more-development": (
+        "adverse_drug_events annomi_therapist app_reviews commit_type edos_sexism fomc_stance "
+        "healthver hint3_curekart paper_field politeness requirement_type scicite "
+        "twitter_complaints unfair_tos"
+    ),
     "many-classes": "banking77 clinc150",
     "language-development": (
         "de_formality it_subjectivity ja_nli ko_hate ru_acceptability sw_sentiment th_topics "
-        "tr_intents"
+        "tr_intents de_germeval18 fr_masakhanews id_emotion ja_counterfactual"
     ),
     "language-report": (
         "ar_abuse es_nli hi_discourse_modes pt_offensive vi_constructive zh_news_topics"
     ),
+    "multilabel-development": (
+        "cancer_hallmarks github_emotions hotel_review_aspects meme_persuasion trec_is"
+    ),
+    "multilabel-report": (
+        "citation_intents course_review_aspects readme_sections unhealthy_comments"
+    ),
+    "regression-development": (
+        "emobank_valence reader_distress review_specificity word_complexity stsb amazon_stars"
+    ),
+    "regression-report": "answer_grading editorial_sentiment question_intimacy reading_ease",
+    "tagging-development": (
+        "ml_papers product_titles conll2000_chunking crossner_ai crossner_literature "
+        "crossner_music crossner_politics crossner_science mit_restaurant sec_filings ud_ewt "
+        "ud_pud wnut17"
+    ),
+    "tagging-report": "chemicals_diseases legal_filings recipe_ingredients software_questions",
+    "long-development": "brown_genres imdb bbc_news medical_abstracts",
+    "long-report": "hyperpartisan_news protocol_proposals reading_level",
+    "qa-development": (
+        "subjqa_books subjqa_electronics subjqa_grocery subjqa_movies subjqa_restaurants "
+        "subjqa_tripadvisor"
+    ),
+    "qa-report": "covid_qa policyqa sleepqa",
 }
+#: The sets of these kinds are tested on fewer rows than the usual 400, as they cost more to read.
+_TEST_ROWS = {"multilabel": 300, "regression": 300, "tagging": 300, "long": 150, "qa": 300}
 STORED = Path(__file__).with_name("few_labels")
 KEY = ["target", "rows", "seed"]
 _CALIBRATION_BINS = 10
@@ -56,10 +86,18 @@ class Draw:
     train: Examples
     test: Examples
     rest: Examples
+    kind: type[Kind]
 
     @property
     def key(self) -> dict[str, object]:
         return {"target": self.target, "rows": len(self.train), "seed": self.seed}
+
+    def written(self, work: Path) -> tuple[Path, Path]:
+        """Write the labelled rows and the test rows as a user's files, and give their paths."""
+        folder = work / f"{self.target}-{len(self.train)}-{self.seed}"
+        for name, rows in (("train", self.train), ("test", self.test)):
+            write_json_lines(folder / f"{name}.jsonl", rows, self.kind)
+        return folder / "train.jsonl", folder / "test.jsonl"
 
 
 def parser_for(description: str | None, rows: list[int]) -> argparse.ArgumentParser:
@@ -68,7 +106,7 @@ def parser_for(description: str | None, rows: list[int]) -> argparse.ArgumentPar
     parser.add_argument("--targets", nargs="+", default=["report"], help="names, or of their sets")
     parser.add_argument("--rows", type=int, nargs="+", default=rows)
     parser.add_argument("--pool-rows", type=int, default=500, help="the rows to draw from")
-    parser.add_argument("--test-rows", type=int, default=400)
+    parser.add_argument("--test-rows", type=int, help="by default 400, or the set's own")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--stored", type=Path, default=STORED, help="the folder for the scores")
     parser.add_argument("--work", type=Path, default=Path("runs/few_labels"))
@@ -80,18 +118,31 @@ def draws(given: argparse.Namespace) -> Iterable[Draw]:
     """At random and not balanced, as a user's rows would be. There are none without --data."""
     targets = [target for name in given.targets for target in TARGETS.get(name, name).split()]
     for target in targets if given.data else ():
-        rows = shuffled(given.data, target)
-        test = rows.take(range(given.test_rows))
-        others = np.arange(given.test_rows, len(rows))[: given.pool_rows]
+        rows, kind = shuffled(given.data, target), KINDS[task_named(given.data, target).kind]
+        test = rows.take(range(given.test_rows or _TEST_ROWS.get(family_of(target), 400)))
+        others = np.arange(len(test), len(rows))[: given.pool_rows]
         for count in given.rows:
             for seed in given.seeds:
                 order = np.random.default_rng(seed).permutation(others)
-                yield Draw(target, seed, rows.take(order[:count]), test, rows.take(order[count:]))
+                train, rest = rows.take(order[:count]), rows.take(order[count:])
+                yield Draw(target, seed, train, test, rest, kind)
+
+
+def family_of(target: str) -> str:
+    """Name the kind of target, as its sets do: `classes`, `language`, `tagging` and so on."""
+    sets = (name for name, targets in TARGETS.items() if target in targets.split())
+    family = next(sets, "").rpartition("-")[0]
+    return family if family in ("language", *_TEST_ROWS) else "classes"
 
 
 @cache
 def task_named(data: Path, name: str) -> Task:
-    return load_task(Data(next(data.glob(f"*/{name}.jsonl*"), data / name)))
+    files = [*data.glob(f"**/{name}.json*"), *data.glob(f"tagging/{name}"), data / name]
+    task = load_task(Data(files[0]))
+    if family_of(name) == Regression.name != task.kind:  # as in "4 stars"
+        numbers = tuple(float(label.split()[0]) for label in task.rows.labels)
+        return replace(task, kind=Regression.name, rows=replace(task.rows, labels=numbers))
+    return task
 
 
 def shuffled(data: Path, target: str) -> Examples:
