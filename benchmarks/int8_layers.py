@@ -88,7 +88,7 @@ def main() -> None:
     cases = [case_for(given.data, spec, source, given.rows, 0) for source in SOURCES]
     encoder = Encoder(spec, "cpu")
     plain, exact = measure(encoder, cases)
-    quantise(encoder.backbone.model)
+    quantise(encoder.stack.model)
     int8, rounded = measure(encoder, cases)
     cosines = (exact * rounded).sum(axis=1)
     agreement = {"mean_cosine": float(cosines.mean()), "lowest_cosine": float(cosines.min())}

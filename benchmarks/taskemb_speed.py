@@ -42,7 +42,7 @@ def ours(network: Network, rows: Examples) -> Arrays:
 
 def plain_loop(network: Network, rows: Examples) -> Arrays:
     """One example at a time through transformers' own forward pass."""
-    model, weights = network.tuning.backbone.model, network.tuning.fisher_parameters()
+    model, weights = network.tuning.stack.model, network.tuning.fisher_parameters()
     kept: dict[str, torch.Tensor] = {}
     hooks = [
         model.encoder.layer[index].output.LayerNorm.register_forward_hook(

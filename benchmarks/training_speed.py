@@ -16,7 +16,7 @@ from headstart.data.dataset import Data
 from headstart.data.examples import Examples
 from headstart.data.loading import load_task
 from headstart.display.progress import Messages
-from headstart.models.encoding.backbones import PaddedBackbone
+from headstart.models.encoding.stacks import PaddedStack
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.spec import EncoderSpec
@@ -89,7 +89,7 @@ def side_by_side(python: Path, cases: list[Case]) -> dict[str, object]:
 def step_by_step(python: Path, tuned: TrainJob) -> dict[str, float]:
     """Seconds on one core as each change is added to the ones before it."""
     encoder = Encoder(tuned.encoder)
-    packed, padded = encoder.backbone, PaddedBackbone(encoder.backbone.model)
+    packed, padded = encoder.stack, PaddedStack(encoder.stack.model)
     every_layer = replace(tuned, architecture=replace(tuned.architecture, first_layer=0))
     dropout = replace(every_layer, dropout=True)
     small = replace(dropout, schedule=replace(tuned.schedule, batch_size=8))
@@ -102,7 +102,7 @@ def step_by_step(python: Path, tuned: TrainJob) -> dict[str, float]:
     }
     seconds = {"peer": run_peer(python, [(tuned, tuned.rows.take([]))], threads=1)[0]["seconds"]}
     run_job(encoder, warm_up(tuned))
-    for name, (encoder.backbone, job) in steps.items():
+    for name, (encoder.stack, job) in steps.items():
         seconds[name] = run_job(encoder, job).costs[job.stage].seconds
     return seconds
 

@@ -24,7 +24,7 @@ def no_collection_by_chance():
 def test_a_finished_command_keeps_no_encoder(family, tmp_path):
     spec = EncoderSettings(families.build(tmp_path, family)).spec
     with Scheduler(Hardware("cpu", 1), Messages(quiet=True)) as scheduler:
-        model = scheduler.load(spec).backbone.model
+        model = scheduler.load(spec).stack.model
         model.ballast = np.ones(2**23)  # as heavy as a real encoder
         model = weakref.ref(model)
     assert model() is None

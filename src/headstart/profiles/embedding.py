@@ -42,7 +42,7 @@ def embed(
         return align(rows, *encoder.tokenize_with_spans(rows)) if words else encoder.tokenize(rows)
 
     def work(tokens: Tokens, batch: Batch) -> _Part:
-        states = encoder.backbone.states(batch)
+        states = encoder.stack.states(batch)
         mean, pooled = batch.pool(states[-1], "mean"), sentence_embedding(states[-1], batch)
         part = _Part(
             tokens, batch.rows, {"textemb": mean.cpu().numpy(), "semb": pooled.cpu().numpy()}
@@ -80,7 +80,7 @@ def _with_words(part: _Part, tokens: AlignedTokens, batch: Batch, states: Tensor
 
 
 def _gather_words(encoder: Encoder, tokens: AlignedTokens, parts: list[_Part]) -> Words:
-    table = encoder.backbone.model.get_input_embeddings().weight.float().cpu().numpy()
+    table = encoder.stack.model.get_input_embeddings().weight.float().cpu().numpy()
     in_word = tokens.entry >= 0
     word = tokens.words[tokens.entry[in_word]]
     shares = tokens.share[in_word] / np.bincount(tokens.words, tokens.counts)[word]

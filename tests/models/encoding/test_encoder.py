@@ -9,7 +9,7 @@ import toy
 from transformers import AutoModel, AutoTokenizer
 
 from headstart import HeadstartError
-from headstart.models.encoding import backbones, devices
+from headstart.models.encoding import stacks, devices
 from headstart.models.encoding.batches import Batch
 from headstart.models.tunings.bottleneck import Adapter
 from headstart.profiles.embedding import embed
@@ -32,7 +32,7 @@ def one_by_one(folder, rows, length):
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "mpnet", "electra"])
 def test_vectors_equal_those_of_transformers(tmp_path, family):
     encoder = toy.load_encoder(toy.build_encoder(tmp_path, family))
-    packed = isinstance(encoder.backbone, backbones.PackedBackbone)
+    packed = isinstance(encoder.stack, stacks.PackedStack)
     assert packed == (family in ("bert", "roberta", "distilbert"))
     for rows, found in zip([SINGLES, PAIRS], embed(encoder, [SINGLES, PAIRS], 2), strict=True):
         expected = [
@@ -73,21 +73,21 @@ def test_the_gpus_attention_equals_the_cpus(encoder):
     batch = Batch(encoder.tokenize(SINGLES), range(12), encoder.device)
     parts = torch.randn(3, len(batch.ids), 4, 8, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(
-        backbones.attend_padded(*parts, batch, 0.0), backbones.attend_by_length(*parts, batch, 0.0)
+        stacks.attend_padded(*parts, batch, 0.0), stacks.attend_by_length(*parts, batch, 0.0)
     )
 
 
-def test_adapters_act_alike_on_both_backbones(encoder, tiny):
+def test_adapters_act_alike_on_both_stacks(encoder, tiny):
     adapter, batch = Adapter(32, 4), Batch(encoder.tokenize(PAIRS), range(9), encoder.device)
     torch.nn.init.normal_(adapter.up.weight)
-    packed, padded = encoder.backbone, backbones.PaddedBackbone(AutoModel.from_pretrained(tiny))
+    packed, padded = encoder.stack, stacks.PaddedStack(AutoModel.from_pretrained(tiny))
     adapted = packed.states(batch, {1: adapter})[-1]
     torch.testing.assert_close(adapted, padded.states(batch, {1: adapter})[-1], atol=1e-5, rtol=0)
     assert not torch.allclose(adapted, padded.states(batch)[-1], atol=1e-3)
 
 
 def test_a_pass_is_not_touched_by_the_adapters_of_another_threads_pass(encoder, tiny):
-    padded = backbones.PaddedBackbone(AutoModel.from_pretrained(tiny))
+    padded = stacks.PaddedStack(AutoModel.from_pretrained(tiny))
     batch, meanwhile = Batch(encoder.tokenize(PAIRS), range(9), encoder.device), []
     plain, main = padded.states(batch)[-1], threading.current_thread()
 
@@ -116,11 +116,11 @@ def test_a_broken_model_folder_gets_a_message(tiny, tmp_path, damage, message):
         toy.load_encoder(folder)
 
 
-@pytest.mark.parametrize("backbone", [backbones.backbone_for, backbones.PaddedBackbone])
-def test_dropout_on_mps_does_without_torchs_attention_kernel(tiny, backbone, monkeypatch):
+@pytest.mark.parametrize("stack", [stacks.stack_for, stacks.PaddedStack])
+def test_dropout_on_mps_does_without_torchs_attention_kernel(tiny, stack, monkeypatch):
     """On the CPU, passing for MPS. With next to no dropout, the states must be the usual ones."""
     rates = {"hidden_dropout_prob": 1e-12, "attention_probs_dropout_prob": 1e-12}
-    running = backbone(AutoModel.from_pretrained(tiny, **rates))
+    running = stack(AutoModel.from_pretrained(tiny, **rates))
     batch = Batch(toy.load_encoder(tiny).tokenize(PAIRS), range(9), torch.device("cpu"))
     expected = running.states(batch)[-1]
     monkeypatch.setattr(torch.Tensor, "is_mps", True, raising=False)

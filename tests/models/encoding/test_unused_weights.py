@@ -29,4 +29,4 @@ def test_heads_and_old_buffers_may_go_unused(tiny, tmp_path):
     whole = shutil.copytree(tiny, tmp_path / "whole")
     transformers.BertForPreTraining.from_pretrained(tiny).save_pretrained(whole)
     buffers = ["embeddings.position_ids", "embeddings.token_type_ids"]
-    assert toy.load_encoder(with_weights(whole, tmp_path, buffers, "")).backbone.depth == 3
+    assert toy.load_encoder(with_weights(whole, tmp_path, buffers, "")).stack.depth == 3

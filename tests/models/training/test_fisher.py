@@ -56,7 +56,7 @@ def log_likelihood(network, row, inputs, states, kept):
 
 def plain_loop(network, rows):
     """One example at a time through transformers' own forward pass."""
-    model, sums, kept = network.tuning.backbone.model, defaultdict(float), {}
+    model, sums, kept = network.tuning.stack.model, defaultdict(float), {}
     weights = network.tuning.fisher_parameters()
     for parameter in (*weights.values(), model.get_input_embeddings().weight):
         parameter.requires_grad_(True)

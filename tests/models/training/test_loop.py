@@ -49,8 +49,8 @@ def expected(encoder, trained):
 def test_an_adapter_learns_and_the_encoder_stays_frozen(encoder, trained, tiny):
     assert score(encoder, trained) > 0.9
     assert all(np.abs(tensor).max() > 0 for tensor in trained.tensors.values())
-    fresh = toy.load_encoder(tiny).backbone.model.state_dict()
-    used = encoder.backbone.model.state_dict()
+    fresh = toy.load_encoder(tiny).stack.model.state_dict()
+    used = encoder.stack.model.state_dict()
     assert all(value.equal(used[name]) for name, value in fresh.items() if "pooler" not in name)
 
 
@@ -70,7 +70,7 @@ def test_the_seed_alone_decides_the_result(encoder, expected):
 
 def test_reusing_the_lower_layers_changes_nothing(encoder, trained, expected, monkeypatch):
     def recomputed(self, tokens, *, repeated):
-        return lambda batch: self.backbone.states(batch, self.adapters)
+        return lambda batch: self.stack.states(batch, self.adapters)
 
     with monkeypatch.context() as patch:
         patch.setattr(lower_layers, "_MEMORY", 0)

@@ -28,14 +28,14 @@ def train_and_save(encoder, recipe, folder):
 
 @pytest.mark.parametrize("tuning", TUNINGS)
 def test_each_tuning_learns_reloads_and_leaves_the_shared_encoder_alone(encoder, tmp_path, tuning):
-    before = {name: value.clone() for name, value in encoder.backbone.model.state_dict().items()}
+    before = {name: value.clone() for name, value in encoder.stack.model.state_dict().items()}
     outputs, losses, manifest = train_and_save(
         encoder, choose_preset("default", tuning).recipe, tmp_path / "m"
     )
     assert np.mean(losses[-6:]) < 0.9 * np.mean(losses[:6])
     loaded = load_model(tmp_path / "m", encoder, manifest)
     np.testing.assert_allclose(loaded.outputs(ROWS), outputs, atol=1e-6)
-    after = encoder.backbone.model.state_dict()
+    after = encoder.stack.model.state_dict()
     assert list(after) == list(before)
     assert all(after[name].equal(value) for name, value in before.items())
 
@@ -60,7 +60,7 @@ def test_the_thesis_preset_has_an_adapter_in_every_layer_and_seeded_dropout(enco
     first, again, plain = (toy.train(encoder, j) for j in (job, job, replace(job, dropout=False)))
     assert list(first.losses) == list(again.losses) != list(plain.losses)
     assert sum("adapter_up.weight" in name for name in first.tensors) == 3
-    assert not encoder.backbone.model.training
+    assert not encoder.stack.model.training
 
 
 def test_search_takes_a_tuning(target, pool, options, tmp_path):

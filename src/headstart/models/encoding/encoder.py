@@ -23,7 +23,7 @@ from transformers.utils import logging as transformers_logging
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
-from headstart.models.encoding.backbones import Backbone, backbone_for, first_position
+from headstart.models.encoding.stacks import Stack, stack_for, first_position
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.dense import Dense
 from headstart.models.encoding.devices import choose_device, choose_dtype, one_thread
@@ -55,8 +55,8 @@ class Encoder:
             raise HeadstartError(
                 f"The model '{spec.checkpoint.name}' has no tokenizer files. Save them beside it."
             )
-        self.backbone = self.load_backbone()
-        model = self.backbone.model
+        self.stack = self.load_stack()
+        model = self.stack.model
         for name, module in list(model.named_modules()):
             if type(module) is nn.Linear:
                 # Cast once, or autocast would at every call. Norms and sums stay in float32.
@@ -72,18 +72,18 @@ class Encoder:
         self._opening = [*special, 0].index(0)
         self._tokenizing = threading.Lock()
 
-    def load_backbone(self) -> Backbone:
+    def load_stack(self) -> Stack:
         """A frozen float32 copy of the model."""
         model = load_model(self.spec.checkpoint.folder, self.spec.checkpoint.name)
-        return backbone_for(model.requires_grad_(False).eval().to(self.device))
+        return stack_for(model.requires_grad_(False).eval().to(self.device))
 
     @contextlib.contextmanager
     def autocast(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as contexts:
             if self.dtype != torch.float32:
-                stack.enter_context(torch.autocast(self.device.type, self.dtype))
+                contexts.enter_context(torch.autocast(self.device.type, self.dtype))
             if self.device.type == "cuda":
-                stack.enter_context(sdpa_kernel(_CUDA_ATTENTION))
+                contexts.enter_context(sdpa_kernel(_CUDA_ATTENTION))
             yield
 
     def tokenize(self, examples: Examples, max_length: int | None = None) -> Tokens:
@@ -114,7 +114,7 @@ class Encoder:
             with self._tokenizing:
                 chunk = (list(side[start : start + _UNCUT_ROWS]) for side in sides)
                 encoded = self.tokenizer(*chunk, truncation=False, verbose=False)
-            typed = "token_type_ids" in encoded and self.backbone.has_token_types
+            typed = "token_type_ids" in encoded and self.stack.has_token_types
             yield from (Uncut.of(row, len(sides), typed=typed) for row in encoded.encodings)
 
     def _require_offsets(self) -> None:
@@ -147,7 +147,7 @@ class Encoder:
                 )
         ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), dtype=np.int32)
         types = np.zeros(len(ids), dtype=np.int8)
-        if "token_type_ids" in encoded and self.backbone.has_token_types:
+        if "token_type_ids" in encoded and self.stack.has_token_types:
             types[:] = list(chain.from_iterable(encoded["token_type_ids"]))
         return Tokens(ids, types, np.array([len(row) for row in encoded["input_ids"]])), encoded
 

@@ -77,7 +77,7 @@ def sentence_embeddings(encoder: Encoder, rows: Examples, threads: int) -> Array
     embedding = SentenceEmbedding(encoder)
 
     def work(_: Tokens, batch: Batch) -> tuple[Array, Array]:
-        return batch.rows, embedding(encoder.backbone.states(batch)[-1], batch).cpu().numpy()
+        return batch.rows, embedding(encoder.stack.states(batch)[-1], batch).cpu().numpy()
 
     (parts,) = encoder.map_batches([encoder.tokenize(rows)], work, threads)
     places, vectors = map(np.concatenate, zip(*parts, strict=True))

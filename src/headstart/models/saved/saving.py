@@ -29,7 +29,7 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, model: Traine
         save_file({k: v.cpu() for k, v in network.head_tensors().items()}, folder / HEAD_FILE)
     except SafetensorError as error:
         raise OSError(str(error)) from error
-    card = model_card(manifest, encoder.backbone.model.config.model_type)
+    card = model_card(manifest, encoder.stack.model.config.model_type)
     (folder / "README.md").write_text(card + licence_section(manifest), encoding="utf-8")
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 

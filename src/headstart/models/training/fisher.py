@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from headstart.base.arrays import Array, Arrays
 from headstart.base.errors import HeadstartError
-from headstart.models.encoding.backbones import PackedBackbone
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.windows import Windows
 from headstart.models.training.network import Network
@@ -101,7 +101,7 @@ def _owned(owners: list[nn.Module], names: dict[int, str]) -> Iterator[tuple[str
 def _forward(
     network: Network, owners: list[nn.Module], windows: Windows, targets: Array, batch: Batch
 ) -> tuple[Tensor, list[_Call], dict[str, Tensor]]:
-    backbone, objective = network.tuning.backbone, network.objective
+    stack, objective = network.tuning.stack, network.objective
     calls: list[_Call] = []
     activations: dict[str, Tensor] = {}
 
@@ -119,13 +119,13 @@ def _forward(
     with contextlib.ExitStack() as hooks, network.encoder.autocast():
         for module in owners:
             hooks.enter_context(module.register_forward_hook(record))
-        if isinstance(backbone, PackedBackbone):
-            for layer, module in enumerate(backbone.attention_outputs()):
+        if isinstance(stack, PackedStack):
+            for layer, module in enumerate(stack.attention_outputs()):
                 hooks.enter_context(module.register_forward_pre_hook(partial(attended, layer)))
         else:
-            table = backbone.model.get_input_embeddings()
+            table = stack.model.get_input_embeddings()
             hooks.enter_context(table.register_forward_hook(track))
-        layers = backbone.layer_outputs(batch, network.tuning.adapters)
+        layers = stack.layer_outputs(batch, network.tuning.adapters)
     activations |= {f"layer.{layer}": output for layer, output in enumerate(layers)}
     pooling = network.architecture.pooling
     vectors = objective.vectors(_packed(layers[-1], batch), batch, windows, pooling)

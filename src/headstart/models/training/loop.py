@@ -82,7 +82,7 @@ def _descend(
     ]
     descent = Descent(network, network.head.parameters(), schedule, len(steps))
     device = network.encoder.device
-    network.tuning.backbone.set_dropout(dropout)
+    network.tuning.stack.set_dropout(dropout)
     try:
         read = network.reader(windows, repeated=True)
         for chosen in steps:
@@ -92,5 +92,5 @@ def _descend(
             logits = network.head(read(batch))
             descent.step(network.objective.losses(logits, gold, windows.counts[batch.rows]).mean())
     finally:
-        network.tuning.backbone.set_dropout(False)
+        network.tuning.stack.set_dropout(False)
     return descent.losses

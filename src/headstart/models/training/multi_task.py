@@ -39,12 +39,12 @@ class _Task:
     def __init__(
         self, network: Network, rows: Examples, kind: Kind, tokens: Tokens, *, keep_lower: bool
     ) -> None:
-        encoder, backbone = network.encoder, network.encoder.backbone
+        encoder, stack = network.encoder, network.encoder.stack
         self._network, self._classes, self._tokens = network, kind.outputs, tokens
         self._layers = network.tuning.layers(tokens, repeated=keep_lower)
         self._labels = kind.matrix(rows).argmax(axis=1)
         separator = None if rows.pairs is None else encoder.tokenizer.sep_token_id
-        self._pooler = LayerPooling(backbone.depth, backbone.width, separator).to(encoder.device)
+        self._pooler = LayerPooling(stack.depth, stack.width, separator).to(encoder.device)
         order, means = [], []
         for batch in encoder.batches(self._tokens):
             with torch.no_grad(), encoder.autocast():
@@ -97,7 +97,7 @@ def train_on_all(
     for rows, kind in tasks:
         check_in()
         tokens = network.encoder.tokenize(rows, schedule.max_length)
-        held += len(tokens.ids) * network.encoder.backbone.width
+        held += len(tokens.ids) * network.encoder.stack.width
         prepared.append(_Task(network, rows, kind, tokens, keep_lower=held <= _MOST_LOWER_STATES))
     steps = []
     for _ in range(schedule.epochs):

@@ -38,11 +38,11 @@ class Network:
         # The tuning draws its random numbers first, so a seed starts every task's alike.
         self.tuning = _TUNINGS[architecture.tuning](encoder, architecture)
         self.objective = objective_for(kind)
-        self.pooler, width = None, encoder.backbone.width
+        self.pooler, width = None, encoder.stack.width
         if architecture.pooling in (LAYERS, PAIRED_LAYERS):
             paired = architecture.pooling == PAIRED_LAYERS
             separator = encoder.tokenizer.sep_token_id if paired else None
-            self.pooler = LayerPooling(encoder.backbone.depth, width, separator).to(encoder.device)
+            self.pooler = LayerPooling(encoder.stack.depth, width, separator).to(encoder.device)
         self.head = nn.Linear(self.pooler.out_features if self.pooler else width, kind.outputs)
         nn.init.normal_(self.head.weight, std=0.02)
         nn.init.zeros_(self.head.bias)
@@ -112,7 +112,7 @@ class Network:
     def _read_all(
         self, windows: Windows, take: Callable[[Array, Array], None], repeated: bool, threads: int
     ) -> None:
-        keep_lower_layers = repeated and fit_in_memory(windows.tokens, self.encoder.backbone.width)
+        keep_lower_layers = repeated and fit_in_memory(windows.tokens, self.encoder.stack.width)
         read = self.reader(windows, repeated=keep_lower_layers)
 
         def work(_: object, batch: Batch) -> None:

@@ -19,7 +19,7 @@ class Tuning:
     def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
         self.encoder = encoder
         self.architecture = architecture
-        self.backbone = encoder.backbone
+        self.stack = encoder.stack
         self.adapters: dict[int, nn.Module] = {}
 
     def parameters(self) -> dict[str, nn.Parameter]:
@@ -31,7 +31,7 @@ class Tuning:
 
     def modules(self) -> list[nn.Module]:
         return [
-            m for part in (self.backbone.model, *self.adapters.values()) for m in part.modules()
+            m for part in (self.stack.model, *self.adapters.values()) for m in part.modules()
         ]
 
     def layers(self, tokens: Tokens, *, repeated: bool) -> Layers:
@@ -39,7 +39,7 @@ class Tuning:
 
         `repeated` says that the rows will recur.
         """
-        return lambda batch: self.backbone.states(batch, self.adapters)
+        return lambda batch: self.stack.states(batch, self.adapters)
 
     def save(self, folder: Path) -> None:
         """Write the tuned parameters into `folder`."""
@@ -49,7 +49,7 @@ class Tuning:
 
     def _encoder_parameters(self) -> dict[str, nn.Parameter]:
         """All but BERT's pooler, which the head does not read."""
-        named = self.backbone.model.named_parameters()
+        named = self.stack.model.named_parameters()
         return {name: parameter for name, parameter in named if not name.startswith("pooler.")}
 
     def _assign(self, tensors: Mapping[str, Tensor]) -> None:

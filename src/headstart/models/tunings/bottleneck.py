@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from headstart.models.encoding.backbones import PackedBackbone
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.dense import Dense
 from headstart.models.encoding.encoder import Encoder
@@ -35,15 +35,15 @@ class Adapter(nn.Module):
 class Bottleneck(Tuning):
     def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
         super().__init__(encoder, architecture)
-        self._first = min(architecture.first_layer, self.backbone.depth - 1)
+        self._first = min(architecture.first_layer, self.stack.depth - 1)
         self.adapters = {
-            layer: Adapter(self.backbone.width, architecture.width).to(encoder.device)
-            for layer in range(self._first, self.backbone.depth)
+            layer: Adapter(self.stack.width, architecture.width).to(encoder.device)
+            for layer in range(self._first, self.stack.depth)
         }
 
     def parameters(self) -> dict[str, nn.Parameter]:
         """Under the names that the `adapters` library gives them."""
-        distilled = self.backbone.model.config.model_type == "distilbert"
+        distilled = self.stack.model.config.model_type == "distilbert"
         prefix = "transformer.layer.{}.output_adapters" if distilled else "encoder.layer.{}.output"
         return {
             f"{prefix.format(layer)}.adapters.{_NAME}.{part}.{name}": parameter
@@ -55,17 +55,17 @@ class Bottleneck(Tuning):
         }
 
     def layers(self, tokens: Tokens, *, repeated: bool) -> Layers:
-        backbone = self.backbone
+        stack = self.stack
         # Dropout makes the lower layers differ at every pass, and a GPU redoes them faster than
         # they can be copied to it.
-        reusable = repeated and not backbone.model.training and self.encoder.device.type == "cpu"
-        if not (reusable and isinstance(backbone, PackedBackbone)):
+        reusable = repeated and not stack.model.training and self.encoder.device.type == "cpu"
+        if not (reusable and isinstance(stack, PackedStack)):
             return super().layers(tokens, repeated=repeated)
-        lower = lower_states(self.encoder, backbone, tokens, self._first)
+        lower = lower_states(self.encoder, stack, tokens, self._first)
 
         def upper(batch: Batch) -> list[Tensor]:
             summed = torch.from_numpy(lower[batch.indices])
-            return backbone.resume(batch, self._first, summed, self.adapters)
+            return stack.resume(batch, self._first, summed, self.adapters)
 
         return upper
 
@@ -74,7 +74,7 @@ class Bottleneck(Tuning):
             "mh_adapter": False,
             "output_adapter": True,
             # The library rounds hidden / factor down; the half keeps that from losing a unit.
-            "reduction_factor": self.backbone.width / (self.architecture.width + 0.5),
+            "reduction_factor": self.stack.width / (self.architecture.width + 0.5),
             "non_linearity": "relu",
             "original_ln_before": True,
             "original_ln_after": True,
@@ -84,9 +84,9 @@ class Bottleneck(Tuning):
         description = {
             "name": _NAME,
             "config": config,
-            "hidden_size": self.backbone.width,
+            "hidden_size": self.stack.width,
             "model_name": self.encoder.spec.checkpoint.name,
-            "model_type": self.backbone.model.config.model_type,
+            "model_type": self.stack.model.config.model_type,
         }
         folder.mkdir()
         (folder / "adapter_config.json").write_text(json.dumps(description, indent=2))

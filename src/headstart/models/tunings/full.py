@@ -12,7 +12,7 @@ from headstart.models.tunings.base import Tuning
 class Full(Tuning):
     def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
         super().__init__(encoder, architecture)
-        self.backbone = encoder.load_backbone()
+        self.stack = encoder.load_stack()
         for parameter in self.parameters().values():
             parameter.requires_grad_(True)
 
@@ -21,7 +21,7 @@ class Full(Tuning):
 
     def save(self, folder: Path) -> None:
         with without_bars():
-            self.backbone.model.save_pretrained(folder)
+            self.stack.model.save_pretrained(folder)
         self.encoder.tokenizer.save_pretrained(folder)
 
     def restore(self, folder: Path) -> None:

@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from headstart.base.errors import require_extra
-from headstart.models.encoding.backbones import PackedBackbone
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.recipe import Architecture
 from headstart.models.tunings.base import Tuning
@@ -19,13 +19,13 @@ class Lora(Tuning):
 
         super().__init__(encoder, architecture)
         # PEFT swaps modules in place, so it gets a copy and the shared encoder stays as it is.
-        self.backbone = backbone = encoder.load_backbone()
+        self.stack = stack = encoder.load_stack()
         targets: list[str] | str = "all-linear"
-        if isinstance(backbone, PackedBackbone):
-            targets = [backbone.layout.query, backbone.layout.value]
+        if isinstance(stack, PackedStack):
+            targets = [stack.layout.query, stack.layout.value]
         rank = architecture.width
         config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets)
-        self._peft = get_peft_model(backbone.model, config).eval()
+        self._peft = get_peft_model(stack.model, config).eval()
         config.base_model_name_or_path = encoder.spec.checkpoint.name
 
     def parameters(self) -> dict[str, nn.Parameter]:

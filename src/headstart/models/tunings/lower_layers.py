@@ -10,7 +10,7 @@ import torch
 
 from headstart.base.arrays import Array
 from headstart.base.storage import writing
-from headstart.models.encoding.backbones import PackedBackbone
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.tokens import Tokens
 
@@ -26,19 +26,19 @@ def fit_in_memory(tokens: Tokens, width: int) -> bool:
     return 4 * len(tokens.ids) * width <= _MEMORY
 
 
-def lower_states(encoder: Encoder, backbone: PackedBackbone, tokens: Tokens, layer: int) -> Array:
+def lower_states(encoder: Encoder, stack: PackedStack, tokens: Tokens, layer: int) -> Array:
     """`below_norm` for every token, in the order of `tokens`."""
     content = hashlib.sha256(b"".join(map(bytes, (tokens.ids, tokens.types, tokens.lengths))))
     key = (encoder.spec, layer, content.digest())
     if key in _recent:
         _recent.move_to_end(key)
         return _recent[key]
-    shape = (len(tokens.ids), backbone.width)
+    shape = (len(tokens.ids), stack.width)
     size = 4 * shape[0] * shape[1]
     states = np.empty(shape, np.float32) if size <= _MEMORY else _on_disk(shape, size)
     with torch.no_grad(), encoder.autocast():
         for batch in encoder.batches(tokens):
-            states[batch.indices] = backbone.below_norm(batch, layer).float().numpy()
+            states[batch.indices] = stack.below_norm(batch, layer).float().numpy()
     if size <= _MEMORY:
         _recent[key] = states
         while len(_recent) > _SETS or sum(kept.nbytes for kept in _recent.values()) > _MEMORY:

@@ -28,7 +28,7 @@ def write_graph(original: TorchEngine, folder: Path) -> None:
 def to_int8(original: TorchEngine, folder: Path, exact: GraphEngine) -> GraphEngine:
     """`exact` runs the graph in `folder`, which is replaced."""
     rows = probe_rows(original.encoder.tokenizer, original.manifest, _CALIBRATION_ROWS, long=False)
-    quantise(folder / GRAPH_FILE, original.encoder.backbone.width, exact.inputs_by_window(rows))
+    quantise(folder / GRAPH_FILE, original.encoder.stack.width, exact.inputs_by_window(rows))
     return GraphEngine(folder, original.manifest, original.threads)
 
 

@@ -61,14 +61,14 @@ class _Graph(nn.Module):
         self.parts = nn.ModuleList(
             part
             for network in networks
-            for part in (network.tuning.backbone.model, *network.tuning.adapters.values())
+            for part in (network.tuning.stack.model, *network.tuning.adapters.values())
         )
         self.parts.extend(network.head for network in networks)
 
     def forward(self, ids: Tensor, mask: Tensor, types: Tensor | None = None) -> tuple[Tensor, ...]:
         if types is None:
             types = torch.zeros_like(ids)
-        elif not self._networks[0].encoder.backbone.has_token_types:
+        elif not self._networks[0].encoder.stack.has_token_types:
             # The exporter would drop an unused input, and the tokenizer gives this one.
             types = types * 0
             ids = ids + types

@@ -18,7 +18,7 @@ from headstart.models.encoding.batches import Batch
 Adapters = Mapping[int, Callable[[Tensor], Tensor]]
 
 
-class Backbone(ABC):
+class Stack(ABC):
     """An adapter joins a layer at its closing norm, as in Pfeiffer et al. (2021).
 
     Where the layer would give norm(z), it gives norm(z + adapter(norm(z))).
@@ -95,7 +95,7 @@ def first_position(model: Any) -> int:
     return 0 if padding is None else padding + 1
 
 
-class PackedBackbone(Backbone):
+class PackedStack(Stack):
     """Calls the modules of a BERT-like model directly, so that no dense layer sees padding."""
 
     def __init__(self, model: Any, layout: Layout) -> None:
@@ -181,7 +181,7 @@ def attend_padded(query: Tensor, key: Tensor, value: Tensor, batch: Batch, drop:
     return batch.unpad(result.transpose(1, 2))
 
 
-class PaddedBackbone(Backbone):
+class PaddedStack(Stack):
     """Any other encoder, through its own forward pass, with adapters attached by hooks."""
 
     def __init__(self, model: Any) -> None:
@@ -236,16 +236,16 @@ def _closing_norms(model: Any, depth: int, width: int) -> list[nn.Module]:
     if model.config.model_type == "albert":
         groups = model.encoder.albert_layer_groups
         return [group.albert_layers[-1].full_layer_layer_norm for group in groups]
-    for stack in model.modules():
-        if isinstance(stack, nn.ModuleList) and len(stack) == depth and all(map(norms, stack)):
-            return [norms(layer)[-1] for layer in stack]
+    for layers in model.modules():
+        if isinstance(layers, nn.ModuleList) and len(layers) == depth and all(map(norms, layers)):
+            return [norms(layer)[-1] for layer in layers]
     return []
 
 
-def backbone_for(model: Any) -> Backbone:
+def stack_for(model: Any) -> Stack:
     config = model.config
     layout = _LAYOUTS.get(config.model_type)
     absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
     if layout and absolute and not getattr(config, "is_decoder", False):
-        return PackedBackbone(model, layout)
-    return PaddedBackbone(model)
+        return PackedStack(model, layout)
+    return PaddedStack(model)
