@@ -1,21 +1,17 @@
 """Tasks with so many classes that the labelled rows lack some, with and without `--classes`.
 
-The peer gets the names too, each as one more row. No source is used, as the library has learnt
-from these tasks. With --data it measures (and resumes); without, it gives the stored table.
+The peer gets the names too, each as one more row. With --data it measures (and resumes); without,
+it gives the stored table.
 """
 
-import warnings
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import polars as pl
-from few_label_harness import Features, Ours, features_of
-from few_label_head import PEERS, peer_scores
-from few_label_search import written
+from few_label_harness import run
+from few_label_plain import PEERS, embed_for, peer_scores
 from few_label_targets import Draw, draws, measure_once, parser_for
 
-import headstart
 from headstart.data.class_descriptions import descriptions_of
 from headstart.data.examples import Examples
 from headstart.data.kinds import Classification
@@ -24,31 +20,17 @@ from headstart.display.exports import as_markdown
 
 COLUMNS = {
     "peer": "logistic regression",
-    "head": "the head alone",
-    "search": "search",
+    "search": "search --effort low",
     "estimate": "its estimate",
 }
 
 
-def measured(draw: Draw, features: Features, work: Path, *, named: bool) -> dict[str, float]:
-    rows = draw.train + draw.rest + draw.test if named else draw.train
-    kind = Classification.fit(rows.labels, draw.target)
-    names = Examples(descriptions_of(kind.classes, {}), None, kind.classes)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        peers = peer_scores(
-            features.embeddings, replace(draw, train=draw.train + names) if named else draw
-        )
-    train, test = written(draw, work)
-    options = {"out": train.with_name("run"), "seed": draw.seed, "overwrite": True, "quiet": True}
-    classes = kind.classes if named else None
-    found = headstart.search(train, "none", test=test, classes=classes, **options)
-    return {
-        **peers,
-        "head": Ours(features, draw.train, kind).score(draw.test),
-        "search": found.test_score,
-        "estimate": found.estimate.score,
-    }
+def measured(draw: Draw, *, named: bool) -> dict[str, float]:
+    classes = Classification.fit((draw.train + draw.rest + draw.test).labels, draw.target).classes
+    names = Examples(descriptions_of(classes, {}), None, classes)
+    peers = peer_scores(embed_for(draw), replace(draw, train=draw.train + names) if named else draw)
+    found = run(draw.kind, draw.train, draw.test, classes=classes if named else None)
+    return {**peers, "search": found.score(), "estimate": found.findings.estimate.score}
 
 
 def table(runs: pl.DataFrame) -> Table:
@@ -68,9 +50,8 @@ def main() -> None:
     given = parser.parse_args()
     path = given.stored / "classes.csv"
     for draw in draws(given):
-        features = features_of(draw, given.model, given.work)
         for named in (False, True):
-            measure = partial(measured, draw, features, given.work, named=named)
+            measure = partial(measured, draw, named=named)
             measure_once(path, draw.key | {"named": named}, measure)
     print(as_markdown([table(pl.read_csv(path))]))
 

@@ -1,6 +1,6 @@
 """`suggest` against small-text's strategies, and the search's suspects against cleanlab.
 
-Every strategy picks rows for the same model, the closed-form head, whose probabilities it may use.
+Every strategy picks rows for the model of `--effort low`, whose probabilities it may use.
 With --data it measures (and resumes); without, it gives the tables from the stored rows.
 """
 
@@ -10,17 +10,16 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from few_label_harness import Features, Ours, Peer, features_of
+from few_label_harness import Run, run
+from few_label_plain import embed_for, scaled
 from few_label_targets import Draw, draws, measure_once, paired_lead, parser_for
-from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
 from headstart.base.arrays import Array
-from headstart.data.examples import Examples
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 from headstart.labelling.selection import diverse_batch, informativeness
-from headstart.searching.diagnosis.errors import HeldOut
 
 ROUNDS, BATCH, FLIPPED, LISTED = 4, 25, 0.1, 10
 #: All that run without a neural model of their own and on one label a row.
@@ -28,21 +27,26 @@ SMALL_TEXT = (
     *("BreakingTies", "LeastConfidence", "PredictionEntropy", "EmbeddingKMeans"),
     *("ContrastiveActiveLearning", "GreedyCoreset", "LightweightCoreset"),
 )
-Strategy = Callable[[Ours, Examples], Array]
+#: Picks among the `rest` of a draw, for which the run has predicted.
+Strategy = Callable[[Run, Draw], Array]
 
 
-def suggested(model: Ours, rest: Examples) -> Array:
-    class_rows = model.kind.matrix(model.train).sum(axis=0)
-    values = informativeness(model.probabilities(rest), class_rows)
-    return np.array(diverse_batch(values, rest.documents(), BATCH))
+def suggested(model: Run, draw: Draw) -> Array:
+    class_rows = model.problem.kind.matrix(model.problem.train).sum(axis=0)
+    values = informativeness(model.probabilities, class_rows)
+    return np.array(diverse_batch(values, draw.rest.documents(), BATCH))
 
 
 class ForSmallText:
-    """Its datasets may be anything that can be indexed, so they are row numbers here."""
+    """Its datasets may be anything that can be indexed, so they are row numbers here.
 
-    def __init__(self, model: Ours, rows: Examples) -> None:
-        self._probabilities = model.probabilities(rows)
-        self._embeddings = Peer(model.features.embeddings, model.train, 1).vectors(rows)
+    The labelled rows come last, with the probabilities that they had when held out.
+    """
+
+    def __init__(self, model: Run, draw: Draw) -> None:
+        fitted, train = model.decision.model, model.problem.train
+        self._probabilities = np.vstack([model.probabilities, fitted.kind.answers(fitted.held_out)])
+        self._embeddings = scaled(embed_for(draw), train, draw.rest + train, fitted.kind)
 
     def predict_proba(self, rows: Array) -> Array:
         return self._probabilities[rows]
@@ -51,23 +55,29 @@ class ForSmallText:
         return self._embeddings[rows], self._probabilities[rows]
 
 
-def by_small_text(name: str, model: Ours, rest: Examples) -> Array:
+def by_small_text(name: str, model: Run, draw: Draw) -> Array:
     from small_text import query_strategies
 
-    every, labels = np.arange(len(rest) + len(model.train)), model.kind.matrix(model.train)
-    sets = every, every[: len(rest)], every[len(rest) :], labels.argmax(axis=1)
+    labels, rest = model.problem.kind.matrix(model.problem.train).argmax(axis=1), len(draw.rest)
+    every = np.arange(rest + len(labels))
     strategy = getattr(query_strategies, name)()
-    return strategy.query(ForSmallText(model, rest + model.train), *sets, n=BATCH)
+    return strategy.query(
+        ForSmallText(model, draw), every, every[:rest], every[rest:], labels, n=BATCH
+    )
 
 
-def after_labelling(draw: Draw, features: Features) -> dict[str, float]:
+def after_labelling(draw: Draw) -> dict[str, float]:
     def score(strategy: Strategy) -> float:
-        train, rest = draw.train, draw.rest
+        now = draw
         np.random.seed(draw.seed)  # small-text draws from the global generator
         for _ in range(ROUNDS):
-            picked = np.isin(np.arange(len(rest)), strategy(Ours(features, train), rest))
-            train, rest = train + rest.where(picked), rest.where(~picked)
-        return Ours(features, train).score(draw.test)
+            picked = np.isin(
+                range(len(now.rest)), strategy(run(now.kind, now.train, now.rest), now)
+            )
+            now = replace(
+                now, train=now.train + now.rest.where(picked), rest=now.rest.where(~picked)
+            )
+        return run(now.kind, now.train, now.test).score()
 
     return {
         "ours": score(suggested),
@@ -76,7 +86,7 @@ def after_labelling(draw: Draw, features: Features) -> dict[str, float]:
     }
 
 
-def flips_found(draw: Draw, features: Features) -> dict[str, float]:
+def flips_found(draw: Draw) -> dict[str, float]:
     """The share of the first suspects that were flipped. cleanlab ranks in each of its ways."""
     from cleanlab.rank import get_label_quality_scores
 
@@ -88,14 +98,16 @@ def flips_found(draw: Draw, features: Features) -> dict[str, float]:
     flipped = rng.permutation(len(rows))[: round(FLIPPED * len(rows))]
     for row in flipped:
         labels[row] = str(rng.choice([name for name in classes if name != labels[row]]))
-    ours = Ours(features, rows := replace(rows, labels=tuple(labels)))
-    held_out = HeldOut(ours.kind, rows, softmax(ours.fit.left_out, axis=1))
-    orders = {"ours": [s.row for s in held_out.suspects(range(len(rows)), balanced=True)]}
-    given, folds = ours.kind.matrix(rows).argmax(axis=1), KFold(10, shuffle=True, random_state=0)
+    ours = run(draw.kind, rows := replace(rows, labels=tuple(labels)), draw.test)
+    orders = {"ours": [suspect.row for suspect in ours.findings.suspects]}
+    given, folds = (
+        np.unique(labels, return_inverse=True)[1],
+        KFold(10, shuffle=True, random_state=0),
+    )
+    vectors = scaled(embed_for(draw), rows, rows, ours.problem.kind)
     for strength in (1, 10):
         for weights in (None, "balanced"):
-            peer = Peer(features.embeddings, rows, strength)
-            model, vectors = peer.model.set_params(class_weight=weights), peer.vectors(rows)
+            model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000)
             probabilities = cross_val_predict(
                 model, vectors, given, cv=folds, method="predict_proba"
             )
@@ -118,9 +130,8 @@ def main() -> None:
         "suspects.csv": (flips_found, "Flipped labels among the first suspects, in %"),
     }
     for draw in draws(given):
-        features = features_of(draw, given.model, given.work)
         for file, (measure, _) in parts.items():
-            measure_once(given.stored / file, draw.key, partial(measure, draw, features))
+            measure_once(given.stored / file, draw.key, partial(measure, draw))
     found = [table(title, pl.read_csv(given.stored / file)) for file, (_, title) in parts.items()]
     print(as_markdown(found))
 

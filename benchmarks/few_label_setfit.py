@@ -17,13 +17,14 @@ from pathlib import Path
 import machine
 import numpy as np
 import polars as pl
-from few_label_head import peer_scores, with_best_peer
+from few_label_plain import peer_scores, with_best_peer
 from few_label_targets import KEY, Draw, draws, measure_once, paired_lead, parser_for
 
 from headstart.data.formats.writing import write_json_lines
 from headstart.data.kinds import Classification
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
+from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL
 from headstart.models.encoding.devices import cpu_has_bfloat16
 from headstart.models.encoding.spec import EncoderSettings
 
@@ -102,7 +103,9 @@ def main() -> None:
     given = parser.parse_args()
     path = given.stored / ("setfit_time.csv" if given.timed else "setfit.csv")
     for draw in draws(given):
-        measure = partial(timed if given.timed else scored, draw, given.model, given.peer_python)
+        measure = partial(
+            timed if given.timed else scored, draw, CLASSIFIER_MODEL, given.peer_python
+        )
         measure_once(path, draw.key, measure)
     runs = pl.read_csv(path)
     if given.timed:

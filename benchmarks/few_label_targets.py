@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from headstart.base.arrays import Array
 from headstart.data.dataset import Data
 from headstart.data.examples import Examples
 from headstart.data.formats.writing import write_json_lines
@@ -19,7 +18,6 @@ from headstart.data.kinds import KINDS, Kind, Regression
 from headstart.data.loading import load_task
 from headstart.data.task import Task
 from headstart.display.document import Cell, Number
-from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL
 
 #: Designs and constants are chosen on development sets. A report set is for a finished design.
 TARGETS = {
@@ -74,7 +72,6 @@ TARGETS = {
 _TEST_ROWS = {"multilabel": 300, "regression": 300, "tagging": 300, "long": 150, "qa": 300}
 STORED = Path(__file__).with_name("few_labels")
 KEY = ["target", "rows", "seed"]
-_CALIBRATION_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -110,7 +107,6 @@ def parser_for(description: str | None, rows: list[int]) -> argparse.ArgumentPar
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--stored", type=Path, default=STORED, help="the folder for the scores")
     parser.add_argument("--work", type=Path, default=Path("runs/few_labels"))
-    parser.add_argument("--model", default=CLASSIFIER_MODEL)
     return parser
 
 
@@ -133,6 +129,10 @@ def family_of(target: str) -> str:
     sets = (name for name, targets in TARGETS.items() if target in targets.split())
     family = next(sets, "").rpartition("-")[0]
     return family if family in ("language", *_TEST_ROWS) else "classes"
+
+
+def with_families(runs: pl.DataFrame) -> pl.DataFrame:
+    return runs.with_columns(family=pl.Series(map(family_of, runs["target"])))
 
 
 @cache
@@ -160,11 +160,6 @@ def measure_once(path: Path, key: dict[str, object], measure: Callable[[], dict]
         csv.writer(file, lineterminator="\n").writerows(
             [[*key, *found]] * (file.tell() == 0) + [[*key.values(), *found.values()]]
         )
-
-
-def calibration_error(confidences: Array, right: Array) -> float:
-    bins = np.minimum(confidences * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
 
 
 def paired_lead(scores: pl.DataFrame, ours: str, theirs: str) -> Sequence[Cell]:

@@ -1,12 +1,14 @@
-"""What unlabelled rows add to the closed-form head, with a few labels or only the class names.
+"""What unlabelled rows add to the search, with a few labels or only the class names.
 
 With --data it measures (and resumes); without, it gives the table from the stored rows.
 """
 
+from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import polars as pl
-from few_label_harness import Features, Ours, features_of
+from few_label_harness import run
 from few_label_targets import Draw, draws, measure_once, paired_lead, parser_for
 
 from headstart.data.kinds import Classification
@@ -14,15 +16,18 @@ from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 
 
-def measured(draw: Draw, features: Features) -> dict[str, float]:
-    unlabelled = draw.rest.without_labels()
-    if draw.train:
-        ours = Ours(features, draw.train)
-    else:
-        ours = Ours(features, unlabelled, Classification.fit(draw.rest.labels, draw.target))
-    without = ours.score(draw.test)
-    ours.self_train(unlabelled)
-    return {"unlabelled": len(unlabelled), "without": without, "with": ours.score(draw.test)}
+def measured(draw: Draw) -> dict[str, float]:
+    """With labels, the search that has the unlabelled rows is not tuned either."""
+    unlabelled, untuned = draw.rest.without_labels(), replace(draw.kind.head, tuned_from=10**9)
+    classes = None if draw.train else sorted(set(draw.rest.labels))
+    # Names alone still need some texts to be measured from, though too few to learn from.
+    few = draw.train or unlabelled.take(range(4 * len(classes)))
+    with patch.object(draw.kind, "head", untuned):
+        without, taught = (
+            run(draw.kind, rows, draw.test, classes=classes, effort="normal").score()
+            for rows in (few, draw.train + unlabelled)
+        )
+    return {"unlabelled": len(unlabelled), "without": without, "with": taught}
 
 
 def table(stored: pl.DataFrame) -> Table:
@@ -38,8 +43,7 @@ def main() -> None:
     path = given.stored / "unlabelled.csv"
     for draw in draws(given):
         if not draw.train or Classification.can_learn_from(draw.train.labels):
-            features = features_of(draw, given.model, given.work)
-            measure_once(path, draw.key, partial(measured, draw, features))
+            measure_once(path, draw.key, partial(measured, draw))
     print(as_markdown([table(pl.read_csv(path))]))
 
 

@@ -8,13 +8,12 @@ import argparse
 from pathlib import Path
 
 import polars as pl
-from few_label_library_size import built_in
 from few_label_targets import draws, parser_for, task_named
 from few_shot_pools import SETTING, write_pool
 
 import headstart
 from headstart.data.kinds import Classification
-from headstart.models.encoding.checkpoint import DEFAULT_MODEL
+from headstart.pools.finding import built_in_libraries
 
 STORED = Path(__file__).parent / "few_shot" / "library"
 #: The rows of the first seed in few_label_search.py.
@@ -22,7 +21,7 @@ DRAWS = ["--targets", "development", "report", "--rows", "100", "--seeds", "0"]
 
 
 def source_names() -> list[str]:
-    listed = built_in(DEFAULT_MODEL).sources
+    listed = built_in_libraries()[0].catalogue.sources
     return [entry.name for entry in listed if isinstance(entry.kind, Classification)]
 
 

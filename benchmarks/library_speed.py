@@ -13,15 +13,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from library_gains import write_target
+from few_label_targets import shuffled
 from machine import Run, record, timed
 
+from headstart.data.formats.writing import write_json_lines
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
 from headstart.pools.finding import built_in_libraries
 from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE, CATALOGUE_FILE
 
 HEADSTART = [sys.executable, "-m", "headstart"]
-MANY_SOURCES, FEW_SOURCES = 1000, 75
+MANY_SOURCES, FEW_SOURCES, TARGET_ROWS = 1000, 75, 100
 LOAD = """
 import sys, torch
 from transformers import AutoModel, AutoTokenizer
@@ -83,7 +84,8 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        target = write_target(given.data, "topics/humaid", scratch, 0) / "train.jsonl"
+        target = scratch / "train.jsonl"
+        write_json_lines(target, shuffled(given.data, "humaid").take(range(TARGET_ROWS)))
         rank = [*HEADSTART, "rank", target, "--quiet"]
         search = [*HEADSTART, "search", target, "--quiet", "--out", scratch / "run", "--overwrite"]
         by_folds = [*search, "--preset", "grid", "--ensemble"]  # it trains as the one fit does

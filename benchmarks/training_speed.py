@@ -16,10 +16,10 @@ from headstart.data.dataset import Data
 from headstart.data.examples import Examples
 from headstart.data.loading import load_task
 from headstart.display.progress import Messages
-from headstart.models.encoding.stacks import PaddedStack
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, find_checkpoint
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.encoding.stacks import PaddedStack
 from headstart.models.recipe import Recipe
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, TrainJob, source_job

@@ -7,7 +7,7 @@ import toy
 from headstart.data.columns import Columns
 from headstart.data.examples import Examples
 from headstart.data.kinds import Answering, Classification, MultiLabel, Regression, Tagging
-from headstart.models.recipe import Architecture
+from headstart.models.recipe import UPPER_LAYERS, Architecture, Passages
 from headstart.models.saved.manifest import Manifest, member_folders
 
 CLASSES = Classification(("bad", "fine", "good"))
@@ -47,11 +47,12 @@ def make(
     """Several `tunings` make an ensemble. `about` goes into the manifest."""
     import torch
 
+    from headstart.models.backbones.networks import network_for
     from headstart.models.saved.saving import save_combination, save_model
-    from headstart.models.training.network import Network
     from headstart.models.training.trained import TrainedModel
 
     spec, paired = encoder.spec, paired or kind.name == "qa"
+    whole_texts = pooling == UPPER_LAYERS and not kind.by_word
     whole = Manifest(
         encoder=spec.checkpoint.name,
         revision=spec.checkpoint.revision,
@@ -61,6 +62,7 @@ def make(
         kind=kind,
         models=len(tunings),
         prompt=spec.prompt,
+        passages=Passages(1 + paired, paired, 20, 8) if whole_texts else None,
         **{
             "sources": [],
             "columns": Columns("text", "other" if paired else None, "label"),
@@ -73,7 +75,7 @@ def make(
     networks = []
     for tuning, member in zip(tunings, member_folders(folder, whole), strict=True):
         architecture = dataclasses.replace(whole.architecture, tuning=tuning)
-        network = Network(encoder, architecture, kind)
+        network = network_for(encoder, architecture, kind, whole.passages)
         for tensor in (*network.tuning.parameters().values(), *network.head_tensors().values()):
             tensor.data += torch.randn_like(tensor) * (0.02 if tuning == "full" else 0.15)
         if kind.name in ("classification", "multilabel"):  # so that the labels vary

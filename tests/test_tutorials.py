@@ -47,6 +47,13 @@ def test_a_first_model(follow):
     assert "sst2" in mixed
 
 
+@pytest.mark.real_model
+def test_an_example_of_every_kind(follow):
+    metrics = ["macro-F1", "macro-F1", "Spearman", "span F1", "token F1"]
+    for printed, metric in zip(follow("kinds.md"), metrics, strict=True):
+        assert float(re.match(rf"Expect {metric} ([\d.]+) on new rows", printed)[1]) > 50
+
+
 def test_your_own_selector(follow, monkeypatch):
     """The toy grid's scores mean nothing, so a tiny encoder of the default's name will do."""
     registry = deepcopy(catalogue.selectors())

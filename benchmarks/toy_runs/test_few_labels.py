@@ -1,13 +1,13 @@
 import copy
 import runpy
+from pathlib import Path
 
 import pytest
 import torch
 import toy
 from transformers import BertConfig, BertModel
 
-from headstart.data.dataset import Data
-from headstart.data.loading import load_task
+import headstart
 
 
 @pytest.fixture(scope="module")
@@ -21,19 +21,34 @@ def stored(bench, name):
     return toy.read_csv(bench.folder.parent / "scores" / name)
 
 
-def test_few_label_head_and_search(shared_bench, given):
-    shared_bench.run("few_label_head", *given, 12, 48)
-    assert [row["rows"] for row in stored(shared_bench, "head.csv")] == ["12", "48"]
-    shared_bench.run("few_label_search", *given, 12)
-    (row,) = stored(shared_bench, "search.csv")
-    assert float(row["searched_low"]) < float(row["searched_high"])
+def test_few_label_head(shared_bench, given):
+    shared_bench.run("few_label_head", *given, 12, "--variants", "untuned", "tuned", "shared start")
+    rows = stored(shared_bench, "head.csv")
+    assert len(rows) == 3 and all(float(row["score"]) > 0.6 for row in rows)
 
 
-def test_few_label_library_size(shared_bench, given):
-    shared_bench.data("mixed/mr", "mixed/subj")
-    shared_bench.run("few_label_library_size", *given, 12, few_sources=lambda _: ["mr", "subj"])
-    (row,) = stored(shared_bench, "library_size.csv")
-    assert float(row["few"]) > 0.6 and float(row["commercial"]) > 0.6
+def test_few_label_search_and_its_peers(shared_bench, given):
+    release = ("--release", Path(headstart.__file__).parents[2])
+    shared_bench.run("few_label_release", *given, 12, *release)
+    shared_bench.run("few_label_release", *given, 12, *release, "--timed")
+    assert float(stored(shared_bench, "release_time.csv")[0]["search_seconds"]) > 0
+    shared_bench.run("few_label_plain", *given, 12)
+    shared_bench.run("few_label_search", *given, 12, 48)
+    row, _ = stored(shared_bench, "search.csv")
+    assert float(row["estimate_low"]) < float(row["estimate_high"])
+    assert row["search"] == stored(shared_bench, "release.csv")[0]["release"]
+
+
+def test_few_label_plain_on_the_other_kinds(shared_bench, given):
+    numbers = [
+        {**row, "label": (row["label"] == "pos") + n / 999} for n, row in enumerate(toy.reviews(80))
+    ]
+    made = {"sets": toy.label_sets(80), "numbers": numbers, "tags": toy.sentences(80)}
+    for name, rows in made.items():
+        toy.write(shared_bench.data() / "kinds" / f"{name}.jsonl", rows)
+    shared_bench.run("few_label_plain", *given, 40, "--targets", *made)
+    rows = [row for row in stored(shared_bench, "plain.csv") if row["target"] in made]
+    assert len(rows) == 3 and all(float(row["peer_C=1"]) > 0.4 for row in rows)
 
 
 def test_few_label_classes(shared_bench, given):
@@ -41,16 +56,6 @@ def test_few_label_classes(shared_bench, given):
     rows = stored(shared_bench, "classes.csv")
     assert [row["named"] for row in rows] == ["False", "True"]
     assert all(float(row["search"]) > 0.6 for row in rows)
-
-
-def test_few_label_mixtures(shared_bench, given):
-    shared_bench.data("mixed/mr")
-    toy_source = load_task(Data("data/mixed/mr.jsonl.gz"))
-    sizes = {"ROWS": 24, "MIXED_SOURCES": 2, "task_named": lambda *_: toy_source}
-    shared_bench.run("few_label_mixtures", *given, 12, **sizes)
-    (row,) = stored(shared_bench, "mixtures.csv")
-    assert len(row["ranked"].split()) == 2
-    assert all(float(row[start]) > 0.6 for start in ("start", "mixture", "best"))
 
 
 def test_few_label_loop(shared_bench, given):

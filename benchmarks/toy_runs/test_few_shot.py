@@ -68,13 +68,6 @@ def test_few_shot_search(pools):
     assert len(stored(pools, "searches.csv")) == 6
 
 
-def test_few_shot_combining(pools):
-    pools.run("few_shot_combining", *WORK)
-    rows = stored(pools, "combinations.csv")
-    assert len({row["way"] for row in rows}) == 7
-    assert {row["target"] for row in rows if row["pool"] == "mixed"} <= set(TARGETS)
-
-
 def test_few_shot_distilbert(pools):
     pools.run("few_shot_distilbert", "--data", pools.data())
     assert len(stored(pools, "huffpost-distilbert/searches.csv")) == 2

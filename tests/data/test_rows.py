@@ -74,7 +74,7 @@ def test_spearman_by_hand():
     assert kind.score([1, 2, 3, 4], [1, 30, 20, 40]) == pytest.approx(1 - 6 * 2 / (4 * 15))
     assert kind.score([1, 2, 3], [5, 5, 5]) == 0
     rows = Examples(("a", "b"), None, (1.5, 9))
-    assert kind.decode(kind.matrix(rows), rows) == pytest.approx([1.5, 9])
+    assert kind.decode(kind.matrix(rows), rows) == pytest.approx([1.5, 4])  # the highest label
 
 
 @pytest.mark.parametrize(

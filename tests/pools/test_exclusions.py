@@ -76,11 +76,10 @@ def test_a_second_start_has_learnt_only_from_commercial_sources(target, options,
     assert not tried(search("corrected", commercial=True))
 
 
-def test_a_classifier_trains_no_start_on_what_is_ruled_out(options):
+def test_a_classifier_tries_nothing_that_is_ruled_out(options):
     rows = toy.reviews(24)
     fitted = headstart.Classifier(POOL, exclude=["shows"], **options)
     fitted.fit([row["text"] for row in rows], [row["label"] for row in rows])
-    assert ["food", "topics"] in [trial.sources for trial in fitted.result_.trials]
     assert tried(fitted.result_) == {"food", "topics"}
 
 

@@ -16,7 +16,6 @@ from headstart.data.overlap import Fingerprints
 from headstart.pools.library import Library
 from headstart.runtime.local import local_workers
 from headstart.runtime.worker import LoadedEncoders
-from headstart.searching import ranked_pool
 
 
 @pytest.fixture(scope="module")
@@ -69,21 +68,15 @@ def test_a_search_trains_no_source_and_its_model_outlives_the_library(
     assert headstart.predict(tmp_path / "run", test, quiet=True).score == found.test_score
 
 
-@pytest.mark.parametrize("size", [2, 12])
 def test_a_search_by_folds_applies_only_the_adapters_that_rank_best(
-    size, library, raw, target, options, monkeypatch, jobs, tmp_path
+    library, raw, target, options, jobs, tmp_path
 ):
-    monkeypatch.setattr(ranked_pool, "_RERANKED", size)
     pool = [library, raw / "topics.jsonl"]
     found = headstart.search(target, pool, out=tmp_path / "run", top=1, preset="grid", **options)
     passes = [job for job in jobs if getattr(job, "gives", "") == "points"]
-    cheap, applied = (scores(headstart.rank(target, pool, adapters=a, **options)) for a in (0, 1))
-    best = [name for name in cheap if name != "topics"][:size]
-    assert found.reranked == best
-    tried_alone = {trial.name for trial in found.trials if trial.sources == [trial.name]}
-    assert len(passes) == len({*best, *tried_alone})
-    assert scores(found) == pytest.approx(cheap | {name: applied[name] for name in best})
-    assert f"Ranked 5 sources, {len(best)} of them again" in repr(found)
+    assert scores(found) == pytest.approx(scores(headstart.rank(target, pool, **options)))
+    alone = [trial.name for trial in found.trials if trial.sources == [trial.name]]
+    assert (alone, len(passes)) == ([found.ranking[0].source], 1)
 
 
 def test_a_long_ranking_is_cut_short_only_in_the_terminal(library, target, options):

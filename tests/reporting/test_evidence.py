@@ -16,7 +16,6 @@ from headstart.searching.evidence.fits import source_fits
 from headstart.searching.evidence.full_grid import full_grid_cost
 from headstart.searching.evidence.neighbourhood import flattened, map_around
 from headstart.searching.explanation import LabelMatch, SharedTerm
-from headstart.searching.trials import TrialLog
 
 
 def profile(name, texts, labels, degrees):
@@ -86,13 +85,13 @@ def test_the_full_grid_is_scaled_from_the_searchs_own_jobs(encoder):
     ledger = Ledger()
     spent = {"loading": 5, "encoding": 100, SOURCE_TRAINING: 10, TARGET_TRAINING: 2 * 2 + 1}
     ledger.book({stage: Cost(seconds) for stage, seconds in spent.items()})
-    costs = {("tried", 0): Cost(2), ("tried", 1): Cost(2), ("plain", 0): Cost(1)}
-    state = SimpleNamespace(
-        folds=SimpleNamespace(count=3),
-        candidates={"tried": SimpleNamespace(start=job)},
-        baseline=lambda: ("plain",),
-        folds_run=lambda ensemble: 1,
+    runs = {"tried": [2, 2], "plain": [1]}
+    trials = SimpleNamespace(
+        fitter=SimpleNamespace(rounds=range(3)),
+        candidates={"tried": SimpleNamespace(backbones=[SimpleNamespace(start=job)])},
+        scored={name: [SimpleNamespace(cost=Cost(s)) for s in own] for name, own in runs.items()},
+        baseline=lambda: "plain",
     )
-    cost = full_grid_cost(ledger, TrialLog(state, costs=costs), 4, [job] * 4, {"tried": Cost(10)})
+    cost = full_grid_cost(ledger, trials, 4, [job] * 4, {"tried": Cost(10)})
     loading, sources, their_folds, the_baselines = 5, 4 * 10, 4 * 3 * 2, 1 + 2 * 2
     assert cost.seconds == pytest.approx(loading + sources + their_folds + the_baselines)

@@ -38,12 +38,14 @@ def variants(value, path=()):
 
 
 @pytest.mark.parametrize("job", [TRAINING, APPLYING], ids=["training", "applying"])
-def test_every_field_changes_the_key_except_deadlines_and_where_the_encoder_lies(job):
+def test_every_field_changes_the_key_except_deadlines_groups_and_where_the_encoder_lies(job):
     keys = {path: other.cache_identity for path, other in variants(job)}
     assert {path[0] for path in keys} == {field.name for field in fields(job)}
     same = {path for path, key in keys.items() if key == job.cache_identity}
     moved = {("checkpoint", "name"), ("checkpoint", "folder")}
-    assert same == {path for path in keys if path[-1] == "deadline" or path[-2:] in moved}
+    assert same == {
+        path for path in keys if path[-1] in ("deadline", "groups") or path[-2:] in moved
+    }
     assert len(set(keys.values())) == len(keys) - len(same) + 1
 
 

@@ -4,18 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy
-from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
+from sklearn.metrics import accuracy_score, confusion_matrix
 
 import headstart
-from headstart.data.examples import Examples
-from headstart.data.kinds import Classification
-from headstart.models.recipe import Recipe
-from headstart.ranking.selectors.gain_model import GainPrior
-from headstart.searching.candidates import Candidate
-from headstart.searching.diagnosis.estimate import estimate
-from headstart.searching.folds import Folds
-from headstart.searching.posterior import Posterior
-from headstart.searching.state import SearchState
 
 TEST = toy.reviews(80, seed=9, clues=1)
 FLIPPED = {4, 17, 40}
@@ -40,7 +31,7 @@ def test_flipped_labels_are_the_first_suspects_at_their_rows_in_the_file(found):
     listed = found.to_json()["suspects"]
     assert all(rows[s["row"]] == {"text": s["text"], "label": s["label"]} for s in listed)
     assert all(s["prediction"] != s["label"] for s in listed)
-    if found.folds == 1:  # folds that never ran have no predictions
+    if found.folds == 1:  # so few rows train adapters too little to tell
         assert {s["row"] for s in listed[:3]} == FLIPPED
 
 
@@ -62,10 +53,10 @@ def test_confusions_and_coverage_are_those_of_the_saved_model(found):
 
 def test_the_curve_rises_through_the_estimate(found):
     curve = {point.rows: point for point in found.learning_curve}
-    assert list(curve) == ([11, 22, 45, 90, 180, 360] if found.folds == 1 else [])
-    if curve:
-        assert curve[11].score < curve[90].score == found.estimate.score < curve[360].score
-        assert [point.forecast for point in curve.values()] == [False] * 4 + [True] * 2
+    assert list(curve) == ([11, 22, 45] if found.folds == 1 else []) + [90, 180, 360]
+    assert curve[90].score == found.estimate.score < curve[360].score
+    assert [rows for rows, point in curve.items() if point.forecast] == [180, 360]
+    assert found.folds > 1 or curve[11].score < curve[90].score
 
 
 def test_it_answers_in_order_on_one_scale_and_can_leave_out_the_texts(found):
@@ -83,27 +74,3 @@ def test_it_answers_in_order_on_one_scale_and_can_leave_out_the_texts(found):
     )
     assert [(text in page, text in bare) for text in quoted] == [(True, False)] * 2
     assert json.loads(json.dumps(found.to_json()))["estimate"].keys() == {"score", "low", "high"}
-
-
-def test_the_estimate_of_the_luckiest_of_equal_candidates_is_not_its_lucky_score():
-    """All eight are right on 70% of rows, so 70 is the score to expect of any."""
-    kind, rng, names = Classification(("a", "b")), np.random.default_rng(0), "stuvwxyz"
-    rows = Examples(tuple(map(str, range(90))), None, kind.classes * 45)
-    folds, candidates = (
-        Folds(rows, None, kind, 3, 0),
-        {n: Candidate(n, None, Recipe()) for n in names},
-    )
-    prior = Posterior.prior(dict.fromkeys(names, GainPrior(0, 0.02)), GainPrior())
-    lucky, estimates = [], []
-    for _ in range(40):
-        outputs = {
-            (name, fold): np.abs(kind.matrix(folds.held_out(fold)) - (rng.random((30, 1)) > 0.7))
-            for name in names
-            for fold in range(3)
-        }
-        state = SearchState(folds, candidates, prior, 1, row_variance=0.21).after(outputs, {})
-        lucky.append(f1_score(*state.labels(state.ranked()[0], range(3)), average="macro"))
-        estimates.append(estimate(state, state.ranked()[0]))
-    assert np.mean(lucky) > 0.75
-    assert np.mean([found.score for found in estimates]) == pytest.approx(0.7, abs=0.02)
-    assert np.mean([found.low < 0.7 < found.high for found in estimates]) > 0.8

@@ -38,8 +38,6 @@ def test_a_tagger_tags_every_token_of_a_sentence_far_longer_than_the_encoder(sea
     tags = [row["label"] for row in shown["predictions"]]
     assert (code, list(map(len, tags))) == (0, [len(row["tokens"]) for row in test])
     assert f1_score([row["tags"] for row in test], tags) == pytest.approx(found.test_score)
-    # Seven such sentences hold enough spans to overrule the ranker, which expects little of it.
-    assert "frozen embeddings" in found.winner
     assert found.test_score > 0.4
     assert (set(found.class_rows), found.too_few_rows) == ({"FILM", "FOOD"}, [])
     assert {tag[0] for own in tags for tag in own} <= set("BIOES") and "S-FOOD" in tags[0]
@@ -48,16 +46,6 @@ def test_a_tagger_tags_every_token_of_a_sentence_far_longer_than_the_encoder(sea
     assert prose.predictions[0].tokens == ["the", "cake", "was", "."]
     assert prose.predictions[1].label is None
     assert "the [cake | FOOD] was" in str(prose)
-
-
-@pytest.mark.parametrize("ensemble", [False, True])
-def test_the_best_sources_are_merged_into_one_model_in_place_of_an_ensemble(
-    ensemble, options, tmp_path
-):
-    target, changes = toy.label_sets(18), {"top": 2, "ensemble": ensemble, **options}
-    found = headstart.search(target, POOL, out=tmp_path / "run", **changes)
-    merged = [(len(t.sources), t.models) for t in found.trials if t.name.endswith("(merged)")]
-    assert merged == ([] if ensemble else [(2, 1)])
 
 
 def test_an_answer_is_found_in_any_window_and_none_is_invented(search, tmp_path):

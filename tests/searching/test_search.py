@@ -26,7 +26,6 @@ from headstart.runtime import worker
 from headstart.runtime.jobs import SOURCE_TRAINING, TrainJob, target_job
 from headstart.runtime.pace import Pace, work_of
 from headstart.searching import budget as clock
-from headstart.searching import policy
 
 TEST = toy.reviews(40, seed=9)
 
@@ -41,7 +40,7 @@ def search(target, pool, options, tmp_path):
 
 @pytest.fixture
 def by_folds(options):
-    """As for a large target, or for any other kind than classification."""
+    """As for question answering."""
     options["preset"] = "grid"
 
 
@@ -74,20 +73,6 @@ def test_test_labels_never_choose_and_workers_change_nothing(search):
 
 
 @pytest.mark.usefixtures("by_folds")
-def test_the_first_fold_always_runs_and_later_ones_only_if_they_can_matter(search, monkeypatch):
-    monkeypatch.setattr(clock, "_LEAST_VALUE", 1.0)
-    sure = search(toy.reviews(24, clues=1))
-    assert (sure.stopped, sure.test_score) == (policy.SURE, None)
-    assert {len(t.fold_scores) for t in sure.trials if t.name in (sure.winner, sure.baseline)} == {
-        1
-    }
-    monkeypatch.setattr(clock, "_LEAST_VALUE", 0.0)
-    thorough = search(toy.reviews(24, clues=1), out="other")
-    assert thorough.stopped == policy.EXHAUSTED
-    assert {len(trial.fold_scores) for trial in thorough.trials} == {3}
-
-
-@pytest.mark.usefixtures("by_folds")
 def test_a_combination_predicts_the_mean_of_its_members_unless_one_model_is_asked_for(
     search, tmp_path, monkeypatch
 ):
@@ -98,7 +83,7 @@ def test_a_combination_predicts_the_mean_of_its_members_unless_one_model_is_aske
     settings = {"target": toy.reviews(24, clues=1), "learner": tmp_path / "keen.json", "test": TEST}
     found = search(**settings, ensemble=True)
     assert (found.models, found.winner.count(" + ")) == (3, 2)
-    assert "about 3 times as slowly" in " ".join(str(found).split())
+    assert "up to 3 times as slowly" in " ".join(str(found).split())
 
     def probabilities(folder):
         return [row.probabilities["pos"] for row in headstart.predict(folder, TEST).predictions]
@@ -149,7 +134,7 @@ def test_searches_and_grids_refine_the_ranker(
 def test_a_task_that_is_already_solved_transfers_nothing(search, tmp_path):
     easy = [{"text": f"{w} {w} {n}", "label": w} for w in ("great", "soup") for n in toy.FILLER]
     found = search(easy)
-    assert (found.chosen, found.models, found.cv_score, found.stopped) == ([], 1, 1, policy.PERFECT)
+    assert (found.chosen, found.models, found.cv_score) == ([], 1, 1)
     predicted = headstart.predict(tmp_path / "run", ["soup soup", "", "great great"]).predictions
     assert [row.label for row in predicted] == ["soup", None, "great"]
     assert sum(predicted[0].probabilities.values()) == pytest.approx(1)

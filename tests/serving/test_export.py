@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from saved_models import KINDS, TEXTS, make
 
 import headstart
 from headstart import HeadstartError
-from headstart.serving.graphs import tracing
+from headstart.models.training.objectives import Objective
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
 LONG = [*TEXTS, " ".join(TEXTS * 2)]
@@ -30,7 +31,7 @@ def prompted(tiny):
 def made(tmp_path_factory, prompted):
     folder = tmp_path_factory.mktemp("single") / "model"
     about = {"sources": ["reviews", "own"], "credits": {"reviews": CREDIT}}
-    return make(folder, prompted, pooling="layers", **about)
+    return make(folder, prompted, pooling="upper layers", **about)
 
 
 @pytest.fixture(scope="module")
@@ -84,12 +85,46 @@ def test_every_kind_of_ensemble_exports(kind, encoder, tmp_path, from_card):
     same = (lambda labels: pytest.approx(labels, abs=1e-4)) if kind == "regression" else list
     assert headstart.load(tmp_path / "onnx").predict(*sides) == same(expected)
     texts = list(zip(*sides, strict=True))[:-1] if kind == "qa" else TEXTS
-    if kind == "tagging":  # the card's code takes each token's likeliest tag
-        outputs = made.outputs(TEXTS)
-        tags = [tag for row in from_card(tmp_path / "onnx")(texts) for tag in row]
-        assert tags == [made.kind.tags[best] for best in outputs.argmax(axis=1)]
-    else:
-        assert from_card(tmp_path / "onnx")(texts) == same(expected[:-1])
+    assert from_card(tmp_path / "onnx")(texts) == same(expected[:-1])
+
+
+@pytest.mark.parametrize("kind", ["regression", "multilabel", "tagging"])
+def test_the_card_of_a_calibrated_head_gives_its_answers(kind, encoder, tmp_path, from_card):
+    steps = np.random.default_rng(0).normal(size=(6, 5)).tolist()
+    learnt = {
+        "regression": {"bounds": (2.0, 4.0)},
+        "multilabel": {"thresholds": (0.2, 0.5, 0.8)},
+        "tagging": {"transitions": tuple(map(tuple, steps))},
+    }
+    own = replace(KINDS[kind], **learnt[kind])
+    made = make(tmp_path / "model", encoder, own, pooling="upper layers")
+    headstart.export(made.folder, out=tmp_path / "onnx", quiet=True)
+    texts = [f"{text}s" for text in (TEXTS if kind == "tagging" else LONG)]
+    expected = made.labels(texts)
+    assert expected != replace(made, kind=KINDS[kind]).labels(texts)
+    expected = pytest.approx(expected, abs=1e-4) if kind == "regression" else expected
+    assert from_card(tmp_path / "onnx")(texts) == expected
+    assert headstart.load(tmp_path / "onnx").predict(texts) == expected
+
+
+@pytest.mark.parametrize("kind", ["classification", "tagging"])
+def test_the_code_beside_a_saved_head_gives_its_outputs(
+    kind, prompted, encoder, tmp_path, monkeypatch
+):
+    paired, own = kind == "classification", prompted if kind == "classification" else encoder
+    made = make(
+        tmp_path / "model",
+        own,
+        KINDS[kind],
+        tunings=["frozen"],
+        pooling="upper layers",
+        paired=paired,
+    )
+    monkeypatch.chdir(made.folder)
+    exec(card_code(made.folder), names := {})
+    sides = [TEXTS, TEXTS[::-1]] if paired else [["the cakes was soups"]]
+    found = names["outputs"](*(sides if paired else [sides[0][0].split()])).log_softmax(dim=1)
+    np.testing.assert_allclose(found, made.outputs(*sides), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -101,11 +136,13 @@ def test_every_kind_of_ensemble_exports(kind, encoder, tmp_path, from_card):
         ("camembert", "adapter", "paired layers"),
         ("mpnet", "adapter", "layers"),
         ("modernbert", "adapter", "mean"),
+        ("camembert", "frozen", "upper layers"),
+        ("modernbert", "adapter", "upper layers"),
     ],
 )
 def test_every_architecture_exports(family, tuning, pooling, tmp_path):
     encoder = toy.load_encoder(toy.build_encoder(tmp_path / "encoder", family), prompt="this is ")
-    paired = pooling == "paired layers"
+    paired = pooling in ("paired layers", "upper layers")
     made = make(tmp_path / "model", encoder, tunings=[tuning], pooling=pooling, paired=paired)
     headstart.export(made.folder, out=tmp_path / "onnx", quiet=True)
     sides = [[*LONG, LONG[-1]], [*LONG[::-1], LONG[-1]]] if paired else [LONG]
@@ -123,8 +160,8 @@ def test_a_model_of_the_first_release_exports(tmp_path):
 
 def test_a_wrong_graph_is_refused_and_load_runs_torch(made, tmp_path, monkeypatch):
     assert headstart.load(made.folder, device="cpu").runtime == "onnxruntime"
-    right = tracing._outputs
-    monkeypatch.setattr(tracing, "_outputs", lambda kind, each: right(kind, each * 1.02))
+    right = Objective.graph_outputs
+    monkeypatch.setattr(Objective, "graph_outputs", lambda own, each: right(own, each * 1.02))
     with pytest.raises(HeadstartError, match="different answers"):
         headstart.export(made.folder, out=tmp_path / "onnx", quiet=True)
     assert not (tmp_path / "onnx").exists()
@@ -155,7 +192,8 @@ def test_int8_is_smaller_and_reports_what_it_changed(made, exported, tmp_path, c
 def test_a_transformers_pipeline_gives_the_same(
     kind, prompted, encoder, tmp_path, from_card, remote_code
 ):
-    made = make(tmp_path / "model", encoder if kind == "tagging" else prompted, KINDS[kind])
+    own = encoder if kind == "tagging" else prompted
+    made = make(tmp_path / "model", own, KINDS[kind], pooling="upper layers")
     headstart.export(made.folder, format="transformers", out=tmp_path / "out", quiet=True)
     pipeline = from_card(tmp_path / "out")
     if kind == "tagging":

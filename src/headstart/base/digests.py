@@ -20,8 +20,7 @@ def cache_key(*parts: object) -> str:
     """
 
     def identity(value: Any) -> object:
-        compared = (field.name for field in dataclasses.fields(value) if field.compare)
-        return getattr(value, "cache_identity", None) or [getattr(value, n) for n in compared]
+        return getattr(value, "cache_identity", None) or list(_fields(value).values())
 
     return digest(json.dumps(parts, default=identity, sort_keys=True))
 
@@ -32,4 +31,5 @@ def file_digest(path: Path) -> str:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    compared = (field.name for field in dataclasses.fields(value) if field.compare)
+    return {name: getattr(value, name) for name in compared}

@@ -44,4 +44,4 @@ class RunRecord:
         return cls(command, work, created, versions, settings, result, invocation)
 
 
-RECORD = Format("headstart run", 2, RunRecord)
+RECORD = Format("headstart run", 3, RunRecord)

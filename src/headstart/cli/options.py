@@ -98,7 +98,7 @@ SHARED: dict[str, Any] = {
     "max_length": Annotated[
         int | None,
         _compute(
-            f"Cut texts at this many tokens; tagging and QA slide a window. By default "
+            f"The most tokens that the encoder reads at once. By default "
             f"{DEFAULT_MAX_LENGTH}, or the model's own length if that is less."
         ),
     ],

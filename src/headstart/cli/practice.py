@@ -28,15 +28,15 @@ rank = command(
 )
 search = command(
     headstart.search,
-    "Train the best few sources, compare them with no transfer, and save the winner.",
+    "Fit a model, try the best few sources against it, and save the winner.",
     {
         "out": Annotated[Path, Option(help="The folder for the model and the run record.")],
         "test": Annotated[
             str | None, Option(metavar="PATH", help="Labelled rows to score, never to choose by.")
         ],
-        "top": "Sources to train. By default 3, or more if they promise.",
+        "top": "How many of the best-ranked sources to try. By default 3.",
         "budget": Annotated[str | None, Option(help="The most time to take, such as 90s or 5m.")],
-        "ensemble": "Also consider the average of up to three models, which is slower to apply.",
+        "ensemble": "Also consider the best three candidates together, which is slower to apply.",
         "effort": f"Time against quality: {', '.join(EFFORTS)}. high also tries a larger encoder.",
         "classes": Annotated[
             str | None,
@@ -49,7 +49,7 @@ search = command(
                 rich_help_panel="Model and hardware",
             ),
         ],
-        "folds": "Cross-validation folds.",
+        "folds": "Cross-validation folds, where every candidate is trained.",
     },
     dataset="target",
 )

@@ -1,8 +1,9 @@
 """Rows of a task: texts, perhaps paired, perhaps labelled."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, groupby
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -13,6 +14,7 @@ from headstart.base.digests import digest
 Label = Any
 #: Stands, with a space on each side, between the cells of a row that has several text columns.
 FIELD_SEPARATOR = "\x1f"
+_PART_CHARACTERS = 100_000
 
 
 def as_label(stored: Any) -> Label:
@@ -56,6 +58,12 @@ class Examples:
     def where(self, keep: Iterable[Any]) -> "Examples":
         rows = [row for row, kept in enumerate(keep) if kept]
         return self if len(rows) == len(self) else self.take(rows)
+
+    def in_parts(self) -> Iterator["Examples"]:
+        """Yield the rows in order, in parts whose vectors fit in memory."""
+        ends = list(accumulate(map(len, self.documents())))
+        for _, rows in groupby(range(len(self)), lambda row: ends[row] // _PART_CHARACTERS):
+            yield self.take(rows)
 
     def labelled(self) -> "Examples":
         return self.where(label is not None for label in self.labels)

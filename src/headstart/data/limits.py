@@ -13,6 +13,8 @@ CONLL_BYTES = 200 * 10**6
 #: Past this size, a file may unpack to `PACKING` times its own. Real text stays under 20 times.
 UNPACKED_BYTES, PACKING = 10**9, 100
 TEXT_CHARACTERS, LINE_CHARACTERS = 10**7, 5 * 10**7
+#: Of each text, a model that reads it whole reads this much: about a hundred pages.
+READ_CHARACTERS = 250_000
 NESTING = 100
 COLUMNS, CELLS = 10_000, 50_000_000
 CLASSES = 10_000

@@ -36,10 +36,10 @@ class Messages:
             self.warn(f"{name}: {note}")
 
     @contextlib.contextmanager
-    def bar(self, what: str, steps: int) -> Iterator[Callable[..., None]]:
-        """Yields what to call after a step, or with a number of them. A log gets one line."""
+    def bar(self, what: str, steps: int, *, logged: bool = True) -> Iterator[Callable[..., None]]:
+        """Yields what to call after a step, or with a number of them. A log may get one line."""
         live = not self._console.quiet and (self._console.is_terminal or self._console.is_jupyter)
-        if steps and not live:
+        if steps and logged and not live:
             self.say(f"{what} ({steps:,})...")
         if not (steps and live):
             yield lambda done=1: None

@@ -17,7 +17,7 @@ from headstart.base.record import RECORD, RECORD_FILE
 from headstart.data.examples import Examples
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
 from headstart.data.hub.portion import EVERY_ROW
-from headstart.data.kinds import Classification, Kind
+from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.loading import load_table
 from headstart.data.overlap import Fingerprints
@@ -139,9 +139,11 @@ def _unlabelled(task: Task, labelled: Fingerprints) -> Array:
 
 
 def _values(guesses: list[Prediction], kind: Kind, class_rows: dict[str, int], seed: int) -> Array:
-    if isinstance(kind, Classification):
-        table = np.array([[guess.probabilities[c] for c in kind.classes] for guess in guesses])
-        return informativeness(table, [class_rows.get(name, 0) for name in kind.classes])
+    if kind.exclusive:
+        table = np.array(
+            [[guess.probabilities[c] for c in kind.named_classes] for guess in guesses]
+        )
+        return informativeness(table, [class_rows.get(name, 0) for name in kind.named_classes])
     if guesses[0].confidence is None:  # a regression has no doubt to go by, only variety
         return 1 + np.random.default_rng(seed).random(len(guesses))
     return 1 - np.array([guess.confidence for guess in guesses], dtype=float)

@@ -8,7 +8,7 @@ from headstart.base.storage import write_atomically
 from headstart.data.columns import Columns
 from headstart.data.formats.cell_values import as_json
 from headstart.data.formats.table_writers import Part
-from headstart.data.kinds import Classification, Kind, MultiLabel
+from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 
 SUFFIX = ".json"
@@ -23,7 +23,7 @@ def write_tasks(
         # An empty label among the data would come back beside the annotator's.
         data = {name: cell for name, cell in zip(rows, cells, strict=True) if name != columns.label}
         task: dict[str, Any] = {"data": data}
-        if isinstance(kind, Classification | MultiLabel):
+        if kind.named_classes:
             choices = guess.label if isinstance(guess.label, list) else [guess.label]
             control = {"from_name": columns.label or "label", "to_name": columns.text}
             result = [{**control, "type": "choices", "value": {"choices": choices}}]

@@ -4,7 +4,14 @@ from dataclasses import dataclass, replace
 
 from headstart.base.errors import require_extra, require_one_of
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL, Checkpoint
-from headstart.models.recipe import LAYERS, Architecture, Recipe, Schedule
+from headstart.models.recipe import (
+    LAYERS,
+    UPPER_LAYERS,
+    Architecture,
+    Recipe,
+    Schedule,
+    upper_layers,
+)
 
 
 @dataclass(frozen=True)
@@ -15,12 +22,12 @@ class Preset:
     test_rows: int
     #: For MMD; None is the median distance, since a fixed width saturates on embeddings.
     kernel_width: float | None = None
-    #: Whether a search fits a small classifier's head in closed form.
-    closed_form: bool = False
+    #: Whether a search fits a linear head on frozen backbones, where the task's kind has one.
+    linear: bool = False
 
 
 PRESETS = {
-    "default": Preset(DEFAULT_MODEL, Recipe(), source_rows=2000, test_rows=1000, closed_form=True),
+    "default": Preset(DEFAULT_MODEL, Recipe(), source_rows=2000, test_rows=1000, linear=True),
     # A search then trains every candidate as a grid does, so that the two can be compared.
     "grid": Preset(DEFAULT_MODEL, Recipe(), source_rows=2000, test_rows=1000),
     # Pugantsov (2024) gives the model, the adapters, the rate and the rows. Epochs, batch sizes,
@@ -48,7 +55,9 @@ _FULL_RATE = 5e-5
 def choose_preset(name: str, tuning: str) -> Preset:
     require_one_of("preset", name, PRESETS)
     require_one_of("tuning", tuning, TUNINGS)
-    return replace(PRESETS[name], recipe=with_tuning(PRESETS[name].recipe, tuning))
+    preset = PRESETS[name]
+    recipe = with_tuning(preset.recipe, tuning)
+    return replace(preset, recipe=recipe, linear=preset.linear and recipe == preset.recipe)
 
 
 def with_tuning(recipe: Recipe, tuning: str) -> Recipe:
@@ -67,7 +76,7 @@ def with_tuning(recipe: Recipe, tuning: str) -> Recipe:
 _SHALLOW, _SHARED_WIDTH = 6, 96
 #: For one adapter on many sources, each of which gives at most `SHARED_ROWS` rows.
 SHARED_SCHEDULE, SHARED_ROWS = Schedule(2, 16, 1e-3, 0, max_length=64), 384
-#: For the adapters under a closed-form head, which stays as it is meanwhile.
+#: For the adapters under a linear head, which stays as it is meanwhile.
 TUNING_SCHEDULE = Schedule(3, 10, 1e-3, 0, enough_rows=1000)
 
 
@@ -89,5 +98,10 @@ def with_pooling(recipe: Recipe, pooling: str) -> Recipe:
     return replace(recipe, architecture=replace(recipe.architecture, pooling=pooling))
 
 
-def shared_architecture(depth: int, pooling: str = LAYERS) -> Architecture:
-    return Architecture("adapter", _SHARED_WIDTH, depth // 2, pooling)
+def shared_architecture(depth: int) -> Architecture:
+    return Architecture("adapter", _SHARED_WIDTH, depth // 2, LAYERS)
+
+
+def tuned_architecture(depth: int) -> Architecture:
+    """Give new adapters for the layers that a linear head reads, and those between them."""
+    return Architecture("adapter", _SHARED_WIDTH, upper_layers(depth)[0], UPPER_LAYERS)

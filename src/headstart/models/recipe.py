@@ -39,6 +39,20 @@ class Architecture:
 
 
 @dataclass(frozen=True)
+class Passages:
+    """How a row's `fields` texts are cut, in tokens; saved with a model.
+
+    A text of up to `whole` is one passage. A longer one is cut between sentences, about every
+    `size`. If the texts are `paired`, the head also compares them.
+    """
+
+    fields: int
+    paired: bool
+    whole: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Recipe:
     architecture: Architecture = Architecture()
     # Sources are cut at 128 tokens: the few long-text ones would otherwise dominate the time.
@@ -48,5 +62,12 @@ class Recipe:
 
 
 FROZEN = "frozen"
-#: The poolings of a head that is fitted in closed form: for single texts, and for pairs.
+#: The pooling of a backbone under a linear head.
+UPPER_LAYERS = "upper layers"
+#: Those of a shared start, and of the models in format 2: for single texts, and for pairs.
 LAYERS, PAIRED_LAYERS = "layers", "paired layers"
+
+
+def upper_layers(depth: int) -> list[int]:
+    """List, from 0, the layers that `UPPER_LAYERS` reads in an encoder of this depth."""
+    return sorted({max(round(sixths * depth / 6), 1) - 1 for sixths in range(3, 7)})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from headstart.data.examples import Examples
-from headstart.data.kinds import Classification, Kind
+from headstart.data.kinds import Kind
 from headstart.data.sampling import stratified_sample
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.presets import SHARED_ROWS, SHARED_SCHEDULE, shared_architecture
@@ -22,9 +22,7 @@ class SharedStart:
     @classmethod
     def of(cls, tasks: Mapping[str, tuple[Examples, Kind]], encoder: EncoderSpec) -> Self | None:
         """None where there are not two sources to learn from."""
-        names = sorted(
-            name for name, (_, kind) in tasks.items() if isinstance(kind, Classification)
-        )
+        names = sorted(name for name, (_, kind) in tasks.items() if kind.exclusive)
         if len(names) < 2:
             return None
         first, *others = (

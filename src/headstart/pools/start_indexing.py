@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from headstart.base.digests import digest
 from headstart.base.errors import listing
 from headstart.data.examples import Examples
-from headstart.data.kinds import Classification, Kind
+from headstart.data.kinds import Kind
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.training.trained import TrainingFailed
@@ -30,7 +30,7 @@ def add_starts(
     tasks = {
         source.name: (source.to_train, source.kind.refit(source.to_train.labels, source.name))
         for source in sources
-        if isinstance(source.kind, Classification)
+        if source.kind.exclusive
     }
     made = library.catalogue
     if made.start and not set(made.start.sources) <= set(tasks):

@@ -13,7 +13,6 @@ from headstart.base.arrays import Array, Arrays, unit
 from headstart.base.cost import Costs
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
-from headstart.data.kinds.base import WordKind
 from headstart.models.training.points import Points
 from headstart.profiles.tagging import Tags
 from headstart.profiles.terms import TermTotals, count_terms
@@ -136,7 +135,7 @@ class Profile:
         assert self.kind is not None, "declare Need.TARGET_LABELS"
         if self._points is not None:
             return self._points
-        assert not isinstance(self.kind, WordKind), "declare Need.POINTS"
+        assert not self.kind.by_word, "declare Need.POINTS"
         rows = self._labelled_rows()
         return Points(self.vectors["semb"][rows], self.kind.matrix(self.examples.labelled()), rows)
 

@@ -11,7 +11,6 @@ from headstart.base.arrays import Arrays
 from headstart.base.cost import Stopwatch
 from headstart.base.digests import cache_key
 from headstart.data.examples import Examples
-from headstart.data.kinds.base import WordKind
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
@@ -86,7 +85,7 @@ class Profiler:
                 for profile, entry in zip(done, entries, strict=True)
             ]
         if Need.POINTS in needs:
-            by_word = [index for index, p in enumerate(done) if isinstance(p.kind, WordKind)]
+            by_word = [index for index, p in enumerate(done) if p.kind and p.kind.by_word]
             for index, entry in zip(by_word, self._points([done[i] for i in by_word]), strict=True):
                 costs = done[index].costs | entry.costs
                 done[index] = replace(done[index].with_points(entry.arrays), costs=costs)
@@ -108,7 +107,7 @@ class Profiler:
             return self._scheduler.apply(job, keep_model=False).arrays
 
         task = task.with_embeddings(run(ApplyJob(model, rows, "semb")))
-        if isinstance(task.kind, WordKind):
+        if model.kind.by_word:
             return task.with_points(run(ApplyJob(model, rows.labelled(), "points")))
         return task
 

@@ -8,7 +8,6 @@ import numpy as np
 from headstart.base.arrays import Array, Arrays
 from headstart.base.cost import Ledger
 from headstart.base.errors import HeadstartError
-from headstart.data.kinds.base import WordKind
 from headstart.models.recipe import Recipe
 from headstart.models.training.points import Points
 from headstart.models.training.trained import TrainedModel, TrainingFailed
@@ -112,7 +111,7 @@ class ModelProfiler:
         job = ApplyJob(self._model, self._task.examples.labelled(), "points", self._model.kind)
         after = self._apply(job)["vectors"]
         # The sampled words of a profile are not these once rows have been taken out of it.
-        if isinstance(job.kind, WordKind) or not self._pools_like_semb():
+        if self._model.kind.by_word or not self._pools_like_semb():
             return self._untuned_vectors(job), after
         return self._task.points().vectors, after
 

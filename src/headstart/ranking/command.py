@@ -8,7 +8,7 @@ from typing import Any
 from headstart.base.energy import WORLD
 from headstart.data.dataset import as_data
 from headstart.data.held_out import read_task, with_unlabelled
-from headstart.data.kinds import Classification
+from headstart.data.kinds import KINDS
 from headstart.data.overlap import Fingerprints
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL, DEFAULT_MODEL
@@ -108,7 +108,7 @@ def rank(
             task = read_task(as_data(target), messages)
             task = with_unlabelled(task, as_data(target), unlabelled, messages)
             summary = TargetSummary.of(task, train := task.training())
-            if task.kind == Classification.name and has_built_in(pool) and not model:
+            if task.has_labels and KINDS[task.kind].exclusive and has_built_in(pool) and not model:
                 encoder = replace(encoder, model=CLASSIFIER_MODEL)  # whose library is the largest
             encoder = encoder if model else for_languages(encoder, [summary.languages])
             listed = _pool_to_rank(

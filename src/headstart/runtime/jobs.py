@@ -8,14 +8,14 @@ from headstart.base.digests import cache_key
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.recipe import Architecture, Recipe, Schedule
+from headstart.models.recipe import Architecture, Passages, Recipe, Schedule
 from headstart.models.training.trained import TrainedModel
 
 SOURCE_TRAINING, TARGET_TRAINING, INFERENCE = "source training", "target training", "inference"
 #: Draws a source's rows and starts its model, whatever the seed of a search. One cached model
 #: thus serves every search, and all of them share an initialisation.
 SOURCE_SEED = 0
-OUTPUTS, FROM_SUBSETS = "outputs", "from subsets"
+OUTPUTS = "outputs"
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,7 @@ class Job:
 class TrainJob(Job):
     """Without rows, it gives the model as it starts.
 
-    `descriptions` are those of the classes, for a closed-form head, which also learns from
-    `unlabelled` rows. With `other_tasks`, it learns from those at the same time, and keeps no head.
+    With `other_tasks`, it learns from those at the same time, and keeps no head.
     """
 
     stage: str
@@ -44,8 +43,7 @@ class TrainJob(Job):
     kind: Kind
     seed: int
     start: "Trainable | None" = None
-    descriptions: tuple[str, ...] = ()
-    unlabelled: Examples | None = None
+    passages: Passages | None = None
     other_tasks: tuple[tuple[Examples, Kind], ...] = ()
     #: The `time.time` at which training gives up.
     deadline: float | None = field(default=None, compare=False)
@@ -63,14 +61,13 @@ Trainable = TrainJob | TrainedModel
 class ApplyJob(Job):
     """Gives a model's `outputs` for the rows, their `points`, or its `fisher` information.
 
-    A closed-form head, fitted in passing on these rows, can give each one's outputs as `left out`,
-    and with those its class as subsets of the rows predict it. `kind` is that of the rows' labels,
-    where it is not the model's own. `semb` gives the untuned encoder's sentence embeddings.
+    `kind` is that of the rows' labels, where it is not the model's own.
+    `semb` gives the untuned encoder's sentence embeddings.
     """
 
     model: Trainable
     rows: Examples
-    gives: Literal["outputs", "left out", "points", "fisher", "semb"] = "outputs"
+    gives: Literal["outputs", "points", "fisher", "semb"] = "outputs"
     kind: Kind | None = None
     max_length: int | None = None
     stage: str = INFERENCE

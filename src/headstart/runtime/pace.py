@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from headstart.data.examples import Examples
-from headstart.data.kinds.base import WordKind
 from headstart.models.recipe import FROZEN
 from headstart.models.training.trained import TrainedModel
 from headstart.runtime.jobs import INFERENCE, AnyJob, ApplyJob, TrainJob
@@ -36,16 +35,14 @@ def work_of(job: AnyJob | TrainedModel) -> Work:
         return Work()
     max_length = job.encoder.max_length
     if isinstance(job, ApplyJob):
-        limit = np.inf if isinstance(job.model.kind, WordKind) else max_length
-        read = 0.0 if job.gives == "left out" else float(token_estimates(job.rows, limit).sum())
-        return work_of(job.model) + Work(read=read)
-    windows = 1 + isinstance(job.kind, WordKind)
+        limit = np.inf if job.model.kind.by_word else max_length
+        return work_of(job.model) + Work(read=float(token_estimates(job.rows, limit).sum()))
+    windows = 1 + job.kind.by_word
     limit = min(job.schedule.max_length or max_length, max_length) * windows
     once = float(sum(token_estimates(rows, limit).sum() for rows, _ in job.tasks))
     if job.architecture.tuning == FROZEN or not job.schedule.epochs:
         return Work(read=once)
-    read = float(token_estimates(job.unlabelled, limit).sum()) if job.unlabelled else 0.0
-    return Work(once * job.schedule.epochs_for(len(job.rows)), read)
+    return Work(once * job.schedule.epochs_for(len(job.rows)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def measure_pace(scheduler: Scheduler, like: TrainJob) -> Pace:
     enough = max(int(np.searchsorted(tokens, _TRIAL_TOKENS / 2)), 2)
     rows = like.rows.take(range(min(len(like.rows), enough)))
     short = replace(like, schedule=replace(like.schedule, epochs=2), rows=rows)
-    short = replace(short, start=None, unlabelled=None, other_tasks=())
+    short = replace(short, start=None, other_tasks=())
     trial, executor = ApplyJob(short, rows), scheduler.executor
     with scheduler.ledger.stage("estimating"):
         # The first run of a process pays for imports and allocation.

@@ -9,16 +9,17 @@ import torch
 
 from headstart.base.arrays import Arrays
 from headstart.base.cost import Cost, Stopwatch
+from headstart.models.backbones.networks import LayerNetwork, network_for
+from headstart.models.backbones.tuning import tune_under_head
 from headstart.models.encoding.devices import one_thread
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.sentence_embedding import sentence_embeddings
-from headstart.models.training.closed_form import TUNING_SCALE, ClosedForm, HeadFit
 from headstart.models.training.fisher import fisher
-from headstart.models.training.loop import train, tune_under_head
+from headstart.models.training.loop import train
 from headstart.models.training.multi_task import train_on_all
 from headstart.models.training.network import Network
 from headstart.models.training.trained import LOSSES, TrainedModel, TrainingFailed
-from headstart.runtime.jobs import FROM_SUBSETS, OUTPUTS, SOURCE_SEED, AnyJob, ApplyJob, TrainJob
+from headstart.runtime.jobs import OUTPUTS, SOURCE_SEED, AnyJob, ApplyJob, TrainJob
 from headstart.runtime.store import Entry
 
 
@@ -31,29 +32,21 @@ def run_job(
     gpus = [encoder.device] if encoder.device.type == "cuda" else []
     with one_thread(), torch.random.fork_rng(devices=gpus):
         torch.manual_seed(model.seed if isinstance(model, TrainJob) else SOURCE_SEED)
-        network = Network(encoder, model.architecture, job.kind or model.kind)
+        network = network_for(encoder, model.architecture, job.kind or model.kind, model.passages)
         if isinstance(model, TrainedModel):
             network.start_from(model)
         else:
-            losses, head = _train(network, model, check_in)
+            losses = _train(network, model, check_in)
             costs[model.stage] = watch.lap()
         if isinstance(job, TrainJob):
             return Entry({**network.tensors(), LOSSES: np.array(losses)}, costs)
-        if job.gives == "left out":
-            assert head is not None
-            arrays = {OUTPUTS: head.left_out, FROM_SUBSETS: head.from_subsets()}
-        else:
-            arrays = _apply(network, job, check_in, threads)
+        arrays = _apply(network, job, check_in, threads)
         if not np.isfinite(arrays.get(OUTPUTS, 0)).all():
             raise TrainingFailed("the model's outputs are not finite")
     return Entry(arrays, {**costs, job.stage: costs.get(job.stage, Cost()) + watch.lap()})
 
 
-def _train(
-    network: Network, job: TrainJob, check_in: Callable[[], None]
-) -> tuple[list[float], HeadFit | None]:
-    """Gives the losses and, for a closed-form head, its fit from before any tuning."""
-
+def _train(network: Network, job: TrainJob, check_in: Callable[[], None]) -> list[float]:
     def in_time() -> None:
         check_in()
         if job.deadline is not None and time.time() > job.deadline:
@@ -63,22 +56,13 @@ def _train(
     assert not isinstance(start, TrainJob), "the scheduler trains the start first"
     kept_head = start is not None and network.start_from(start)
     if not job.rows:
-        return [], None
+        return []
     if job.other_tasks:
-        return train_on_all(network, job.tasks, job.schedule, in_time, job.seed), None
-    if network.pooler:
-        head, losses = ClosedForm(network, job.rows, job.descriptions, start), []
-        fit = head.fit()
-        if job.schedule.epochs:
-            head.rescale(TUNING_SCALE / fit.scale)
-            losses = tune_under_head(network, head.rows, job.schedule, in_time, job.seed)
-            # Tuning has seen every row, so only the first fit can calibrate.
-            head.fit(fit.scale)
-        if job.unlabelled:
-            head.self_train(job.unlabelled, fit)
-        return losses, fit
+        return train_on_all(network, job.tasks, job.schedule, in_time, job.seed)
+    if isinstance(network, LayerNetwork):
+        return tune_under_head(network, job.rows, job.schedule, in_time, job.seed)
     options: dict[str, Any] = {"seed": job.seed, "dropout": job.dropout, "new_head": not kept_head}
-    return train(network, job.rows, job.schedule, in_time, **options), None
+    return train(network, job.rows, job.schedule, in_time, **options)
 
 
 def _apply(network: Network, job: ApplyJob, check_in: Callable[[], None], threads: int) -> Arrays:

@@ -30,7 +30,6 @@ SOURCE_MODELS, TARGET_RUNS = "source models", "target runs"
 _SECTIONS = {
     SOURCE_TRAINING: SOURCE_MODELS,
     OUTPUTS: TARGET_RUNS,
-    "left out": TARGET_RUNS,
     "points": "tuned vectors",
     "fisher": "task embeddings",
     "semb": "embeddings",
@@ -93,7 +92,7 @@ class Scheduler:
             return job
         entry = self._obtain(job, lambda: job)
         tensors = {name: array for name, array in entry.arrays.items() if name != LOSSES}
-        trained = (tensors, entry.arrays[LOSSES], job.cache_identity, entry.costs)
+        trained = (tensors, entry.arrays[LOSSES], job.cache_identity, entry.costs, job.passages)
         return TrainedModel(job.encoder, job.architecture, job.kind, *trained)
 
     def apply(self, job: ApplyJob, *, keep_model: bool = True) -> Entry:

@@ -42,11 +42,11 @@ class Store:
         self.folder = Path(folder).expanduser()
 
     def has(self, section: str, key: str) -> bool:
-        return self._path(section, key).is_file()
+        return self.path(section, key).is_file()
 
     def get(self, section: str, key: str) -> Entry | None:
         """The entry, or None where it is missing or damaged."""
-        path = self._path(section, key)
+        path = self.path(section, key)
         try:
             content = path.read_bytes()
             checksum, body = content[:32], content[32:]
@@ -65,7 +65,7 @@ class Store:
         facts = {**entry.facts, "costs": {stage: plain(c) for stage, c in entry.costs.items()}}
         arrays = {name: np.ascontiguousarray(array) for name, array in entry.arrays.items()}
         body = save({**arrays, _FACTS: np.frombuffer(json.dumps(facts).encode(), np.uint8)})
-        write_atomically(self._path(section, key), hashlib.sha256(body).digest() + body, _ELSEWHERE)
+        write_atomically(self.path(section, key), hashlib.sha256(body).digest() + body, _ELSEWHERE)
 
     def obtain(
         self,
@@ -78,7 +78,7 @@ class Store:
         if (entry := self.get(section, key)) and serves(entry):
             return entry, True
         # The operating system holds this lock, and frees it when its holder dies.
-        lock = FileLock(self._path(section, key).with_suffix(".lock"))
+        lock = FileLock(self.path(section, key).with_suffix(".lock"))
         with writing(self.folder, _ELSEWHERE):
             Path(lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -106,5 +106,5 @@ class Store:
                     removed += path.suffix == ".entry"
         return removed
 
-    def _path(self, section: str, key: str) -> Path:
+    def path(self, section: str, key: str) -> Path:
         return self.folder / f"entries-{_GENERATION}" / section / f"{key}.entry"

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from headstart.base import output
 from headstart.base.digests import digest, file_digest
 from headstart.base.energy import WORLD
@@ -26,11 +28,12 @@ from headstart.runtime.invocation import invocation
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock, parse_budget, workers_for
 from headstart.searching.decision import decide
+from headstart.searching.diagnosing import diagnose
 from headstart.searching.evidence.gathering import evidence_for
-from headstart.searching.finals import Finals
 from headstart.searching.page import search_report
 from headstart.searching.problem import read_problem
 from headstart.searching.result import SearchResult
+from headstart.searching.saving import save_winner
 from headstart.searching.settings import DEFAULT_FOLDS, NORMAL, SearchSettings
 from headstart.searching.summary import result_of
 from headstart.searching.target import Inputs
@@ -68,7 +71,7 @@ def search(
     region: str = WORLD,
     quiet: bool = False,
 ) -> SearchResult:
-    """Train the most promising sources, compare them with no transfer, and save the best model.
+    """Fit a model for `target`, try the most promising sources against it, and save the best.
 
     A target without labels takes `classes`, or else those that the sources share. Arguments not
     listed here are those of `rank`.
@@ -77,16 +80,16 @@ def search(
         out: The folder for the model, the run record and the report.
         test: Labelled rows that are only ever scored. By default the target's own test split,
             or its validation split, if it has one.
-        pool: As for `rank`; or `none`, to train without transfer.
+        pool: As for `rank`, or `none`. The built-in library is tried unasked only for question
+            answering, and for a target with neither labels nor `classes`.
         classes: The classes' names, as a list or as `a,b,c`; or with descriptions, as a dict or a
             file. They guide the model, and are all that it has of a class without rows.
         effort: `low` tunes nothing on the target, and `high` also tries a base-size encoder.
         model: One encoder or several to choose among. Only the first learns from the pool.
-        top: How many of the best-ranked sources to train. By default three, and more while the
-            next looks better than the third.
+        top: How many of the best-ranked sources to try; by default three.
         budget: The most time to take, as seconds or as `90s`, `5m`, `1h`.
-        ensemble: Also consider the average of up to three models, which is slower to apply.
-        folds: Into how many folds to cut a target whose rows cannot be left out one by one.
+        ensemble: Also consider the best three candidates together, which is slower to apply.
+        folds: Into how many folds to cut a target for which every candidate is trained.
         source_rows: How many rows of a source to train on; 0 for all. By default the preset's.
         tuning: `adapter`, `lora` or `full`.
         preset: `default`; `grid`, to train every candidate as `grid` does; or `thesis`, for the
@@ -105,7 +108,7 @@ def search(
         effort=effort,
         selector=choose_selector(method, learner, kernel_width=chosen.kernel_width),
         recipe=chosen.recipe,
-        closed_form=chosen.closed_form,
+        linear=chosen.linear,
         sampling=Sampling(rank_rows=sample, train_rows=source_rows, seed=seed),
         top=top,
         ensemble=ensemble,
@@ -129,17 +132,18 @@ def search(
         recorded["learner"] = learner and file_digest(Path(learner).expanduser())
         work = digest(recorded, problem.digest)
         output.refuse_other_work(out, earlier, work, overwrite=overwrite)
-        decision = decide(problem, settings, scheduler, clock, messages)
-        state = decision.log.state
-        problem = problem.answered_by(state.candidates[decision.winner[0]].start)
-        finals = Finals(scheduler, problem, state, decision.winner)
+        # Small products gain nothing from more threads, and sums then come out alike everywhere.
+        with threadpool_limits(1, user_api="blas"):
+            decision = decide(problem, settings, scheduler, clock, messages)
+            with scheduler.ledger.stage("diagnosing"):
+                findings = diagnose(problem, decision)
         with output.replacing(out) as new:
-            finals.save(new / MODEL_FOLDER)
+            save_winner(new / MODEL_FOLDER, problem, decision, scheduler, messages)
             clock.warn_if_over(messages)
             evidence = evidence_for(scheduler, messages, problem, decision)
-            evidence = replace(evidence, seconds=clock.left.elapsed)
+            evidence = replace(evidence, seconds=clock.elapsed)
             result = result_of(
-                problem, decision, finals, evidence, out, scheduler.cost(), messages.warnings
+                problem, decision, findings, evidence, out, scheduler.cost(), messages.warnings
             )
             record = RunRecord.now("search", work, recorded, result.to_json(), asked)
             record = replace(

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from headstart.data.kinds.base import ClassScore
 from headstart.display.costs import RunCost
 from headstart.ranking.result import RankedSource, TargetSummary
 from headstart.ranking.selectors.gain import Gain
@@ -12,7 +11,7 @@ from headstart.searching.explanation import Evidence
 
 @dataclass(frozen=True)
 class Trial:
-    """One candidate: a model, or the mean prediction of several.
+    """One candidate: a model of one backbone, or of several.
 
     `score` covers the folds that it ran, and is None if it ran none. `gain` is over the baseline,
     from those folds and from the ranker, which knew `clues`.
@@ -35,7 +34,6 @@ class Outcome(Findings):
 
     `confidence` is the chance that the winner beats the baseline or, if it does not transfer, the
     best candidate that does. The two cross-validated scores cover the folds that both ran.
-    `per_class` describes the winner: on the test rows if there are any, else on those folds.
     """
 
     chosen: list[str]
@@ -53,7 +51,6 @@ class Outcome(Findings):
     test_scores: dict[str, float]
     test_rows: int
     trials: list[Trial]
-    per_class: list[ClassScore]
     ranking: list[RankedSource]
     target: TargetSummary
     folds: int
@@ -64,7 +61,7 @@ class Outcome(Findings):
     evidence: Evidence = field(default_factory=Evidence)
     report_file: str | None = None
     encoder: str | None = None
-    #: The sources that ranked best by their signatures, and were ranked again by their adapters.
+    #: In runs of format 2: the best sources by their signatures, as ranked again by their adapters.
     reranked: list[str] = field(default_factory=list)
     #: The chosen sources, by their licence.
     licences: dict[str, list[str]] = field(default_factory=dict)

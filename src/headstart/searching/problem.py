@@ -1,6 +1,6 @@
 """Reading all that a search is about."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from headstart.base.digests import digest
@@ -8,7 +8,6 @@ from headstart.base.errors import HeadstartError
 from headstart.data.columns import Columns
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
-from headstart.data.kinds.base import WordKind
 from headstart.data.language import other_languages
 from headstart.data.task import Task
 from headstart.display.progress import Messages
@@ -24,7 +23,8 @@ from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
 from headstart.ranking.ordering import check_choices, check_encoder
 from headstart.ranking.result import TargetSummary
-from headstart.runtime.jobs import Trainable, TrainJob
+from headstart.ranking.selectors.default import Default
+from headstart.runtime.jobs import TrainJob
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.settings import SearchSettings
 from headstart.searching.target import Inputs, Target, read_target, with_one_label_set
@@ -34,7 +34,8 @@ from headstart.searching.target import Inputs, Target, read_target, with_one_lab
 class Problem:
     """Without labels, `train` is empty, and `kind` has the named classes or the sources' own.
 
-    The sources and `starts` are for the first of `encoders`, and `recipe` trains them.
+    The sources and `starts` are for `pool_encoder`, and `recipe` trains them. With `all_named`, the
+    user has listed the classes. With `linear`, the candidates are frozen backbones under a head.
     """
 
     task: Task
@@ -45,22 +46,18 @@ class Problem:
     test: Examples | None
     profile: Profile
     encoders: list[EncoderSettings]
+    pool_encoder: EncoderSettings
     recipe: Recipe
     sources: list[Source]
     starts: list[SharedStart]
     descriptions: tuple[str, ...]
-    closed_form: bool
-
-    def answered_by(self, source: Trainable | None) -> "Problem":
-        """Without labels, the winner's own scale and limits are those to predict with."""
-        if self.train or source is None:
-            return self
-        return replace(self, kind=source.kind.with_positive(self.task.positive, self.task.origin))
+    all_named: bool
+    linear: bool
 
     def source_jobs(self) -> list[TrainJob]:
         """Of the sources that no library has trained."""
         raw = (source for source in self.sources if isinstance(source, RawSource))
-        return [source.model(self.encoders[0].spec, self.recipe) for source in raw]
+        return [source.model(self.pool_encoder.spec, self.recipe) for source in raw]
 
     def for_record(self) -> dict[str, Any]:
         first, *others = (encoder.spec for encoder in self.encoders)
@@ -69,7 +66,7 @@ class Problem:
             **first.for_record(),
             **more,
             "recipe": asdict(self.recipe),
-            "closed_form": self.closed_form,
+            "linear": self.linear,
         }
 
     @property
@@ -78,7 +75,7 @@ class Problem:
         sources = {source.name: source.digest for source in self.sources}
         starts = [start.model.cache_identity for start in self.starts]
         rows = [part.digest if part else None for part in parts]
-        return digest(self.kind, self.descriptions, rows, sources, starts)
+        return digest(self.kind, self.descriptions, rows, self.train.groups, sources, starts)
 
 
 def read_problem(
@@ -86,19 +83,22 @@ def read_problem(
 ) -> Problem:
     target = read_target(inputs, settings.sampling.seed, messages)
     task, train, kind = target.task, target.train, target.kind
-    closed_form = kind is not None and settings.fits_in_closed_form(kind, len(train))
-    if (names_only := kind is not None and not train) and not (closed_form and target.descriptions):
+    linear = settings.linear and kind is not None and kind.head is not None
+    if (names_only := kind is not None and not train) and not (linear and target.descriptions):
         raise HeadstartError(
             "Without labels, --classes needs names or descriptions in words, and no --tuning or "
             "--preset."
         )
-    if closed_form and target.descriptions and inputs.classes is None:
+    if linear and kind and kind.exclusive and target.descriptions and inputs.classes is None:
         target.warn_of_missing_classes(messages)
-    summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(closed_form=closed_form)
+    summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(linear=linear)
     encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
-    # Names alone give nothing by which to judge a source.
-    listed = NO_POOL if names_only else inputs.pool
-    singly = not closed_form or bool(settings.top) or Need.SOURCE_MODELS in settings.selector.needs
+    singly = bool(settings.top) or Need.SOURCE_MODELS in settings.selector.needs
+    # Under a linear head the built-in sources gain too little to be worth their time unasked, and
+    # names alone give nothing by which to judge a source.
+    unasked = inputs.pool is None and not singly and settings.selector.name == Default.name
+    listed = NO_POOL if names_only or (linear and unasked) else inputs.pool
+    singly = singly or not (linear and kind and kind.exclusive)
     pool = Pool(
         listed, encoder, inputs.exclusions, messages, named=bool(settings.models), adapters=singly
     )
@@ -123,7 +123,7 @@ def read_problem(
         check_encoder(
             target.profile, settings.selector, pool.libraries, profiler, messages, trains=True
         )
-    others = settings.other_encoders(pool.encoder, closed_form=closed_form) if train else []
+    encoders = settings.encoders(pool.encoder, linear=linear)
     return Problem(
         task=task,
         summary=summary,
@@ -132,12 +132,14 @@ def read_problem(
         train=train,
         test=target.test,
         profile=target.profile,
-        encoders=[pool.encoder, *others],
+        encoders=encoders if train else encoders[:1],
+        pool_encoder=pool.encoder,
         recipe=pool.fitted(settings.recipe),
         sources=sources,
-        starts=pool.shared_starts(sources) if train and not isinstance(kind, WordKind) else [],
+        starts=pool.shared_starts(sources) if train and not kind.by_word else [],
         descriptions=target.descriptions,
-        closed_form=closed_form,
+        all_named=inputs.classes is not None,
+        linear=linear,
     )
 
 

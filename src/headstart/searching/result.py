@@ -39,13 +39,12 @@ class SearchResult(Outcome, Result):
 
     def _blocks(self) -> list[Block]:
         slower = (
-            f" It averages {self.models} models, so it predicts about {self.models} times as "
-            "slowly as one; leave out --ensemble for one."
+            f" It runs {self.models} encoders, so it predicts up to {self.models} times as slowly "
+            "as one."
         )
         report = f" The report is {self.report_file}." if self.report_file else ""
-        again = f", {len(self.reranked)} of them again by their adapters," * bool(self.reranked)
         tried = f"{len(self.tried)}{' together' * self.tried_only_together}"
-        ranked = f"Ranked {counted(len(self.ranking), 'source')}{again} and tried {tried}. "
+        ranked = f"Ranked {counted(len(self.ranking), 'source')} and tried {tried}. "
         compared = self.target.rows and len(self.trials) > 1
         blocks: list[Block] = [
             f"{self.verdict()} {wording.quality(self)}",

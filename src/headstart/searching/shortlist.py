@@ -1,98 +1,97 @@
-"""Training adapters for the few sources that deserve it, and ranking those again."""
+"""Making candidates of the best-ranked sources, whose adapters are trained if need be."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from headstart.display.progress import Messages
-from headstart.models.recipe import Recipe
+from headstart.base.errors import counted
+from headstart.data.sampling import stratified_sample
+from headstart.display.costs import duration
 from headstart.models.training.trained import TrainingFailed
-from headstart.pools.sources import Source
 from headstart.profiles.profile import Profile
 from headstart.profiles.tuned import ModelProfiler
 from headstart.ranking.selectors.default import WithAdapters
 from headstart.ranking.selectors.gain_model import SettingModels
-from headstart.ranking.selectors.predictors import Predictors, adapter_predictors
+from headstart.ranking.selectors.predictors import adapter_predictors
 from headstart.runtime.jobs import Trainable, TrainJob
-from headstart.runtime.scheduler import Scheduler
-from headstart.searching.budget import Clock, Step, affordable
+from headstart.runtime.pace import Work, work_of
 from headstart.searching.candidates import Candidate
-from headstart.searching.posterior import MOST_MODELS
+from headstart.searching.fitting.fitter import Fitter
+from headstart.searching.ranked_pool import RankedPool
 
-_MOST_SOURCES, _SHARE_OF_THE_POOL = 6, 1 / 4
+#: With fewer rows than this a source teaches too little to be worth its time.
+_FEWEST_SOURCE_ROWS = 200
 
 
-@dataclass
-class Shortlist:
-    """`later` gives the steps that must still fit after a number of sources.
+def shortlist(
+    fitter: Fitter, pool: RankedPool, plain: Candidate, gains: SettingModels
+) -> tuple[list[Candidate], dict[str, str]]:
+    """Give the sources that improve on `plain`, and why any other could not be trained."""
+    problem, scheduler = fitter.problem, fitter.scheduler
+    ranked = [pool.sources[entry.source] for entry in pool.ranking]
+    best = [source for source in ranked if source.has_model][: fitter.settings.shortlisted]
+    wanted = [source.model(problem.pool_encoder.spec, problem.recipe) for source in best]
+    models = dict(zip((s.name for s in best), _trim_to_budget(fitter, wanted, plain), strict=False))
+    # A search without labels cannot do without a source, whatever the time.
+    deadline = fitter.clock.deadline(*_later(fitter, plain, 1)) if problem.train else None
 
-    `recipe` trains the sources, and `fresh` is the candidate that they are to give a start.
-    """
+    def prepare(name: str) -> Profile | TrainingFailed:
+        model = models[name]
+        model = replace(model, deadline=deadline) if isinstance(model, TrainJob) else model
+        try:
+            profiler = ModelProfiler(scheduler, pool.profiles[name], model)
+            return profiler.complete(WithAdapters.needs, pool.target)
+        except TrainingFailed as failure:
+            return failure
 
-    scheduler: Scheduler
-    messages: Messages
-    clock: Clock
-    later: Callable[[int], list[Step]]
-    gains: SettingModels
-    recipe: Recipe
-    target: Profile
-    profiles: Mapping[str, Profile]
-    features: Mapping[str, Predictors]
-    candidates: dict[str, Candidate] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
+    what = "Training sources" if scheduler.untrained([*models.values()]) else "Loading sources"
+    candidates, failures = [], {}
+    for name, found in zip(models, scheduler.map(what, prepare, models), strict=True):
+        if isinstance(found, TrainingFailed):
+            fitter.messages.warn(f"Training failed for {name}: {found}.")
+            failures[name] = str(found)
+        else:
+            clues = pool.features[name] | adapter_predictors(pool.target, found)
+            prior = gains.with_adapters.prior(clues, pool.target.size)
+            candidate = plain.starting_from(name, models[name], [name], prior)
+            candidates.append(replace(candidate, clues=clues))
+    return candidates, failures
 
-    def fill(self, ranked: Sequence[Source], fresh: Candidate, top: int | None) -> None:
-        """The first `top`; or three, and then each that looks better than the third so far."""
-        models = [s.model(fresh.encoder, self.recipe) for s in ranked[: top or MOST_MODELS]]
-        untrained, clock = self.scheduler.untrained, self.clock
-        # Without labels there is no model but a source's.
-        first = affordable(
-            clock.left,
-            models,
-            untrained,
-            self.later,
-            self.messages,
-            at_least_one=not self.target.kind,
-        )
-        self._train(dict(zip((s.name for s in ranked), first, strict=False)), fresh)
-        usual = min(_MOST_SOURCES, int(_SHARE_OF_THE_POOL * len(ranked)))
-        for source in ranked[len(first) : top or clock.left.most_sources(usual, len(ranked))]:
-            if not self._promising(source.name):
-                break
-            model = source.model(fresh.encoder, self.recipe)
-            if clock.left.fits(untrained([model]), *self.later(len(self.candidates) + 1)):
-                self._train({source.name: model}, fresh)
 
-    def _promising(self, name: str) -> bool:
-        known = sorted(candidate.prior.mean for candidate in self.candidates.values())
-        prior = self.gains.cheap.prior(self.features[name], self.target.size)
-        return len(known) < MOST_MODELS or self.clock.left.hoped_gain(prior) > known[-MOST_MODELS]
+def _later(fitter: Fitter, plain: Candidate, sources: int) -> list[list[Work]]:
+    """List the first round and the final models, which must still fit after so many sources."""
+    trial, final = fitter.work(plain)
+    return [[trial] * (sources + 1), [final] * 2]
 
-    def _train(self, models: dict[str, Trainable], fresh: Candidate) -> None:
-        new = self.scheduler.untrained(list(models.values()))
-        # A search without labels cannot do without its first model, whatever the time.
-        needed = not (self.target.kind or self.candidates)
-        deadline = None if needed else self.clock.deadline(self.later(1)[-1])
 
-        def prepare(name: str) -> Profile | TrainingFailed:
-            model = models[name]
-            model = replace(model, deadline=deadline) if isinstance(model, TrainJob) else model
-            try:
-                profiler = ModelProfiler(self.scheduler, self.profiles[name], model)
-                return profiler.complete(WithAdapters.needs, self.target)
-            except TrainingFailed as failure:
-                return failure
+def _trim_to_budget(
+    fitter: Fitter, models: list[Trainable], plain: Candidate
+) -> Sequence[Trainable]:
+    """Halve the rows, then drop sources, until training fits."""
+    clock, untrained = fitter.clock, fitter.scheduler.untrained
+    if clock.budget is None or not models:
+        return models
 
-        order = sorted(models, key=lambda name: [*new, models[name]].index(models[name]))
-        with self.clock.timing(new):
-            done = self.scheduler.map(
-                "Training sources" if new else "Loading sources", prepare, order
-            )
-        for name, model in models.items():
-            if isinstance(found := done[order.index(name)], TrainingFailed):
-                self.messages.warn(f"Training failed for {name}: {found}.")
-                self.failures[name] = str(found)
-            else:
-                features = self.features[name] | adapter_predictors(self.target, found)
-                prior = self.gains.with_adapters.prior(features, self.target.size)
-                candidate = fresh.starting_from(name, model, [name], prior)
-                self.candidates[name] = replace(candidate, features=features)
+    def shortened(model: Trainable, rows: int) -> Trainable:
+        for job in untrained([model]):
+            kept = stratified_sample(job.kind.strata(job.rows.labels), rows, job.seed)
+            return replace(job, rows=job.rows.take(kept))
+        return model
+
+    def cost(kept: Sequence[Trainable]) -> float:
+        return clock.cost(list(map(work_of, untrained(kept))), *_later(fitter, plain, len(kept)))
+
+    for count in range(len(models), 0, -1):
+        kept = models[:count]
+        rows = max((len(job.rows) for job in untrained(kept)), default=0)
+        while cost(kept) > clock.left and (rows := rows // 2) >= _FEWEST_SOURCE_ROWS:
+            kept = [shortened(model, rows) for model in models[:count]]
+        if cost(kept) <= clock.left:
+            if kept != models:
+                on_rows = f" on up to {rows:,} rows" if rows else ""
+                fitter.messages.warn(f"The budget allows {counted(count, 'source')}{on_rows}.")
+            return kept
+    needed = duration(clock.elapsed + cost(models[:1]))
+    fitter.messages.warn(
+        f"The budget leaves no time for a source; the top one takes about {needed}."
+    )
+    return [] if fitter.problem.train else [shortened(models[0], _FEWEST_SOURCE_ROWS)]

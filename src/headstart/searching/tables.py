@@ -85,7 +85,8 @@ _MISTAKE_HEADER = ["label", "prediction", "confidence", "text"]
 def _mistake_cells(mistake: Mistake) -> list[Cell]:
     sides = [side for side in (mistake.text, mistake.text_pair) if side]
     cut = (shortened(side, _QUOTED_WIDTH // len(sides)) for side in sides)
-    return [mistake.label, mistake.prediction, Number(mistake.confidence, ".2f"), " | ".join(cut)]
+    answers = (shortened(answer, _HEADER_WIDTH) for answer in (mistake.label, mistake.prediction))
+    return [*answers, Number(mistake.confidence, ".2f"), " | ".join(cut)]
 
 
 def _points(score: float | None) -> Number:

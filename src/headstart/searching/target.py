@@ -1,5 +1,6 @@
 """A search's own rows, and the labels that its model is to give."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,6 @@ from headstart.data.dataset import as_data
 from headstart.data.examples import Examples
 from headstart.data.held_out import read_task, read_test, training_and_test, with_unlabelled
 from headstart.data.kinds import KINDS, Classification, Kind
-from headstart.data.labels import respelt
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
 from headstart.display.progress import Messages
@@ -62,7 +62,7 @@ class Target:
     def check_test(self, kind: Kind, messages: Messages) -> None:
         """Against a kind that the target's own labels did not give."""
         if self.tested and self.test:
-            if not isinstance(kind, KINDS[self.tested.kind]):
+            if type(kind) is not KINDS[self.tested.kind]:
                 raise HeadstartError(
                     f"{self.tested.origin} is a {self.tested.kind} task, unlike the sources."
                 )
@@ -73,13 +73,12 @@ class Target:
 
     def warn_of_missing_classes(self, messages: Messages) -> None:
         """Their share of new texts is about that of the rows alone in their class (Good 1953)."""
-        single = sum(rows == 1 for rows in Classification.counts(self.train.labels).values())
+        single = sum(rows == 1 for rows in Counter(self.train.labels).values())
         if single >= max(_FEWEST_SINGLE_ROWS, _LEAST_MISSING_SHARE * len(self.train)):
             messages.warn(
                 f"{single} classes have only one row. If the rows are a random sample, about "
-                f"{single / len(self.train):.0%} of new texts are of classes that they lack, "
-                "and the estimate, which leaves those out, is too high. Name all the classes with "
-                "--classes, and the model can give those too."
+                f"{single / len(self.train):.0%} of new texts are of classes that they lack. "
+                "Name all the classes with --classes, and the model can give those too."
             )
 
 
@@ -95,21 +94,13 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
         train = task.training()
         texts = Fingerprints.union(Fingerprints.of(part.rows) for part in (task, tested) if part)
     profile = target_profile(task, train, task.unlabelled(), seed)
-    kind = _with_named_classes(task, profile.kind, list(named)) if named else profile.kind
+    kind = profile.kind
+    if named:
+        kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)
     if kind and rows and train and (unseen := kind.unseen(rows.labels)):
         messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
-    descriptions = descriptions_of(kind.classes, named) if isinstance(kind, Classification) else ()
+    descriptions = descriptions_of(kind.named_classes, named) if kind else ()
     return Target(task, train, rows, tested, texts, profile, kind, descriptions)
-
-
-def _with_named_classes(task: Task, kind: Kind | None, names: list[str]) -> Kind:
-    """The labels' own spelling stays, and a class that has no row yet is added."""
-    if kind is not None and not isinstance(kind, Classification):
-        raise HeadstartError(
-            f"--classes is for one class a row, and {task.origin} is a {task.kind} task."
-        )
-    seen = kind.classes if kind else ()
-    return Classification.fit([*seen, *respelt(names, seen)], task.origin, task.positive)
 
 
 def with_one_label_set(messages: Messages, task: Task, sources: list[Source]) -> list[Source]:

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from headstart.base.errors import counted, listing
+from headstart.data.kinds.base import MEAN_ERROR, score_in_words
 from headstart.pools.licences import allows_commercial_use
 from headstart.pools.shared_start import together
 from headstart.searching.outcome import Outcome
@@ -47,7 +48,10 @@ def quality(found: Outcome) -> str:
             return "It is unmeasured: nothing here says how often it is right."
         return f"It scores {_test_scores(found)}."
     if found.test_score is None:
-        return "Pass --test FILE to measure it on rows that had no part in the choice."
+        advice = "Pass --test FILE to measure it on rows that had no part in the choice."
+        if (error := found.held_out_scores.get(MEAN_ERROR)) is None:
+            return advice
+        return f"Its {MEAN_ERROR} there is about {score_in_words(MEAN_ERROR, error)}. {advice}"
     if estimate := found.estimate:
         expected = f"{points(estimate.score)} ({interval(estimate.low, estimate.high)})"
         return f"From your labelled rows alone, the estimate was {expected}."
@@ -127,8 +131,7 @@ def weaknesses(found: Outcome) -> str:
 def next_steps(found: Outcome) -> list[str]:
     steps = []
     if found.suspects:
-        rows = counted(len(found.suspects), "labelled row")
-        steps.append(f"Check the labels that the model doubts most; it contradicts {rows}.")
+        steps.append("Check the labels that the model doubts most.")
     more = "`headstart suggest` picks the rows most worth labelling."
     ahead = next((point for point in found.learning_curve if point.forecast), None)
     if ahead and found.estimate:
@@ -153,7 +156,7 @@ def sources_in_words(sources: list[str]) -> str:
 
 
 def _test_scores(found: Outcome) -> str:
-    scores = " and ".join(f"{name} {points(score)}" for name, score in found.test_scores.items())
+    scores = " and ".join(f"{n} {score_in_words(n, s)}" for n, s in found.test_scores.items())
     return f"{scores} on {counted(found.test_rows, 'test row')}"
 
 

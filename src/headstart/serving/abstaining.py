@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from headstart.base.errors import HeadstartError
-from headstart.data.kinds import Kind, Regression
+from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 
 
@@ -12,7 +12,7 @@ def check_threshold(min_confidence: float | None, kind: Kind) -> None:
         return
     if not 0 <= min_confidence <= 1:
         raise HeadstartError(f"--min-confidence is from 0 to 1, as in 0.8, not {min_confidence}.")
-    if isinstance(kind, Regression):
+    if not kind.has_confidence:
         raise HeadstartError("A regression model has no confidence. Leave out --min-confidence.")
 
 

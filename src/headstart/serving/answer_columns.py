@@ -1,6 +1,6 @@
 """The columns that `predict --out` adds to a table.
 
-They are `prediction`, `confidence`, for tagging `predicted_tokens`, and with `--probabilities` a
+They are `prediction`, `confidence`, any that the kind adds, and with `--probabilities` a
 `probability_CLASS` for each class. An input column of the same name becomes `earlier_NAME`.
 """
 
@@ -9,18 +9,19 @@ from typing import Any
 
 from headstart.base.errors import HeadstartError
 from headstart.data.formats.table_writers import Part, Schema
-from headstart.data.kinds import Classification, Kind, MultiLabel, Regression, Tagging
+from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.table import Table
 from headstart.display.progress import Messages
+from headstart.serving.kinds import NUMBER, TEXT, TEXTS, served
 
 
 def classes_with_probabilities(kind: Kind) -> tuple[str, ...]:
-    if not isinstance(kind, Classification | MultiLabel):
+    if not kind.named_classes:
         raise HeadstartError(
             "Only a model of classes gives a probability for each. Leave out --probabilities."
         )
-    return kind.classes
+    return kind.named_classes
 
 
 class AnswerColumns:
@@ -31,15 +32,14 @@ class AnswerColumns:
     ) -> None:
         import pyarrow as pa
 
-        self._classes, self._tagging = classes, isinstance(kind, Tagging)
-        label = pa.float64() if isinstance(kind, Regression) else pa.string()
+        self._classes, self._more = classes, served(kind).columns
+        types = {TEXT: pa.string(), TEXTS: pa.list_(pa.string()), NUMBER: pa.float64()}
         ours = {
-            "prediction": pa.list_(label) if isinstance(kind, Tagging | MultiLabel) else label,
+            "prediction": types[served(kind).label],
             "confidence": pa.float64(),
             **{f"probability_{name}": pa.float64() for name in classes},
+            **{name: types[own] for name, (own, _) in self._more.items()},
         }
-        if self._tagging:
-            ours["predicted_tokens"] = pa.list_(pa.string())
         self._added, self._renamed = list(ours), {}
         for name in filter(ours.__contains__, given.types):
             spare = f"earlier_{name}"
@@ -55,8 +55,7 @@ class AnswerColumns:
             [found.label for found in predictions],
             [found.confidence for found in predictions],
             *([found.probabilities.get(name) for found in predictions] for name in self._classes),
+            *(list(map(cell, predictions)) for _, cell in self._more.values()),
         ]
-        if self._tagging:
-            columns.append([found.tokens or None for found in predictions])
         theirs = {self._renamed.get(name, name): cells for name, cells in table.columns.items()}
         return theirs | dict(zip(self._added, columns, strict=True))

@@ -46,12 +46,15 @@ def as_tasks(
 class Notes:
     """What reading had to assume. Of a long file, each kind of note is given for one part only."""
 
-    def __init__(self) -> None:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._unread: str | None = None
         self._first: dict[str, tuple[str, int, int]] = {}
         self._rows, self._name = 0, ""
         self._with_train_rows: Task | None = None
 
     def add(self, task: Task) -> None:
+        self._unread = self._unread or self._manifest.unread_warning(task.rows)
         for note in task.notes:
             rows = (self._rows + 1, self._rows + task.rows_read)
             self._first.setdefault(re.sub(r"[\d,]+ (\w+?)s?\b|\d+", r"\1", note), (note, *rows))
@@ -62,6 +65,8 @@ class Notes:
         for note, first, last in self._first.values():
             part = f", rows {first:,} to {last:,}" * (last - first + 1 < self._rows)
             messages.warn_about(self._name + part, [note])
+        if self._unread:
+            messages.warn(self._unread)
         if self._with_train_rows:
             warn_if_scoring_train_rows(self._with_train_rows, messages)
 

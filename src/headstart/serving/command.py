@@ -69,7 +69,7 @@ def predict(
         reading_in_parts(data) as (read, data),
     ):
         # A first pass finds any fault of the file now, and not after an hour of predicting.
-        schema, notes, rows = Schema(), Notes(), 0
+        schema, notes, rows = Schema(), Notes(manifest), 0
         for table, task in as_tasks(read(), data, manifest):
             rows += len(table)
             notes.add(task)

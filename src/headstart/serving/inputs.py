@@ -14,7 +14,6 @@ from headstart.data.columns import Columns, find_columns
 from headstart.data.dataset import Data, as_data, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats.frames import table_from_memory
-from headstart.data.kinds import Tagging
 from headstart.data.known_task import require_known, with_columns, with_needed_options
 from headstart.data.table import Table
 from headstart.models.saved.manifest import Manifest
@@ -54,7 +53,7 @@ def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> Inputs:
             sides = _from_table([{} if cell is None else cell for cell in cells], columns)
         else:
             sides = _unzipped(cells, columns.fields)
-    if not (isinstance(manifest.kind, Tagging) or columns.more_texts):
+    if columns.text_pair or not (manifest.kind.by_word or columns.more_texts):
         sides = list(map(_flat, sides))
     seconds = sides.pop() if columns.text_pair else None
     given = Cells(_ORIGIN, columns, sides[0], seconds, [None] * len(sides[0]), None, sides[1:])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from headstart.base.errors import HeadstartError, require_one_of
 from headstart.base.record import RECORD, RECORD_FILE
 from headstart.models.encoding.spec import PRECISIONS
-from headstart.models.saved.base_encoder import find_encoder
+from headstart.models.saved.base_encoder import find_members
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.memory import returning_memory
@@ -99,11 +99,11 @@ class Saved:
         return engine
 
     def with_torch(self, device: str, precision: str, threads: int) -> "TorchEngine":
-        spec = find_encoder(self.folder, self.manifest, self.moved_encoder)
+        found = find_members(self.folder, self.manifest, self.moved_encoder)
         from headstart.serving.torch_engine import TorchEngine
 
-        spec = replace(spec, precision=precision)
-        return TorchEngine(self.folder, self.manifest, spec, device, threads)
+        members = [(place, own, replace(spec, precision=precision)) for place, own, spec in found]
+        return TorchEngine(self.manifest, members, device, threads)
 
     def _exported(self, hardware: Hardware) -> Engine:
         from headstart.serving.graphs.engine import GraphEngine

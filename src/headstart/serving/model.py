@@ -10,7 +10,6 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
-from headstart.data.kinds import Classification, MultiLabel
 from headstart.data.kinds.base import Prediction
 from headstart.data.parts import PART_ROWS
 from headstart.models.saved.manifest import Manifest
@@ -58,7 +57,7 @@ class Model:
 
     def predict_proba(self, texts: Any, pairs: Any = None) -> Array:
         """A row for each text and a column for each of `classes_`. A blank's row is NaN."""
-        if not isinstance(self._manifest.kind, Classification | MultiLabel):
+        if not self._manifest.kind.named_classes:
             raise HeadstartError(
                 f"A {self.kind} model gives no probability for each class of a text. "
                 "Use predict, or predict_details for the probabilities of spans."
@@ -71,7 +70,10 @@ class Model:
         return table[0] if single else table
 
     def predict_details(self, texts: Any, pairs: Any = None) -> Any:
-        """For each text its `label`, `confidence`, `probabilities`, `tokens` and `spans`."""
+        """For each text its `label`, `confidence`, `probabilities`, `tokens` and `spans`.
+
+        A number has an `interval`, which holds four in five of the true ones.
+        """
         found, single = self._answer(texts, pairs)
         return found[0] if single else found
 
@@ -83,6 +85,8 @@ class Model:
         present = has_text(inputs.rows)
         if blanks := present.count(False):
             warnings.warn(blank_warning(blanks), stacklevel=3)
+        if unread := self._manifest.unread_warning(inputs.rows):
+            warnings.warn(unread, stacklevel=3)
         found = self._predictions(inputs.rows.where(present))
         return [next(found) if filled else Prediction(None) for filled in present], inputs.single
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from headstart.base.errors import counted
-from headstart.data.kinds.base import Prediction
+from headstart.data.kinds.base import Prediction, score_in_words
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
 from headstart.display.result import Result
 
@@ -28,16 +28,17 @@ class Predictions(Result):
 
     def _blocks(self) -> list[Block]:
         rows: list[list[Cell]] = [
-            [number, _label(row), Number(row.confidence)]
+            [number, _label(row), _certainty(row)]
             for number, row in enumerate(self.predictions, start=1)
         ]
+        certainty = "80% interval" if any(p.interval for p in self.predictions) else "confidence"
         blocks: list[Block] = [
             f"Wrote {counted(self.rows, 'row')} to {self.out}."
             if self.out
-            else Table("", ["row", "label", "confidence"], rows)
+            else Table("", ["row", "label", certainty], rows)
         ]
         blocks += [
-            f"{metric} against the file's own labels: {100 * score:.1f}."
+            f"{metric} against the file's own labels: {score_in_words(metric, score)}."
             for metric, score in self.scores.items()
         ]
         if self.abstained:
@@ -46,6 +47,10 @@ class Predictions(Result):
                 unsure += f" {self.metric} on the others: {100 * self.answered_score:.1f}."
             blocks.append(unsure)
         return blocks
+
+
+def _certainty(row: Prediction) -> Cell:
+    return "{:.4g} to {:.4g}".format(*row.interval) if row.interval else Number(row.confidence)
 
 
 def _label(row: Prediction) -> Cell:

@@ -1,31 +1,39 @@
 """Running a saved model with torch, as it was trained."""
 
 import threading
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest, member_folders
+from headstart.models.saved.manifest import Manifest
 from headstart.models.saved.saving import load_model
 
 
 class TorchEngine:
+    """`members` have each backbone's folder, manifest and encoder. The first's is `encoder`."""
+
     name = "torch"
 
     def __init__(
-        self, folder: Path, manifest: Manifest, spec: EncoderSpec, device: str, threads: int
+        self,
+        manifest: Manifest,
+        members: Sequence[tuple[Path, Manifest, EncoderSpec]],
+        device: str,
+        threads: int,
     ) -> None:
-        self.manifest, self.threads, self.encoder = manifest, threads, Encoder(spec, device)
-        self.networks = [
-            load_model(member, self.encoder, MANIFEST.read(member / MANIFEST_FILE))
-            for member in member_folders(folder, manifest)
-        ]
+        loaded = cache(lambda spec: Encoder(spec, device))
+        self.networks = [load_model(folder, loaded(spec), own) for folder, own, spec in members]
+        self.manifest, self.threads, self.encoder = manifest, threads, self.networks[0].encoder
         # A call uses every core, and sets torch's number of threads for the whole process.
         self._running = threading.Lock()
 
     def outputs(self, rows: Examples) -> Array:
         with self._running:
             each = [network.outputs(rows, threads=self.threads) for network in self.networks]
-        return self.manifest.kind.combine(each)
+        return self.manifest.kind.combine(
+            [sum(each[1:], each[0])] if self.manifest.joined else each
+        )

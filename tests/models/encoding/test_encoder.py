@@ -9,7 +9,7 @@ import toy
 from transformers import AutoModel, AutoTokenizer
 
 from headstart import HeadstartError
-from headstart.models.encoding import stacks, devices
+from headstart.models.encoding import devices, stacks
 from headstart.models.encoding.batches import Batch
 from headstart.models.tunings.bottleneck import Adapter
 from headstart.profiles.embedding import embed

@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import toy
+from sklearn.linear_model import RidgeClassifier
 
 from headstart.data.examples import Examples
 from headstart.data.kinds import Classification
+from headstart.models.training.network import Network
 from headstart.pools.shared_start import SharedStart
-from headstart.runtime.jobs import OUTPUTS, ApplyJob
-from headstart.runtime.running import run_job
-from headstart.searching.candidates import closed_form_candidate
 
 
 def task(records):
@@ -24,17 +23,20 @@ def test_a_start_makes_a_new_task_with_the_same_clues_easier(encoder):
     job = SharedStart.of(sources, encoder.spec).model
     # The usual rate suits thousands of steps, and these are a hundred.
     start = toy.train(encoder, replace(job, schedule=replace(job.schedule, learning_rate=0.02)))
-    plain = closed_form_candidate(encoder.spec, paired=False)
     (rows, kind), (test, _) = (
         task(toy.reviews(16, clues=1)),
         task(toy.reviews(300, seed=9, clues=1)),
     )
 
-    def score(candidate):
-        outputs = run_job(encoder, ApplyJob(candidate.untuned().job(rows, kind, 0), test))
-        return kind.score(test.labels, kind.decode(outputs.arrays[OUTPUTS], test))
+    network = Network(encoder, start.architecture, kind)
 
-    assert score(plain.starting_from("start", start, (), plain.prior)) > score(plain) + 0.05
+    def score():
+        known, new = (network.vectors(network.windows(own)) for own in (rows, test))
+        return RidgeClassifier().fit(known, rows.labels).score(new, test.labels)
+
+    plain = score()
+    network.start_from(start)
+    assert score() > plain + 0.05
 
 
 def test_pairs_and_sources_of_two_rows_train_together(encoder):

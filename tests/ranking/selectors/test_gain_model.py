@@ -7,12 +7,10 @@ from headstart.ranking.selectors.gain import Gain
 from headstart.ranking.selectors.gain_model import (
     RANKER,
     GainModel,
-    GainPrior,
     Observation,
     Ranker,
     read_ranker,
 )
-from headstart.searching.posterior import Posterior
 
 
 def world(targets, seed, noise=0.0):
@@ -72,32 +70,3 @@ def test_each_row_has_a_gain_an_interval_a_chance_and_a_reason(options, jobs, ad
     assert best.gain.low < best.score == best.gain.expected < best.gain.high
     assert best.gain.chance > worst.gain.chance
     assert "label" in best.reason
-
-
-def posterior():
-    sources = {"a": GainPrior(0.02, 0.02, (0.03,)), "b": GainPrior(0, 0.02, (0.03,))}
-    return Posterior.prior({"fresh": GainPrior(), **sources}, GainPrior(0.02, 0.01))
-
-
-def test_a_fold_is_weighed_against_the_prior_by_their_variances():
-    seen = posterior().after({("fresh",): 0.7, ("a",): 0.6}, variance=0.002)
-    kalman_gain = 0.0013 / (0.0013 + 0.004)
-    assert seen.expected(("a",)) == pytest.approx(0.02 + kalman_gain * (-0.1 - 0.02))
-    assert seen.expected(("b",)) == pytest.approx(0.0009 / 0.0053 * -0.12)
-    harder = posterior().after({("fresh",): 0.3, ("a",): 0.2}, variance=0.002)
-    assert harder.mean == pytest.approx(seen.mean)
-
-
-def test_the_value_of_a_trial_matches_a_simulation():
-    prior, rng = posterior(), np.random.default_rng(0)
-    differences = rng.normal(0.02, np.sqrt(0.0013 + 2 * 0.001), 4000)
-    after = [prior.after({("fresh",): 0, ("a",): d}, 0.001).expected(("a",)) for d in differences]
-    gained = np.mean(np.maximum(after, 0) - after)
-    assert prior.value_of_information(("a",), ("fresh",), 0.001) == pytest.approx(gained, rel=0.1)
-
-
-def test_ensembles_are_the_best_few_with_a_bonus():
-    ensembles = posterior().ranked(["fresh", "a", "b"], most=3)
-    assert ensembles[:3] == [("fresh", "a", "b"), ("fresh", "a"), ("a",)]
-    assert posterior().expected(ensembles[0]) == pytest.approx(0.02 / 3 + 0.02)
-    assert max(map(len, posterior().ranked(["fresh", "a", "b"], most=1))) == 1

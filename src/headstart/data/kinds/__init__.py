@@ -3,10 +3,9 @@
 An instance describes one task's labels, and is saved with a model. The model half, which needs
 torch, is in `training.objectives`.
 
-A new kind needs a `Kind` here, with its labels, predictions and metric and no torch, listed in
-`KINDS` and `StoredKind`; a rule in `guessing.py`, to be found without `--kind`; an `Objective` in
-`models/training/objectives.py`, with where the head reads the encoder and the loss; its columns in
-`serving/answer_columns.py`; and its outputs in `serving/graphs/` and `serving/exporting/`.
+A new kind needs a `Kind` here, listed in `KINDS` and `StoredKind`; a rule in `guessing.py`, to be
+found without `--kind`; an `Objective` in `models/training/objectives.py`, with its loss; and a
+`ServedKind` in `serving/kinds.py`, with its columns and its part of an export.
 """
 
 from typing import Annotated

@@ -18,14 +18,15 @@ from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.answers import read_questions
 from headstart.data.kinds.base import (
+    Calibration,
     Kind,
     Prediction,
     Span,
-    WordKind,
     commonest_first,
     numbered,
     refuse_positive,
 )
+from headstart.data.kinds.calibration import best_scale
 from headstart.data.overlap import Fingerprints
 from headstart.data.scripts import SPACED_WORD, UNSPACED
 
@@ -37,7 +38,7 @@ _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 @dataclass(frozen=True)
-class Answering(WordKind):
+class Answering(Kind):
     """Each word has a logit for starting the answer and one for ending it; no answer has 0.
 
     A model abstains only if it was trained on questions without an answer. `longest` bounds its
@@ -49,6 +50,8 @@ class Answering(WordKind):
     name: Literal["qa"] = "qa"
 
     family: ClassVar[str] = "qa"
+    head = None
+    by_word: ClassVar[bool] = True
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -96,8 +99,8 @@ class Answering(WordKind):
         return "token F1"
 
     @property
-    def outputs(self) -> int:
-        return 2
+    def output_names(self) -> Sequence[str]:
+        return ("start", "end")
 
     def matrix(self, rows: Examples) -> Array:
         parts = []
@@ -117,6 +120,34 @@ class Answering(WordKind):
 
     def predictions(self, outputs: Array, rows: Examples) -> list[Prediction]:
         return list(map(self._answer, self.by_row(outputs, rows), rows.last_texts))
+
+    def levels(self, outputs: Array) -> tuple[Sequence[str], Array]:
+        return (), outputs
+
+    def answers(self, outputs: Array) -> Array:
+        return outputs
+
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        from scipy.special import logsumexp
+
+        null = [[0.0, 0.0]] if self.abstains else np.empty((0, 2))
+        questions = [np.vstack([words, null]) for words in self.by_row(held_out, rows)]
+        gold = float((held_out * self.matrix(rows)).sum())
+
+        def log_likelihood(scale: float) -> float:
+            return scale * gold - sum(logsumexp(scale * q, axis=0).sum() for q in questions)
+
+        return Calibration(self, best_scale(log_likelihood))
+
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        return np.array([found.confidence for found in self.predictions(outputs, rows)])
+
+    def is_right(self, gold: Label, predicted: Label) -> bool:
+        """Whether the two share at least half their words, as answers seldom end alike."""
+        return self.score([gold], [predicted]) >= 0.5
+
+    def in_words(self, label: Label, text: str) -> str:
+        return label[0][0] if label else "(no answer)"
 
     def probabilities(self, outputs: Array) -> Array:
         """Over starting an answer, ending it, and neither."""

@@ -14,6 +14,9 @@ from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.overlap import Fingerprints
 
+#: The one score that is on the labels' own scale, and is better when lower.
+MEAN_ERROR = "mean error"
+
 
 @dataclass(frozen=True)
 class ClassScore:
@@ -44,6 +47,7 @@ class Prediction:
 
     It is None for a row with no text, and an empty answer means that the context holds none.
     `confidence` is the label's probability or, if it has several parts, that of the least sure.
+    A number has an `interval` instead, which holds four in five of the true ones.
     """
 
     label: str | float | list[str] | None
@@ -51,13 +55,50 @@ class Prediction:
     tokens: list[str] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     confidence: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadSettings:
+    """How a linear head learns a kind. They were chosen on the development targets."""
+
+    penalty: float = 1.0
+    #: A unit's weight is its class's size to the power of minus this.
+    balance: float = 0.0
+    #: Turns ridge scores into about the outputs that the kind decodes.
+    scale: float = 1.0
+    #: How sharply a long text's most decisive passage outweighs the others.
+    focus: float = 0.0
+    #: The fewest labelled rows on which tuning the encoder under the head measured better.
+    tuned_from: int = 500
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`kind` decodes a model's outputs once they are multiplied by `scale` and `offset` added."""
+
+    kind: "Kind"
+    scale: Array | float = 1.0
+    offset: Array | float = 0.0
+
+    def __call__(self, outputs: Array) -> Array:
+        return outputs * self.scale + self.offset
 
 
 class Kind(ABC):
-    """A model gives one row of outputs for each unit: a whole example or, for some, each word."""
+    """A model gives one row of outputs for each unit: a whole example or, for some, each word.
+
+    What calibration adds to a kind takes no part in its equality, as it changes no output.
+    """
 
     #: Vu et al.'s class of tasks.
     family: ClassVar[str] = "classification"
+    #: None where a linear head on frozen features measured worse than training every candidate.
+    head: ClassVar[HeadSettings | None]
+    by_word: ClassVar[bool] = False
+    #: Whether a row has exactly one of the `named_classes`.
+    exclusive: ClassVar[bool] = False
+    has_confidence: ClassVar[bool] = True
 
     @staticmethod
     @abstractmethod
@@ -85,8 +126,17 @@ class Kind(ABC):
 
     @property
     @abstractmethod
+    def output_names(self) -> Sequence[str]:
+        """What each of the numbers that a model gives for one unit stands for."""
+
+    @property
     def outputs(self) -> int:
-        """How many numbers a model gives for one unit."""
+        return len(self.output_names)
+
+    @property
+    def named_classes(self) -> tuple[str, ...]:
+        """The classes of which every prediction gives a probability."""
+        return ()
 
     @abstractmethod
     def matrix(self, rows: Examples) -> Array:
@@ -99,6 +149,14 @@ class Kind(ABC):
     @abstractmethod
     def predictions(self, outputs: Array, rows: Examples) -> list[Prediction]:
         """The same as users get them."""
+
+    @abstractmethod
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        """Fit all that makes answers of outputs, from those of a model that has not seen `rows`."""
+
+    @abstractmethod
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        """Say how strongly the outputs contradict each row's label."""
 
     @abstractmethod
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float: ...
@@ -139,6 +197,45 @@ class Kind(ABC):
         """The same task, as only these of its labels show it."""
         return self.fit(labels, origin)
 
+    def with_classes(self, names: Sequence[str], origin: str) -> Self:
+        """Add classes that no row may have yet."""
+        raise HeadstartError(f"--classes is for one class a row, which {origin} does not have.")
+
+    def guessed_targets(
+        self, scores: Array, held_out: Array, targets: Array
+    ) -> tuple[Array, Array]:
+        """Give targets and weights to unlabelled rows with these `scores`, if `exclusive`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def words(text: str) -> Array:
+        """Find the start and end of each word, in characters, if it is `by_word`."""
+        raise NotImplementedError
+
+    def units(self, rows: Examples) -> Array:
+        """Count each row's units."""
+        return np.array([len(self.words(t)) if self.by_word else 1 for t in rows.last_texts], int)
+
+    def by_row(self, outputs: Array, rows: Examples) -> list[Array]:
+        return np.split(outputs, np.cumsum(self.units(rows))[:-1]) if rows else []
+
+    def is_right(self, gold: Label, predicted: Label) -> bool:
+        return self.score([gold], [predicted]) == 1
+
+    def in_words(self, label: Label, text: str) -> str:
+        """Write a label of this text for a person to read."""
+        return str(label)
+
+    def answers(self, outputs: Array) -> Array:
+        """Turn outputs into what an export shows: probabilities, or values."""
+        return self.probabilities(outputs)
+
+    def expected_score(
+        self, gold: Sequence[Label], predicted: Sequence[Label], *, all_named: bool
+    ) -> float:
+        """Say what these held-out labels promise for new rows, which may have other classes."""
+        return self.score(gold, predicted)
+
     @staticmethod
     def families_of_rows(rows: Examples) -> Array:
         """A number a row, shared by rows that must not be parted between training and scoring."""
@@ -165,6 +262,10 @@ class Kind(ABC):
 
         return softmax(outputs, axis=1)
 
+    def levels(self, outputs: Array) -> tuple[Sequence[str], Array]:
+        """Name what outputs or targets can say of a unit, with a column for each of the names."""
+        return self.output_names, outputs
+
     def bins(self, matrix: Array) -> Array:
         """A class number for each unit, from what `matrix` gave."""
         return numbered(map(bytes, matrix))
@@ -187,17 +288,8 @@ class Kind(ABC):
         return []
 
 
-class WordKind(Kind):
-    """A kind whose units are the words of a row's last text."""
-
-    @staticmethod
-    @abstractmethod
-    def words(text: str) -> Array:
-        """The start and end of each word, in characters."""
-
-    def by_row(self, outputs: Array, rows: Examples) -> list[Array]:
-        sizes = [len(self.words(text)) for text in rows.last_texts]
-        return np.split(outputs, np.cumsum(sizes)[:-1]) if sizes else []
+def score_in_words(name: str, score: float) -> str:
+    return f"{score:.3g}" if name == MEAN_ERROR else f"{100 * score:.1f}"
 
 
 def class_scores(

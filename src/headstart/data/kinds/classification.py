@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -11,16 +11,23 @@ from headstart.base.errors import HeadstartError, unknown
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
+    Calibration,
     ClassScore,
+    HeadSettings,
     Kind,
     Prediction,
     class_scores,
     commonest_first,
     numbered,
 )
+from headstart.data.kinds.calibration import logit_scale
 from headstart.data.kinds.label_sets import without_one_hot_lists
+from headstart.data.kinds.self_training import pseudo_labels, pseudo_weights
 from headstart.data.labels import class_key, classes_of, parse_classes, respelt, same_classes
 from headstart.data.limits import check_classes
+
+#: A class counts in macro-F1 only if it occurs, so the estimate is for this many new rows.
+_NEW_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ class Classification(Kind):
     classes: tuple[str, ...]
     positive: str | None = None
     name: Literal["classification"] = "classification"
+
+    head = HeadSettings(balance=1, scale=7, focus=10, tuned_from=0)
+    exclusive: ClassVar[bool] = True
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -66,8 +76,12 @@ class Classification(Kind):
         return "macro-F1" if self.positive is None else "F1"
 
     @property
-    def outputs(self) -> int:
-        return len(self.classes)
+    def output_names(self) -> Sequence[str]:
+        return self.classes
+
+    @property
+    def named_classes(self) -> tuple[str, ...]:
+        return self.classes
 
     @property
     def scored_output(self) -> int | None:
@@ -88,6 +102,46 @@ class Classification(Kind):
             Prediction(label, dict(zip(self.classes, row, strict=True)), confidence=max(row))
             for label, row in zip(self.decode(outputs, rows), probabilities, strict=True)
         ]
+
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        return Calibration(self, logit_scale(held_out, self.matrix(rows)))
+
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        """A balanced head has ignored how common each class is, so that is put back."""
+        known = ~np.isin(rows.labels, self.unseen(rows.labels))
+        gold = np.zeros_like(outputs)
+        gold[known] = self.matrix(rows.where(known))
+        weighed = self.probabilities(outputs) * (gold.sum(axis=0) + 1)
+        return 1 - (weighed * gold).sum(axis=1) / weighed.sum(axis=1)
+
+    def guessed_targets(
+        self, scores: Array, held_out: Array, targets: Array
+    ) -> tuple[Array, Array]:
+        guessed = pseudo_labels(scores, held_out, targets)
+        return guessed, pseudo_weights(guessed)
+
+    def with_classes(self, names: Sequence[str], origin: str) -> Self:
+        """The labels' own spelling stays."""
+        return self.fit([*self.classes, *respelt(names, self.classes)], origin, self.positive)
+
+    def is_right(self, gold: Label, predicted: Label) -> bool:
+        return bool(class_key(gold) == class_key(predicted))
+
+    def in_words(self, label: Label, text: str) -> str:
+        return respelt([label], self.classes)[0]
+
+    def expected_score(
+        self, gold: Sequence[Label], predicted: Sequence[Label], *, all_named: bool
+    ) -> float:
+        """Classes that the rows have missed score nothing; Chao et al. (2014) count those."""
+        if self.positive is not None:
+            return self.score(gold, predicted)
+        seen = [entry for entry in self.per_class(gold, predicted) if entry.rows]
+        once, twice = (sum(entry.rows == rows for entry in seen) for rows in (1, 2))
+        missed = 0.0 if all_named else once * (once - 1) / (2 * twice + 2)
+        if missed:
+            missed *= 1 - (1 - once / (len(gold) * missed + once)) ** _NEW_ROWS
+        return sum(entry.f1 for entry in seen) / (len(seen) + missed)
 
     def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
         return class_scores(enumerate(respelt(gold, self.classes)), enumerate(predicted))

@@ -1,7 +1,7 @@
 """A set of classes a row, held as a sorted tuple."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from typing import Literal, Self
 
@@ -12,7 +12,9 @@ from headstart.base.errors import HeadstartError
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
+    Calibration,
     ClassScore,
+    HeadSettings,
     Kind,
     Prediction,
     class_scores,
@@ -20,6 +22,7 @@ from headstart.data.kinds.base import (
     rarest_classes,
     refuse_positive,
 )
+from headstart.data.kinds.calibration import log_odds_and_thresholds
 from headstart.data.kinds.label_sets import parse_sets
 from headstart.data.labels import classes_of, respelt, same_classes
 from headstart.data.limits import check_classes
@@ -27,11 +30,17 @@ from headstart.data.limits import check_classes
 
 @dataclass(frozen=True)
 class MultiLabel(Kind):
-    """Unless some training row has no class, a prediction holds at least the likeliest."""
+    """A prediction holds each class whose probability is above its threshold, by default a half.
+
+    Unless it `may_be_empty`, it holds at least the likeliest.
+    """
 
     classes: tuple[str, ...]
     may_be_empty: bool
     name: Literal["multilabel"] = "multilabel"
+    thresholds: tuple[float, ...] = field(default=(), compare=False)
+
+    head = HeadSettings(penalty=2, focus=10)
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -61,31 +70,51 @@ class MultiLabel(Kind):
         return "macro-F1"
 
     @property
-    def outputs(self) -> int:
-        return len(self.classes)
+    def output_names(self) -> Sequence[str]:
+        return self.classes
+
+    @property
+    def named_classes(self) -> tuple[str, ...]:
+        return self.classes
 
     def matrix(self, rows: Examples) -> Array:
         position = {label: i for i, label in enumerate(self.classes)}
         matrix = np.zeros((len(rows), self.outputs), dtype=np.float32)
         for row, name in self._memberships(rows.labels):
-            matrix[row, position[name]] = 1
+            if name in position:
+                matrix[row, position[name]] = 1
         return matrix
 
     def decode(self, outputs: Array, rows: Examples) -> list[Label]:
-        chosen = outputs > 0
+        chosen = self.answers(outputs) > (self.thresholds or 0.5)
         if not self.may_be_empty:
             chosen[np.arange(len(outputs)), outputs.argmax(axis=1)] = True
         return [tuple(sorted(compress(self.classes, mask))) for mask in chosen]
 
     def predictions(self, outputs: Array, rows: Examples) -> list[Prediction]:
-        from scipy.special import expit
-
-        probabilities, found = expit(outputs.astype(float)).tolist(), []
+        probabilities, found = self.answers(outputs).tolist(), []
         for label, row in zip(self.decode(outputs, rows), probabilities, strict=True):
             by_class = dict(zip(self.classes, row, strict=True))
             least = min(p if name in label else 1 - p for name, p in by_class.items())
             found.append(Prediction(list(label), by_class, confidence=least))
         return found
+
+    def answers(self, outputs: Array) -> Array:
+        from scipy.special import expit
+
+        return expit(outputs.astype(float))
+
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        scale, offset, thresholds = log_odds_and_thresholds(held_out, self.matrix(rows))
+        kind = replace(self, may_be_empty=True, thresholds=tuple(thresholds.round(4).tolist()))
+        return Calibration(kind, scale, offset)
+
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        """Only a class that the model expects and the label lacks, or few would stand out."""
+        return (self.answers(outputs) * (1 - self.matrix(rows))).max(axis=1)
+
+    def in_words(self, label: Label, text: str) -> str:
+        return ", ".join(label) or "(none)"
 
     def combine(self, outputs: Sequence[Array]) -> Array:
         from scipy.special import log_expit, logsumexp

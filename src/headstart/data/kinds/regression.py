@@ -1,8 +1,8 @@
 """One number a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -10,20 +10,36 @@ from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
-from headstart.data.kinds.base import Kind, Prediction, refuse_positive
+from headstart.data.kinds.base import (
+    MEAN_ERROR,
+    Calibration,
+    HeadSettings,
+    Kind,
+    Prediction,
+    refuse_positive,
+)
 from headstart.data.labels import parse_numbers
 
 #: The middle of each fifth of the standard normal distribution.
 _FIFTHS = np.array([-1.28, -0.52, 0, 0.52, 1.28])
+_COVERED, _SLOPES = 0.8, (0.5, 2.0)
 
 
 @dataclass(frozen=True)
 class Regression(Kind):
-    """A model predicts standard scores, so one learning rate suits labels on any scale."""
+    """A model predicts standard scores, so one learning rate suits labels on any scale.
+
+    Its answers stay within `bounds`, and four in five are no further than `margin` from the truth.
+    """
 
     mean: float
     deviation: float
     name: Literal["regression"] = "regression"
+    bounds: tuple[float, float] | None = field(default=None, compare=False)
+    margin: float | None = field(default=None, compare=False)
+
+    head = HeadSettings()
+    has_confidence: ClassVar[bool] = False
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -36,7 +52,7 @@ class Regression(Kind):
             raise HeadstartError(
                 f"Every label of {origin} is {labels[0]}. Name the right column with --label."
             )
-        return cls(float(np.mean(labels)), float(np.std(labels)))
+        return cls(float(np.mean(labels)), float(np.std(labels)), bounds=(min(labels), max(labels)))
 
     @staticmethod
     def strata(labels: Sequence[Label]) -> Array:
@@ -52,20 +68,49 @@ class Regression(Kind):
         return "Spearman"
 
     @property
-    def outputs(self) -> int:
-        return 1
+    def output_names(self) -> Sequence[str]:
+        return ("value",)
 
     def matrix(self, rows: Examples) -> Array:
         return ((np.array(rows.labels) - self.mean) / self.deviation).astype(np.float32)[:, None]
 
     def decode(self, outputs: Array, rows: Examples) -> list[Label]:
-        return (outputs[:, 0].astype(float) * self.deviation + self.mean).tolist()
+        return self.answers(outputs)[:, 0].tolist()
+
+    def answers(self, outputs: Array) -> Array:
+        return self._bounded(outputs.astype(float) * self.deviation + self.mean)
 
     def predictions(self, outputs: Array, rows: Examples) -> list[Prediction]:
-        return list(map(Prediction, self.decode(outputs, rows)))
+        values = self.answers(outputs)
+        if self.margin is None:
+            return list(map(Prediction, values[:, 0].tolist()))
+        ends = self._bounded(values + self.margin * np.array([0, -1, 1])).tolist()
+        return [Prediction(value, interval=(low, high)) for value, low, high in ends]
+
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        """The margin is that of split conformal prediction (Lei et al. 2018)."""
+        gold, guessed = self.matrix(rows)[:, 0], held_out[:, 0]
+        # One imagined row on the diagonal keeps the slope near one where the rows say little.
+        slope = float(np.clip((gold @ guessed + 1) / (guessed @ guessed + 1), *_SLOPES))
+        share = min(_COVERED * (1 + 1 / len(rows)), 1)
+        margin = float(np.quantile(self.doubts(slope * held_out, rows), share))
+        return Calibration(replace(self, margin=margin), slope)
+
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        return np.abs(self.answers(outputs)[:, 0] - rows.labels)
+
+    def is_right(self, gold: Label, predicted: Label) -> bool:
+        return bool(abs(gold - predicted) <= (self.margin or 0))
+
+    def in_words(self, label: Label, text: str) -> str:
+        return f"{label:.4g}"
 
     def probabilities(self, outputs: Array) -> Array:
         return super().probabilities(-2 * (outputs - _FIFTHS) ** 2)
+
+    def levels(self, outputs: Array) -> tuple[Sequence[str], Array]:
+        """Half a deviation either side of the mean parts a bell curve nearly into thirds."""
+        return ("low", "middling", "high"), np.eye(3)[np.digitize(outputs[:, 0], (-0.5, 0.5))]
 
     def bins(self, matrix: Array) -> Array:
         return self.strata(matrix[:, 0].tolist())
@@ -80,6 +125,10 @@ class Regression(Kind):
             return 0.0
         return float(spearmanr(gold, predicted).statistic)
 
+    def scores(self, gold: Sequence[Label], predicted: Sequence[Label]) -> dict[str, float]:
+        error = float(np.abs(np.subtract(gold, predicted)).mean())
+        return {self.metric: self.score(gold, predicted), MEAN_ERROR: error}
+
     def trivial_score(self, gold: Sequence[Label]) -> float:
         return 0.0
 
@@ -91,3 +140,6 @@ class Regression(Kind):
             return False
         narrow, wide = sorted((self.deviation, other.deviation))
         return wide < 2 * narrow and abs(self.mean - other.mean) < wide
+
+    def _bounded(self, values: Array) -> Array:
+        return values.clip(*self.bounds) if self.bounds else values

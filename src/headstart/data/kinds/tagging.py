@@ -1,7 +1,7 @@
 """One tag a token. A row's text is its tokens with single spaces between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, Literal, Self
@@ -14,33 +14,42 @@ from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
 from headstart.data.kinds.base import (
+    Calibration,
     ClassScore,
+    HeadSettings,
     Kind,
     Prediction,
     Span,
-    WordKind,
     class_scores,
     commonest_first,
     rarest_classes,
     refuse_positive,
 )
+from headstart.data.kinds.calibration import logit_scale
 from headstart.data.kinds.sentences import read_sentences, tokens_of
 from headstart.data.scripts import with_own_spacing
 
+#: A word's vector already knows of its neighbours, so what one tag says of the next counts less.
+_TRANSITION_WEIGHT, _TRANSITION_PRIOR = 0.7, 10
+
 
 @dataclass(frozen=True)
-class Tagging(WordKind):
+class Tagging(Kind):
     """With a `scheme`, `classes` are types of span; without, they are the tags themselves.
 
     A model of spans always works in IOB2, so that its head serves a task in any scheme. Its
-    outputs are O, and then the B and the I of each class.
+    outputs are O, and then the B and the I of each class. `transitions` add to a tag's logit,
+    with a row for each tag that may come before it and a last one for the start of a text.
     """
 
     classes: tuple[str, ...]
     scheme: schemes.Scheme | None
     name: Literal["tagging"] = "tagging"
+    transitions: tuple[tuple[float, ...], ...] = field(default=(), compare=False)
 
     family: ClassVar[str] = "tagging"
+    head = HeadSettings(balance=0.25, scale=8)
+    by_word: ClassVar[bool] = True
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -79,15 +88,13 @@ class Tagging(WordKind):
         return "span F1" if self.scheme else "accuracy"
 
     @property
-    def outputs(self) -> int:
-        return len(self.tags)
+    def output_names(self) -> Sequence[str]:
+        return self.tags
 
     def matrix(self, rows: Examples) -> Array:
         position = {tag: i for i, tag in enumerate(self.tags)}
-        tags = [position[tag] for label in rows.labels for tag in self._in_iob2(label)]
-        matrix = np.zeros((len(tags), self.outputs), dtype=np.float32)
-        matrix[np.arange(len(tags)), tags] = 1
-        return matrix
+        tags = [position.get(tag, -1) for label in rows.labels for tag in self._in_iob2(label)]
+        return (np.array(tags)[:, None] == np.arange(self.outputs)).astype(np.float32)
 
     def decode(self, outputs: Array, rows: Examples) -> list[Label]:
         return [
@@ -118,6 +125,37 @@ class Tagging(WordKind):
             least = float(probabilities.min())
             found.append(Prediction(list(tags), tokens=tokens, spans=spans, confidence=least))
         return found
+
+    def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        """A transition is the log of how much likelier a tag is after another than anywhere."""
+        gold, units = self.matrix(rows), self.units(rows)
+        tags, counts = gold.argmax(axis=1), np.zeros((self.outputs + 1, self.outputs))
+        before = np.roll(tags, 1)
+        before[np.cumsum(units) - units] = -1
+        np.add.at(counts, (before, tags), 1)
+        usual = (counts.sum(axis=0) + 1) / (len(tags) + self.outputs)
+        counts += _TRANSITION_PRIOR * usual
+        lifts = _TRANSITION_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True) / usual)
+        kind = replace(self, transitions=tuple(map(tuple, lifts.round(3).tolist())))
+        return Calibration(kind, logit_scale(held_out, gold))
+
+    def doubts(self, outputs: Array, rows: Examples) -> Array:
+        """That of the row's most doubtful word, whose B and I count as one."""
+        names, probabilities = self.levels(self.probabilities(outputs))
+        own = (probabilities @ np.equal.outer(names, names) * self.matrix(rows)).sum(axis=1)
+        return np.array([1 - words.min() for words in self.by_row(own, rows)])
+
+    def is_right(self, gold: Label, predicted: Label) -> bool:
+        return self._spans(gold) == self._spans(predicted)
+
+    def in_words(self, label: Label, text: str) -> str:
+        tokens = tokens_of(text)
+        spans = (f"{with_own_spacing(tokens[a:b])} ({name})" for a, b, name in self._spans(label))
+        return ", ".join(spans) or "(none)"
+
+    def levels(self, outputs: Array) -> tuple[Sequence[str], Array]:
+        spans = [schemes.OUTSIDE, *(name for name in self.classes for _ in "BI")]
+        return spans if self.scheme else self.classes, outputs
 
     def decisions(self, gold: Sequence[Label]) -> int:
         return max(len(gold), sum(len(self._spans(tags)) for tags in gold))
@@ -163,19 +201,25 @@ class Tagging(WordKind):
         tags = tuple(self.tags[index] for index in path)
         return schemes.converted(tags, self.scheme) if self.scheme else tags
 
+    @cached_property
+    def steps(self) -> Array:
+        """The `transitions`, with an I forbidden after all but the B or the I of its class."""
+        steps = np.array(self.transitions or np.zeros((self.outputs + 1, self.outputs)))
+        for inside in range(2, self.outputs, 2) if self.scheme else ():
+            steps[: inside - 1, inside] = steps[inside + 1 :, inside] = -np.inf
+        return steps
+
     def _best_path(self, logits: Array) -> Array:
-        """Viterbi's path among those in which an I follows only the B or I of its class."""
-        if not self.scheme:
+        """Find the likeliest tags by Viterbi's algorithm."""
+        if not (self.scheme or self.transitions):
             return logits.argmax(axis=1)
-        inside = np.arange(2, self.outputs, 2)
-        before = np.empty(logits.shape, dtype=int)
-        best = np.where(np.arange(self.outputs) == 0, 0.0, -np.inf)  # as if after an O
-        for position, word_logits in enumerate(logits):
-            before[position] = best.argmax()
-            before[position, inside] = inside - (best[inside - 1] >= best[inside])
-            best = best[before[position]] + word_logits
+        best, before = self.steps[-1] + logits[0], []
+        for word_logits in logits[1:]:
+            reached = best[:, None] + self.steps[:-1]
+            before.append(reached.argmax(axis=0))
+            best = reached.max(axis=0) + word_logits
         path = [int(best.argmax())]
-        for choices in before[:0:-1]:
+        for choices in reversed(before):
             path.append(choices[path[-1]])
         return np.array(path[::-1])
 

@@ -23,11 +23,11 @@ from transformers.utils import logging as transformers_logging
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
-from headstart.models.encoding.stacks import Stack, stack_for, first_position
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.dense import Dense
 from headstart.models.encoding.devices import choose_device, choose_dtype, one_thread
 from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.encoding.stacks import Stack, first_position, stack_for
 from headstart.models.encoding.tokens import Tokens, clipped
 from headstart.models.encoding.windows import Uncut, Windows, slide
 
@@ -67,9 +67,11 @@ class Encoder:
         self.prompt_ids: list[int] = self.tokenizer.encode(
             spec.prompt.rstrip(), add_special_tokens=False
         )
-        special = self.tokenizer("a", return_special_tokens_mask=True)["special_tokens_mask"]
-        #: How many special tokens come before a text.
-        self._opening = [*special, 0].index(0)
+        framed = self.tokenizer("a", return_special_tokens_mask=True)
+        plain = np.flatnonzero(np.array(framed["special_tokens_mask"]) == 0).tolist() or [0]
+        #: The special tokens that come before a text, and after it.
+        self.opening: list[int] = framed["input_ids"][: plain[0]]
+        self.closing: list[int] = framed["input_ids"][plain[-1] + 1 :]
         self._tokenizing = threading.Lock()
 
     def load_stack(self) -> Stack:
@@ -88,6 +90,12 @@ class Encoder:
 
     def tokenize(self, examples: Examples, max_length: int | None = None) -> Tokens:
         return self._tokenize(examples, max_length, offsets=False)[0]
+
+    def plain_ids(self, texts: list[str]) -> list[list[int]]:
+        """Tokenise whole texts, without special tokens or the prompt."""
+        with self._tokenizing:
+            options = {"add_special_tokens": False, "return_attention_mask": False}
+            return self.tokenizer(texts, truncation=False, verbose=False, **options)["input_ids"]
 
     def tokenize_with_spans(self, examples: Examples) -> tuple[Tokens, Array]:
         """Also each token's side of the pair (-1 for neither), and its start and end there."""
@@ -142,7 +150,7 @@ class Encoder:
             encoded = self.tokenizer(*cut, truncation=True, max_length=limit - len(late), **options)
         for name, rows in encoded.items() if late else ():
             for row in rows:
-                row[self._opening : self._opening] = (
+                row[len(self.opening) : len(self.opening)] = (
                     late if name == "input_ids" else [0] * len(late)
                 )
         ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), dtype=np.int32)

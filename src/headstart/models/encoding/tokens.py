@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from headstart.base.arrays import Array
+from headstart.data.examples import FIELD_SEPARATOR, Examples, fields_of
+from headstart.data.limits import READ_CHARACTERS
 
 # A generous bound on a token's length: text past it would be cut anyway, so it is not tokenised.
 _CHARACTERS_A_TOKEN = 40
@@ -38,3 +40,11 @@ class Tokens:
 def clipped(texts: Sequence[str], limit: int) -> list[str]:
     """As much of each text as `limit` tokens can need."""
     return [text[: limit * _CHARACTERS_A_TOKEN] for text in texts]
+
+
+def whole_texts(rows: Examples, fields: int) -> list[list[str]]:
+    """Give each column's texts, as far as a model that reads them whole does."""
+    return [
+        [text[:READ_CHARACTERS].replace(FIELD_SEPARATOR, " ") for text in column]
+        for column in fields_of(rows, fields)
+    ]

@@ -24,6 +24,7 @@ class Windows:
         row: By window, the example that it comes from.
         counts: By window, how many readouts it has. The rest is by readout, window after window.
         position: The token of its window at which the readout lies.
+        pieces: How many tokens from there on are its word's.
         unit: The example, or the word among those of all examples, that it stands for.
         best: Whether this is the unit's readout with the most context. Each unit has one such.
     """
@@ -32,13 +33,18 @@ class Windows:
     row: Array
     counts: Array
     position: Array
+    pieces: Array
     unit: Array
     best: Array
 
     @classmethod
-    def whole(cls, tokens: Tokens) -> "Windows":
-        rows = np.arange(len(tokens.lengths))
-        return cls(tokens, rows, np.ones_like(rows), np.zeros_like(rows), rows, rows >= 0)
+    def whole(
+        cls, tokens: Tokens, row: Array | None = None, unit: Array | None = None
+    ) -> "Windows":
+        """Read each window as a whole. By default it is an example, and its own unit."""
+        own, ones = np.arange(len(tokens.lengths)), np.ones(len(tokens.lengths), dtype=int)
+        row, unit = (own if given is None else given for given in (row, unit))
+        return cls(tokens, row, ones, ones - 1, ones, unit, ones > 0)
 
     def __len__(self) -> int:
         return len(self.row)
@@ -47,6 +53,11 @@ class Windows:
     def window_of_readout(self) -> Array:
         return np.repeat(np.arange(len(self)), self.counts)
 
+    @property
+    def by_unit(self) -> Array:
+        """Each unit's best readout, in the order of the units."""
+        return np.flatnonzero(self.best)[np.argsort(self.unit[self.best])]
+
     @cached_property
     def _starts(self) -> Array:
         return np.cumsum(self.counts) - self.counts
@@ -54,13 +65,26 @@ class Windows:
     def readouts(self, windows: Array) -> Array:
         return _ranges(self._starts[windows], self.counts[windows])
 
+    def of_rows(self, rows: Array) -> Array:
+        starts = np.searchsorted(self.row, rows)
+        return _ranges(starts, np.searchsorted(self.row, rows, side="right") - starts)
+
+    def pieces_of(self, windows: Array, firsts: Array) -> tuple[Array, Array]:
+        """List the tokens of each readout of these windows, whose own begin at `firsts`.
+
+        Also give where each readout's tokens start in that list.
+        """
+        readouts = self.readouts(windows)
+        starts, sizes = np.repeat(firsts, self.counts[windows]), self.pieces[readouts]
+        return _ranges(starts + self.position[readouts], sizes), np.cumsum(sizes) - sizes
+
     def take(self, windows: Array) -> "Windows":
         tokens, readouts = self.tokens, self.readouts(windows)
         kept = _ranges(tokens.starts[windows], tokens.lengths[windows])
         return Windows(
             Tokens(tokens.ids[kept], tokens.types[kept], tokens.lengths[windows]),
             *(self.row[windows], self.counts[windows]),
-            *(self.position[readouts], self.unit[readouts], self.best[readouts]),
+            *(part[readouts] for part in (self.position, self.pieces, self.unit, self.best)),
         )
 
 
@@ -89,10 +113,7 @@ class Uncut:
 
 
 def slide(examples: Iterable[tuple[Uncut, Array]], length: int) -> Windows:
-    """Windows of at most `length` tokens over each example, given where its words start.
-
-    A word is read at its first piece.
-    """
+    """Windows of at most `length` tokens over each example, given where its words start."""
     parts: list[tuple[Array, ...]] = []
     rows, units = [], 0
     for row, (uncut, word_starts) in enumerate(examples):
@@ -110,14 +131,15 @@ def slide(examples: Iterable[tuple[Uncut, Array]], length: int) -> Windows:
             if len(words):
                 kept = np.concatenate([before, uncut.first + np.arange(start, end), after])
                 position = np.minimum(len(before) + piece[words] - start, len(kept) - 1)
-                readouts = (position, units + words, nearest[words] == window)
+                pieces = np.diff(piece[words], append=end).clip(1)
+                readouts = (position, pieces, units + words, nearest[words] == window)
                 parts.append((uncut.ids[kept], uncut.types[kept], *readouts))
                 rows.append(row)
         units += len(word_starts)
-    ids, types, position, unit, best = (_joined([p[i] for p in parts]) for i in range(5))
+    ids, types, position, pieces, unit, best = (_joined([p[i] for p in parts]) for i in range(6))
     lengths, counts = (np.array([len(part[i]) for part in parts], dtype=int) for i in (0, 2))
     tokens = Tokens(ids, types, lengths)
-    return Windows(tokens, np.array(rows, dtype=int), counts, position, unit, best.astype(bool))
+    return Windows(tokens, np.array(rows, dtype=int), counts, position, pieces, unit, best > 0)
 
 
 def _question_room(uncut: Uncut, length: int) -> int:

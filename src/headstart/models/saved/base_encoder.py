@@ -8,10 +8,28 @@ from headstart.base.errors import HeadstartError
 from headstart.base.storage import damaged
 from headstart.models.encoding.checkpoint import Checkpoint, find_checkpoint
 from headstart.models.encoding.spec import EncoderSettings, EncoderSpec
-from headstart.models.saved.manifest import ENCODER_FOLDER, Manifest
+from headstart.models.saved.manifest import (
+    ENCODER_FOLDER,
+    MANIFEST,
+    MANIFEST_FILE,
+    Manifest,
+    member_folders,
+)
 
 
-def find_encoder(folder: Path, manifest: Manifest, moved_to: str | Path | None) -> EncoderSpec:
+def find_members(
+    folder: Path, manifest: Manifest, moved_to: str | Path | None
+) -> list[tuple[Path, Manifest, EncoderSpec]]:
+    """Give each backbone's folder, manifest and encoder. Only the first's can have moved."""
+    first, found = _find_encoder(folder, manifest, moved_to), []
+    for member in member_folders(folder, manifest):
+        own = MANIFEST.read(member / MANIFEST_FILE)
+        shared = own.revision == manifest.revision
+        found.append((member, own, first if shared else _find_encoder(member, own, None)))
+    return found
+
+
+def _find_encoder(folder: Path, manifest: Manifest, moved_to: str | Path | None) -> EncoderSpec:
     carried = manifest.carried_encoder is not None and moved_to is None
     encoder = (folder / ENCODER_FOLDER).absolute() if carried else moved_to or manifest.encoder
     if Path(encoder).is_absolute() and not Path(encoder).is_dir():

@@ -1,6 +1,6 @@
 """The README of a saved model: code that gives its outputs without Headstart."""
 
-from headstart.models.recipe import FROZEN, LAYERS, PAIRED_LAYERS
+from headstart.models.recipe import FROZEN, UPPER_LAYERS, upper_layers
 from headstart.models.saved.licences import licence_list
 from headstart.models.saved.manifest import Manifest
 
@@ -18,12 +18,6 @@ _LOADING = {
     ),
     "full": ("", 'model = AutoModel.from_pretrained(f"{folder}/tuned")'),
 }
-_LAYER_MEANS = """depth = len(found.hidden_states) - 1
-    read = [max(round(share * depth), depth // 2 + 1) for share in (2 / 3, 5 / 6)]
-    layers = torch.stack([*(found.hidden_states[number] for number in read), states], 1)
-    mask = inputs["attention_mask"][:, None, :, None]
-    mean = lambda kept: (layers * kept).sum(2) / kept.sum(2).clamp(min=1)
-    """
 _MASK = 'mask = inputs["attention_mask"][..., None]\n    '
 _POOLING = {
     "mean": _MASK + "pooled = (states * mask).sum(1) / mask.sum(1)",
@@ -33,23 +27,15 @@ _POOLING = {
     "max": _MASK + "pooled = states.masked_fill(mask == 0, -torch.inf).amax(1)",
     "cls": "pooled = states[:, 0]",
     "lasttoken": 'pooled = states[range(len(states)), inputs["attention_mask"].sum(1) - 1]',
-    LAYERS: _LAYER_MEANS + "pooled = mean(mask).flatten(1)",
-    PAIRED_LAYERS: _LAYER_MEANS
-    + """ends = (inputs["input_ids"] == tokenizer.sep_token_id).long()
-    second = (ends.cumsum(1) - ends > 0)[:, None, :, None]
-    u, v = mean(mask * ~second), mean(mask * second)
-    unit = lambda side: torch.nn.functional.normalize(side, dim=-1)
-    product = unit(u - head["centre"][:, 0]) * unit(v - head["centre"][:, 1])
-    blocks = [mean(mask), u, v, (u - v).abs(), product, product.sum(-1, keepdim=True)]
-    pooled = torch.cat(blocks, -1).flatten(1)""",
 }
 _MEANINGS = {
     "classification": 'The outputs are logits, in the order of `about["kind"]["classes"]`.',
     "multilabel": 'The outputs are logits, in the order of `about["kind"]["classes"]`; a text has '
-    "the\nclasses whose logit is above 0.",
+    'the\nclasses whose probability is above their `"thresholds"`.',
     "regression": 'Multiply the one output by `about["kind"]["deviation"]` and add its `"mean"`.',
     "tagging": 'The outputs are logits for each token, in the order of `about["kind"]["classes"]`.'
-    '\nWith a `"scheme"`, they are O and then the B and the I of each class.',
+    '\nWith a `"scheme"`, they are O and then the B and the I of each class.'
+    '\nHeadstart takes the likeliest path through these and the `"transitions"`.',
     "qa": "The outputs are each word's logits for starting and for ending the answer, whose sum\n"
     'scores a span. If `about["kind"]["abstains"]`, no answer scores 0.',
 }
@@ -58,10 +44,36 @@ def outputs(texts, pairs=None):
     texts = [about["prompt"] + text for text in texts]
     inputs = tokenizer(texts, pairs, padding=True, padding_side="right", truncation=True,
                        max_length=about["max_length"], return_tensors="pt")
-    found = model(**inputs, output_hidden_states=True)
-    states = found.last_hidden_state
+    states = model(**inputs).last_hidden_state
     {pooling}
     return pooled @ head["weight"].T + head["bias"]"""
+_PASSAGES = """\
+def outputs(*columns):
+    \"""For texts of up to `about["passages"]["whole"]` tokens; Headstart cuts longer ones up.\"""
+    means = []
+    for texts in columns:
+        texts = [about["prompt"] + text for text in texts]
+        inputs = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
+        states = model(**inputs, output_hidden_states=True).hidden_states
+        mask = inputs["attention_mask"][..., None]
+        means.append(torch.cat([(states[n] * mask).sum(1) / mask.sum(1) for n in {layers}], 1))
+    blocks = [mean - centre for mean, centre in zip(means, head["centre"])]
+    if about["passages"]["paired"]:
+        sides = (block.view(len(block), len({layers}), -1) for block in blocks)
+        product = torch.mul(*(torch.nn.functional.normalize(side, dim=-1) for side in sides))
+        blocks += [(means[0] - means[1]).abs(), product.flatten(1), product.sum(2)]
+    return torch.cat(blocks, 1) @ head["weight"].T + head["bias"]"""
+_WORD_MEANS = """\
+def outputs(tokens):
+    \"""For what fits in `about["max_length"]` tokens; Headstart slides over more.\"""
+    inputs = tokenizer(" ".join(tokens), return_tensors="pt")
+    starts = [sum(len(token) + 1 for token in tokens[:i]) for i in range(len(tokens))]
+    firsts = [inputs.char_to_token(start) for start in starts]
+    ends = [inputs.char_to_token(start + len(t) - 1) + 1 for start, t in zip(starts, tokens)]
+    states = model(**inputs, output_hidden_states=True).hidden_states
+    states = torch.cat([states[n][0] for n in {layers}], 1)
+    words = torch.stack([states[first:end].mean(0) for first, end in zip(firsts, ends)])
+    return words @ head["weight"].T + head["bias"]"""
 _ONE_WINDOW = '"""For what fits in `about["max_length"]` tokens; Headstart slides over more."""'
 _BY_WORD = {
     "tagging": f"""\
@@ -115,24 +127,32 @@ head = load_file(f"{{folder}}/head.safetensors")
 {function}
 ```
 """
-COMBINATION_CARD = """\
+_COMBINATION = """\
 # Models combined by Headstart
 
-`headstart predict THIS_FOLDER FILE` applies them together. Each folder in `members/` is a whole
-model, with the code that gives its outputs. Their probabilities are averaged or, for regression
-and question answering, the outputs themselves.
+`headstart predict THIS_FOLDER FILE` applies them together. Each folder in `members/` has the code
+that gives its outputs. {how}
 """
+_ADDED = "They share one head, so those are added."
+_AVERAGED = "Their probabilities are averaged or, for regression and QA, the outputs themselves."
 
 
-def model_card(manifest: Manifest, family: str) -> str:
-    """`family` is the encoder's `model_type`."""
+def combination_card(manifest: Manifest) -> str:
+    return _COMBINATION.format(how=_ADDED if manifest.joined else _AVERAGED)
+
+
+def model_card(manifest: Manifest, family: str, depth: int) -> str:
+    """`family` is the encoder's `model_type`, and `depth` counts its layers."""
     adapted = manifest.architecture.tuning == "adapter"
     if adapted and family not in _ADAPTERS_FAMILIES:
         return _OPENING + _NO_CODE.format(family=family)
     imports, loading = _LOADING[manifest.architecture.tuning]
-    pooling = _POOLING[manifest.architecture.pooling]
-    name = manifest.kind.name
-    function = _BY_WORD.get(name) or _WHOLE.format(pooling=pooling)
+    name, pooling = manifest.kind.name, manifest.architecture.pooling
+    if pooling == UPPER_LAYERS:
+        layers = [layer + 1 for layer in upper_layers(depth)]
+        function = (_PASSAGES if manifest.passages else _WORD_MEANS).format(layers=layers)
+    else:
+        function = _BY_WORD.get(name) or _WHOLE.format(pooling=_POOLING.get(pooling))
     return _OPENING + _CODE.format(
         meaning=_MEANINGS[name],
         environment=_OWN_ENVIRONMENT * adapted,

@@ -1,7 +1,7 @@
 """What a saved model says about itself; readable without torch.
 
-Beside `headstart.json`, weights are in `head.safetensors` and `tuned`, or in `model.onnx`. An
-ensemble has whole models in `members`.
+Beside `headstart.json`, weights are in `head.safetensors` and `tuned`, or in `model.onnx`. A
+model of several backbones has each, with its part of the head, in `members`.
 """
 
 from dataclasses import dataclass, field
@@ -15,8 +15,11 @@ from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format
 from headstart.base.written_files import MANIFEST_FILE as MANIFEST_FILE
 from headstart.data.columns import Columns
+from headstart.data.examples import Examples, fields_of
 from headstart.data.kinds import StoredKind
-from headstart.models.recipe import Architecture
+from headstart.data.limits import READ_CHARACTERS
+from headstart.data.scripts import word_count
+from headstart.models.recipe import Architecture, Passages
 
 MODEL_FOLDER, TUNED_FOLDER = "model", "tuned"
 HEAD_FILE, MEMBERS_FOLDER, ENCODER_FOLDER = "head.safetensors", "members", "encoder"
@@ -24,7 +27,9 @@ HEAD_FILE, MEMBERS_FOLDER, ENCODER_FOLDER = "head.safetensors", "members", "enco
 
 @dataclass(frozen=True)
 class Manifest:
-    """With several `models`, each is a whole saved model in a folder of its own."""
+    """With several `models`, each is a saved model in a folder of its own, and the first's encoder
+    is named here. Their outputs are added if they are `joined` under one head, and else averaged.
+    """
 
     encoder: str
     revision: str
@@ -44,9 +49,28 @@ class Manifest:
     credits: dict[str, dict[str, str]] = field(default_factory=dict)
     #: The options with which the target's file was read, such as its encoding.
     reading: dict[str, str | bool] = field(default_factory=dict)
+    #: How it reads a long text. Without this, it reads `max_length` tokens, or slides over words.
+    passages: Passages | None = None
+    joined: bool = False
+
+    def unread_warning(self, rows: Examples) -> str | None:
+        """Say which limit some of these rows pass, if any do."""
+        if self.passages:
+            columns = fields_of(rows, self.passages.fields)
+            passed = any(len(text) > READ_CHARACTERS for column in columns for text in column)
+            limit = f"{READ_CHARACTERS:,} characters"
+        else:
+            long = (text for text in rows.documents() if len(text) > self.max_length)
+            passed = not self.kind.by_word and any(word_count(t) > self.max_length for t in long)
+            limit = f"{self.max_length} tokens"
+        return (
+            f"This model reads only the first {limit} of a text, and some have more."
+            if passed
+            else None
+        )
 
 
-MANIFEST = Format("headstart model", 2, Manifest)
+MANIFEST = Format("headstart model", 3, Manifest)
 
 
 def member_folders(folder: Path, manifest: Manifest) -> list[Path]:

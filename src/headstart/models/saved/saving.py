@@ -6,8 +6,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from headstart.base.storage import damaged
+from headstart.models.backbones.networks import network_for
 from headstart.models.encoding.encoder import Encoder
-from headstart.models.saved.card import COMBINATION_CARD, licence_section, model_card
+from headstart.models.saved.card import combination_card, licence_section, model_card
 from headstart.models.saved.manifest import (
     HEAD_FILE,
     MANIFEST,
@@ -21,7 +22,7 @@ from headstart.models.training.trained import TrainedModel
 
 
 def save_model(folder: Path, encoder: Encoder, manifest: Manifest, model: TrainedModel) -> None:
-    network = Network(encoder, manifest.architecture, manifest.kind)
+    network = network_for(encoder, manifest.architecture, manifest.kind, manifest.passages)
     network.start_from(model)
     folder.mkdir()
     try:
@@ -29,7 +30,7 @@ def save_model(folder: Path, encoder: Encoder, manifest: Manifest, model: Traine
         save_file({k: v.cpu() for k, v in network.head_tensors().items()}, folder / HEAD_FILE)
     except SafetensorError as error:
         raise OSError(str(error)) from error
-    card = model_card(manifest, encoder.stack.model.config.model_type)
+    card = model_card(manifest, encoder.stack.model.config.model_type, encoder.stack.depth)
     (folder / "README.md").write_text(card + licence_section(manifest), encoding="utf-8")
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 
@@ -38,14 +39,14 @@ def save_combination(folder: Path, manifest: Manifest) -> None:
     """All but the members themselves."""
     (folder / MEMBERS_FOLDER).mkdir(parents=True)
     (folder / "README.md").write_text(
-        COMBINATION_CARD + licence_section(manifest), encoding="utf-8"
+        combination_card(manifest) + licence_section(manifest), encoding="utf-8"
     )
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
 
 
 def load_model(folder: Path, encoder: Encoder, manifest: Manifest) -> Network:
     try:
-        network = Network(encoder, manifest.architecture, manifest.kind)
+        network = network_for(encoder, manifest.architecture, manifest.kind, manifest.passages)
         network.tuning.restore(folder / TUNED_FOLDER)
         saved = load_file(folder / HEAD_FILE)
         for name, tensor in network.head_tensors().items():

@@ -1,12 +1,14 @@
 """AdamW with warm-up, linear decay and clipping."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from headstart.base.arrays import Array
 from headstart.models.recipe import Schedule
 from headstart.models.training.network import Network
 from headstart.models.training.trained import TrainingFailed
@@ -43,6 +45,28 @@ class Descent:
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()
+
+
+def descend(
+    network: Network,
+    loss: Callable[[Array], Tensor],
+    items: int,
+    epochs: int,
+    schedule: Schedule,
+    check_in: Callable[[], None],
+    seed: int,
+) -> list[float]:
+    """Step on the `loss` of random batches of so many items, and give each step's.
+
+    `check_in` is called before each step, and may raise to stop.
+    """
+    rng, per_epoch = np.random.default_rng(seed), math.ceil(items / schedule.batch_size)
+    descent = Descent(network, network.head.parameters(), schedule, epochs * per_epoch)
+    for _ in range(epochs):
+        for chosen in np.array_split(rng.permutation(items), per_epoch):
+            check_in()
+            descent.step(loss(chosen))
+    return descent.losses
 
 
 def rate_share(step: int, steps: int) -> float:

@@ -19,8 +19,8 @@ from torch.nn import functional
 
 from headstart.base.arrays import Array, Arrays
 from headstart.base.errors import HeadstartError
-from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.batches import Batch
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.windows import Windows
 from headstart.models.training.network import Network
 
@@ -129,7 +129,7 @@ def _forward(
     activations |= {f"layer.{layer}": output for layer, output in enumerate(layers)}
     pooling = network.architecture.pooling
     vectors = objective.vectors(_packed(layers[-1], batch), batch, windows, pooling)
-    if objective.pools:
+    if not network.kind.by_word:
         activations["pooled"] = vectors
     gold = torch.as_tensor(targets[windows.readouts(batch.rows)], device=vectors.device)
     loss = objective.losses(network.head(vectors), gold, windows.counts[batch.rows]).sum()

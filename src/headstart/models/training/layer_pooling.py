@@ -1,6 +1,6 @@
-"""Pooling for a closed-form head: the means of three upper layers and, for pairs, of each side.
+"""The pooling of a shared start: the means of three upper layers and, for pairs, of each side.
 
-The last layer of an embedding model has thrown away much that a new task may need.
+Models in format 2 have it too.
 """
 
 from collections.abc import Sequence
@@ -30,10 +30,6 @@ class LayerPooling(nn.Module):
         self.out_features = len(self.layers) * sum(self._blocks)
         # Of the labelled rows' sides, around which the two are compared.
         self.register_buffer("centre", torch.zeros(len(self.layers), 2, width))
-
-    def forward(self, layers: Sequence[Tensor], ids: Tensor, mask: Tensor) -> Tensor:
-        """From each layer's padded [rows, tokens, width] to [rows, out_features]."""
-        return self.vectors(self.means([layers[i] for i in self.layers], ids, mask))
 
     def packed_means(self, layers: Sequence[Tensor], batch: Batch) -> Tensor:
         """Always in float32: the head magnifies small differences between means."""
@@ -71,9 +67,3 @@ class LayerPooling(nn.Module):
         portions = variances.new_tensor(shares * len(self.layers))
         factors = (portions / portions.sum() / variances.clamp(min=1e-8)).sqrt()
         return factors.repeat_interleave(torch.tensor(sizes, device=factors.device))
-
-    @property
-    def last_mean(self) -> slice:
-        """The columns that hold the plain mean of the last layer."""
-        start = self.out_features - sum(self._blocks)
-        return slice(start, start + self._width)

@@ -1,21 +1,20 @@
 """The training loop."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.windows import Windows
 from headstart.models.recipe import FROZEN, Schedule
-from headstart.models.training.descent import Descent
+from headstart.models.training.descent import descend
 from headstart.models.training.network import Network
 from headstart.models.training.objectives import fit_linear_head
-from headstart.models.training.ridge import class_weights
 
 # A head on frozen vectors holds them all in memory; this is ample for a linear model.
 _MOST_FROZEN_READOUTS = 100_000
@@ -40,17 +39,20 @@ def train(
         return []
     if new_head:
         network.head.bias.data.copy_(torch.from_numpy(network.objective.first_bias(targets)))
-    return _descend(network, windows, targets, schedule, len(rows), check_in, seed, dropout)
+    device, epochs = network.encoder.device, schedule.epochs_for(len(rows))
 
+    def loss(chosen: Array) -> Tensor:
+        batch = Batch(windows.tokens, chosen, device)
+        gold = torch.as_tensor(targets[windows.readouts(batch.rows)], device=device)
+        logits = network.head(read(batch))
+        return network.objective.losses(logits, gold, windows.counts[batch.rows]).mean()
 
-def tune_under_head(
-    network: Network, rows: Examples, schedule: Schedule, check_in: Callable[[], None], seed: int
-) -> list[float]:
-    """With every class weighing the same, as it does in the closed-form head and in macro-F1."""
-    windows, targets = network.objective.training_windows(network.encoder, rows)
-    # Cross-entropy is linear in its targets, so these weigh each row's loss.
-    weighted = targets * class_weights(targets.argmax(axis=1)).astype(np.float32)[:, None]
-    return _descend(network, windows, weighted, schedule, len(rows), check_in, seed, dropout=False)
+    network.tuning.stack.set_dropout(dropout)
+    try:
+        read = network.reader(windows, repeated=True)
+        return descend(network, loss, len(windows), epochs, schedule, check_in, seed)
+    finally:
+        network.tuning.stack.set_dropout(False)
 
 
 def _fit_head(network: Network, windows: Windows, targets: Array) -> None:
@@ -62,35 +64,3 @@ def _fit_head(network: Network, windows: Windows, targets: Array) -> None:
         fitted = fit_linear_head(vectors, targets, network.kind, windows.counts)
     for parameter, values in zip(network.head.parameters(), fitted, strict=True):
         parameter.data.copy_(torch.from_numpy(values))
-
-
-def _descend(
-    network: Network,
-    windows: Windows,
-    targets: Array,
-    schedule: Schedule,
-    rows: int,
-    check_in: Callable[[], None],
-    seed: int,
-    dropout: bool,
-) -> list[float]:
-    rng, per_epoch = np.random.default_rng(seed), math.ceil(len(windows) / schedule.batch_size)
-    steps = [
-        chosen
-        for _ in range(schedule.epochs_for(rows))
-        for chosen in np.array_split(rng.permutation(len(windows)), per_epoch)
-    ]
-    descent = Descent(network, network.head.parameters(), schedule, len(steps))
-    device = network.encoder.device
-    network.tuning.stack.set_dropout(dropout)
-    try:
-        read = network.reader(windows, repeated=True)
-        for chosen in steps:
-            check_in()
-            batch = Batch(windows.tokens, chosen, device)
-            gold = torch.as_tensor(targets[windows.readouts(batch.rows)], device=device)
-            logits = network.head(read(batch))
-            descent.step(network.objective.losses(logits, gold, windows.counts[batch.rows]).mean())
-    finally:
-        network.tuning.stack.set_dropout(False)
-    return descent.losses

@@ -1,7 +1,7 @@
 """One adapter learnt from many sources at once, as in ColD Fusion and tasksource.
 
 A source's head is not trained by descent: a few dozen steps would leave it random, and its gradient
-would scramble the encoder. It is the closed-form head that a target will get, fitted on the
+would scramble the encoder. It is a ridge head like the one that a target will get, fitted on the
 source's other rows as they were last seen, so every step is a held-out prediction.
 """
 
@@ -17,15 +17,14 @@ from torch.nn import functional
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
+from headstart.data.kinds.calibration import logit_scale
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.tokens import Tokens
+from headstart.models.heads.ridge import balanced_weights, ridge
 from headstart.models.recipe import Schedule
-from headstart.models.training.calibration import logit_scale
-from headstart.models.training.closed_form import USUAL_SCALE
 from headstart.models.training.descent import Descent
 from headstart.models.training.layer_pooling import LayerPooling
 from headstart.models.training.network import Network
-from headstart.models.training.ridge import class_weights, fit_ridge
 
 #: A head is fitted at every step, so on no more rows than this.
 _SUPPORT_ROWS = 256
@@ -40,9 +39,11 @@ class _Task:
         self, network: Network, rows: Examples, kind: Kind, tokens: Tokens, *, keep_lower: bool
     ) -> None:
         encoder, stack = network.encoder, network.encoder.stack
-        self._network, self._classes, self._tokens = network, kind.outputs, tokens
+        assert kind.head is not None
+        self._network, self._settings, self._tokens = network, kind.head, tokens
         self._layers = network.tuning.layers(tokens, repeated=keep_lower)
-        self._labels = kind.matrix(rows).argmax(axis=1)
+        self._targets = kind.matrix(rows)
+        self._labels = self._targets.argmax(axis=1)
         separator = None if rows.pairs is None else encoder.tokenizer.sep_token_id
         self._pooler = LayerPooling(stack.depth, stack.width, separator).to(encoder.device)
         order, means = [], []
@@ -66,7 +67,7 @@ class _Task:
         means = means - (means - self._means[batch.rows]).mean(dim=0)
         self._means[batch.rows] = means.detach()
         gold = self._labels[batch.rows]
-        counted = class_weights(self._labels)[batch.rows] * np.isin(gold, self._labels[support])
+        counted = balanced_weights(self._targets)[batch.rows] * np.isin(gold, self._labels[support])
         logits = functional.linear(pooler.vectors(means), weight, bias)
         targets = torch.as_tensor(gold, device=encoder.device)
         losses = functional.cross_entropy(logits, targets, reduction="none")
@@ -74,15 +75,19 @@ class _Task:
 
     def _head(self, support: Array) -> tuple[Tensor, Tensor]:
         """Calibrated, so that only better features lower the loss, and not larger ones."""
-        pooler, means, labels = self._pooler, self._means[support], self._labels[support]
+        pooler, means, targets = self._pooler, self._means[support], self._targets[support]
         pooler.centre_on(means)
         raw = pooler.vectors(means)
         vectors, factors = (t.cpu().double().numpy() for t in (raw, pooler.scales(raw)))
-        centre = vectors.mean(axis=0)
+        weights, held = balanced_weights(targets), np.arange(len(support)) % 4 == 3
         with threadpool_limits(1, user_api="blas"):
-            fit = fit_ridge((vectors - centre) * factors, labels, self._classes)
-        weight, scale = fit.weight * factors, logit_scale(fit.left_out, labels, USUAL_SCALE)
-        return raw.new_tensor(scale * weight), raw.new_tensor(scale * (fit.bias - weight @ centre))
+            head, trial = (
+                ridge(vectors, factors, targets, used, self._settings.penalty)
+                for used in (weights, weights * ~held)
+            )
+        scale = self._settings.scale
+        scale *= logit_scale(scale * trial(vectors[held]), targets[held])
+        return raw.new_tensor(scale * head.weight), raw.new_tensor(scale * head.bias)
 
 
 def train_on_all(

@@ -1,6 +1,6 @@
 """A tuned encoder with a linear head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -23,7 +23,9 @@ from headstart.models.tunings.full import Full
 from headstart.models.tunings.lora import Lora
 from headstart.models.tunings.lower_layers import fit_in_memory
 
-_CENTRE = "head.centre"
+#: Gives `Network.token_vectors` for padded ids and their mask.
+PaddedRead = Callable[[Tensor, Tensor], Tensor]
+_HEAD = ("head.weight", "head.bias")
 _TUNINGS: dict[str, type[Tuning]] = {
     FROZEN: Tuning,
     "adapter": Bottleneck,
@@ -38,15 +40,21 @@ class Network:
         # The tuning draws its random numbers first, so a seed starts every task's alike.
         self.tuning = _TUNINGS[architecture.tuning](encoder, architecture)
         self.objective = objective_for(kind)
-        self.pooler, width = None, encoder.stack.width
+        self.pooler = None
         if architecture.pooling in (LAYERS, PAIRED_LAYERS):
             paired = architecture.pooling == PAIRED_LAYERS
             separator = encoder.tokenizer.sep_token_id if paired else None
-            self.pooler = LayerPooling(encoder.stack.depth, width, separator).to(encoder.device)
-        self.head = nn.Linear(self.pooler.out_features if self.pooler else width, kind.outputs)
+            self.pooler = LayerPooling(encoder.stack.depth, self.width, separator)
+            self.pooler.to(encoder.device)
+        self.head = nn.Linear(self._columns(), kind.outputs)
         nn.init.normal_(self.head.weight, std=0.02)
         nn.init.zeros_(self.head.bias)
         self.head.to(encoder.device)
+
+    @property
+    def width(self) -> int:
+        """Of what the head reads at one readout, before any pooler."""
+        return self.encoder.stack.width
 
     def tensors(self) -> Arrays:
         return {name: p.detach().cpu().numpy() for name, p in self._parameters().items()}
@@ -56,52 +64,63 @@ class Network:
 
         Says whether any of the head did.
         """
-        for name, parameter in self.tuning.parameters().items():
-            parameter.data.copy_(torch.tensor(model.tensors[name]))
-        if model.architecture.pooling != self.architecture.pooling:
-            return False
-        if self.pooler and _CENTRE in model.tensors:
-            self.pooler.centre = torch.tensor(model.tensors[_CENTRE]).to(self.pooler.centre)
-        ours, theirs = self.kind.shared_outputs(model.kind)
+        same = model.architecture.pooling == self.architecture.pooling
+        for name, tensor in self._parameters().items():
+            if name in model.tensors and name not in _HEAD and (same or "head." not in name):
+                tensor.data.copy_(torch.tensor(model.tensors[name]))
+        ours, theirs = self.kind.shared_outputs(model.kind) if same else ([], [])
         for name, parameter in self.head.named_parameters(prefix="head") if ours else ():
             parameter.data[ours] = torch.tensor(model.tensors[name][theirs]).to(parameter)
         return bool(ours)
 
+    def windows(self, rows: Examples, max_length: int | None = None) -> Windows:
+        return self.objective.windows(self.encoder, rows, max_length)
+
     def reader(self, windows: Windows, *, repeated: bool) -> Callable[[Batch], Tensor]:
-        """A function from batches of `windows` to what the head reads at their readouts."""
-        layers = self.tuning.layers(windows.tokens, repeated=repeated)
+        """Give a function from batches of `windows` to what the head reads at their readouts."""
+        resumed = repeated and not self._needs_lower_layers()
+        layers = self.tuning.layers(windows.tokens, repeated=resumed)
 
         def read(batch: Batch) -> Tensor:
             with self.encoder.autocast():
                 states = layers(batch)
-            if self.pooler:
-                return self.pooler.vectors(self.pooler.packed_means(states, batch))
-            return self.objective.vectors(states[-1], batch, windows, self.architecture.pooling)
+            return self._read(states, batch, windows)
 
         return read
 
+    def token_vectors(self, states: Sequence[Tensor]) -> Tensor:
+        """Give what the head would read at every token, from each layer's padded states."""
+        return self.objective.token_vectors(states[-1])
+
     def vectors(self, windows: Windows, *, repeated: bool = False, threads: int = 1) -> Array:
         """One row a readout."""
-        vectors = np.empty((len(windows.unit), self.head.in_features), dtype=np.float32)
-        self._read_all(windows, vectors.__setitem__, repeated, threads)
+        width = self.pooler.out_features if self.pooler else self.width
+        vectors = np.empty((len(windows.unit), width), dtype=np.float32)
+        keep_lower_layers = repeated and fit_in_memory(windows.tokens, self.encoder.stack.width)
+        read = self.reader(windows, repeated=keep_lower_layers)
+
+        def work(_: object, batch: Batch) -> None:
+            vectors[windows.readouts(batch.rows)] = read(batch).cpu().numpy()
+
+        list(self.encoder.map_batches([windows.tokens], work, threads))
         return vectors
 
     def outputs(self, rows: Examples, *, repeated: bool = False, threads: int = 1) -> Array:
         """One row a unit."""
-        windows = self.objective.windows(self.encoder, rows)
+        parts = [np.empty((0, self.kind.outputs))]
+        for windows in map(self.windows, rows.in_parts()):
+            vectors = self.vectors(windows, repeated=repeated, threads=threads)
+            parts.append(self.outputs_of(windows, vectors))
+        return np.concatenate(parts)
+
+    def outputs_of(self, windows: Windows, vectors: Array) -> Array:
+        """Apply the head to the `vectors` of these windows' readouts."""
         weight, bias = (p.detach().cpu().double().numpy() for p in self.head.parameters())
-        outputs = np.empty((windows.best.sum(), self.kind.outputs))
-
-        def fill(readouts: Array, vectors: Array) -> None:
-            best = windows.best[readouts]
-            outputs[windows.unit[readouts[best]]] = vectors[best] @ weight.T + bias
-
-        self._read_all(windows, fill, repeated, threads)
-        return outputs
+        return vectors[windows.by_unit] @ weight.T + bias
 
     def points(self, rows: Examples, *, repeated: bool = False, threads: int = 1) -> Points:
         windows, targets = self.objective.training_windows(self.encoder, rows)
-        readouts = np.arange(len(targets)) if self.objective.pools else balanced_sample(targets)
+        readouts = balanced_sample(targets) if self.kind.by_word else np.arange(len(targets))
         needed = np.unique(windows.window_of_readout[readouts])
         vectors = self.vectors(windows.take(needed), repeated=repeated, threads=threads)
         chosen = np.searchsorted(windows.readouts(needed), readouts)
@@ -109,16 +128,17 @@ class Network:
             vectors[chosen], targets[readouts], windows.row[windows.window_of_readout[readouts]]
         )
 
-    def _read_all(
-        self, windows: Windows, take: Callable[[Array, Array], None], repeated: bool, threads: int
-    ) -> None:
-        keep_lower_layers = repeated and fit_in_memory(windows.tokens, self.encoder.stack.width)
-        read = self.reader(windows, repeated=keep_lower_layers)
+    def _columns(self) -> int:
+        return self.pooler.out_features if self.pooler else self.width
 
-        def work(_: object, batch: Batch) -> None:
-            take(windows.readouts(batch.rows), read(batch).cpu().numpy())
+    def _needs_lower_layers(self) -> bool:
+        """Whether the head reads a layer below the first adapter."""
+        return False
 
-        list(self.encoder.map_batches([windows.tokens], work, threads))
+    def _read(self, states: Sequence[Tensor], batch: Batch, windows: Windows) -> Tensor:
+        if self.pooler:
+            return self.pooler.vectors(self.pooler.packed_means(states, batch))
+        return self.objective.vectors(states[-1], batch, windows, self.architecture.pooling)
 
     def head_tensors(self) -> dict[str, Tensor]:
         """The live tensors of all that lies above the encoder."""

@@ -1,5 +1,6 @@
 """The model half of each task kind: where its head reads the encoder, and its loss."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -10,7 +11,6 @@ from torch.nn import functional
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Answering, Classification, Kind, MultiLabel, Regression, Tagging
-from headstart.data.kinds.base import WordKind
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.windows import Windows
@@ -21,8 +21,6 @@ _WINDOWS_A_QUESTION = 2
 
 class Objective(ABC):
     """As it stands, for a kind with one pooled vector an example."""
-
-    pools = True
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
@@ -40,6 +38,15 @@ class Objective(ABC):
     def vectors(self, states: Tensor, batch: Batch, windows: Windows, pooling: str) -> Tensor:
         """What the head reads at each readout of the batch."""
         return batch.pool(states, pooling)
+
+    def token_vectors(self, states: Tensor) -> Tensor:
+        """The same at every token of a padded batch, for a kind that reads words."""
+        return states
+
+    def graph_outputs(self, each: Tensor) -> tuple[Tensor, ...]:
+        """Give `Kind.answers`, and the outputs, of `Kind.combine` over the first axis."""
+        logits = each.log_softmax(dim=-1).logsumexp(dim=0) - math.log(len(each))
+        return logits.exp(), logits
 
     @abstractmethod
     def losses(self, logits: Tensor, targets: Tensor, counts: Array) -> Tensor:
@@ -64,6 +71,12 @@ class OneClass(Objective):
 
 
 class OneNumber(Objective):
+    kind: Regression
+
+    def graph_outputs(self, each: Tensor) -> tuple[Tensor, ...]:
+        values = each.mean(dim=0) * self.kind.deviation + self.kind.mean
+        return values.clamp(*self.kind.bounds) if self.kind.bounds else values, each.mean(dim=0)
+
     def losses(self, logits: Tensor, targets: Tensor, counts: Array) -> Tensor:
         return functional.mse_loss(logits, targets, reduction="none")
 
@@ -72,6 +85,10 @@ class OneNumber(Objective):
 
 
 class SomeClasses(Objective):
+    def graph_outputs(self, each: Tensor) -> tuple[Tensor, ...]:
+        yes, no = ((-functional.softplus(sign * each)).logsumexp(dim=0) for sign in (-1, 1))
+        return (yes - no).sigmoid(), yes - no
+
     def losses(self, logits: Tensor, targets: Tensor, counts: Array) -> Tensor:
         return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
 
@@ -81,10 +98,7 @@ class SomeClasses(Objective):
 
 
 class WordTags(Objective):
-    pools = False
-
     def windows(self, encoder: Encoder, rows: Examples, max_length: int | None = None) -> Windows:
-        assert isinstance(self.kind, WordKind)
         return encoder.slide(rows, self.kind.words, max_length)
 
     def vectors(self, states: Tensor, batch: Batch, windows: Windows, pooling: str) -> Tensor:
@@ -110,6 +124,12 @@ class AnswerSpan(WordTags):
     def vectors(self, states: Tensor, batch: Batch, windows: Windows, pooling: str) -> Tensor:
         words = super().vectors(states, batch, windows, pooling)
         return words - self._at(states, batch, windows, 0)
+
+    def token_vectors(self, states: Tensor) -> Tensor:
+        return states - states[:, :1]
+
+    def graph_outputs(self, each: Tensor) -> tuple[Tensor, ...]:
+        return (each.mean(dim=0),)
 
     def training_windows(
         self, encoder: Encoder, rows: Examples, max_length: int | None = None
@@ -159,9 +179,7 @@ _OBJECTIVES: dict[type[Kind], type[Objective]] = {
 
 
 def objective_for(kind: Kind) -> Objective:
-    return next(objective for known, objective in _OBJECTIVES.items() if isinstance(kind, known))(
-        kind
-    )
+    return _OBJECTIVES[type(kind)](kind)
 
 
 def fit_linear_head(

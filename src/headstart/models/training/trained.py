@@ -6,7 +6,7 @@ from headstart.base.arrays import Array, Arrays
 from headstart.base.cost import Costs
 from headstart.data.kinds import Kind
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.recipe import Architecture
+from headstart.models.recipe import Architecture, Passages
 
 #: The name of the losses where they are stored beside the tensors.
 LOSSES = "__losses__"
@@ -28,3 +28,4 @@ class TrainedModel:
     #: The key of the job that trained it, or a hash of its content.
     cache_identity: str
     costs: Costs = field(default_factory=dict)
+    passages: Passages | None = None

@@ -30,9 +30,7 @@ class Tuning:
         return self.parameters() or self._encoder_parameters()
 
     def modules(self) -> list[nn.Module]:
-        return [
-            m for part in (self.stack.model, *self.adapters.values()) for m in part.modules()
-        ]
+        return [m for part in (self.stack.model, *self.adapters.values()) for m in part.modules()]
 
     def layers(self, tokens: Tokens, *, repeated: bool) -> Layers:
         """A function from batches of `tokens` to the outputs of at least the tuned layers.

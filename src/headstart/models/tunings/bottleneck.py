@@ -7,10 +7,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.dense import Dense
 from headstart.models.encoding.encoder import Encoder
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.tokens import Tokens
 from headstart.models.recipe import Architecture
 from headstart.models.tunings.base import Layers, Tuning

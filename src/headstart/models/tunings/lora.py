@@ -6,8 +6,8 @@ from safetensors.torch import load_file
 from torch import nn
 
 from headstart.base.errors import require_extra
-from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.encoder import Encoder
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.recipe import Architecture
 from headstart.models.tunings.base import Tuning
 

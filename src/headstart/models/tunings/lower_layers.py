@@ -10,8 +10,8 @@ import torch
 
 from headstart.base.arrays import Array
 from headstart.base.storage import writing
-from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.encoder import Encoder
+from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.tokens import Tokens
 
 _MEMORY = 256 * 2**20

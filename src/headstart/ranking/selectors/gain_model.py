@@ -83,15 +83,14 @@ class Normal:
 
 @dataclass(frozen=True)
 class GainPrior:
-    """A Gaussian gain: `deviation` is its own, and `loadings` weigh factors that others share."""
+    """A Gaussian gain."""
 
     mean: float = 0.0
     deviation: float = 0.0
-    loadings: tuple[float, ...] = ()
 
     @property
     def variance(self) -> float:
-        return self.deviation**2 + sum(loading**2 for loading in self.loadings)
+        return self.deviation**2
 
 
 @dataclass(frozen=True)
@@ -114,11 +113,11 @@ class GainModel:
         return set(self.weights) <= {_CONSTANT, *predictors}
 
     def prior(self, predictors: Predictors, target_rows: int) -> GainPrior:
-        """Sources share the doubt about the weights, and the target's shift."""
+        """Its doubt is that of the weights, of the target's shift and of the pair's own scatter."""
         row, scale = self._design([predictors])[0], gain_scale(target_rows)
-        shared = np.append(np.linalg.solve(np.linalg.cholesky(self.precision), row), self.shift)
+        variance = row @ np.linalg.solve(self.precision, row) + self.shift**2 + self.scatter**2
         mean = float(scale * row @ np.array([*self.weights.values()]))
-        return GainPrior(mean, scale * self.scatter, tuple((scale * shared).tolist()))
+        return GainPrior(mean, float(scale * np.sqrt(variance)))
 
     def refined(self, observations: Sequence[Observation]) -> "GainModel":
         """Generalised least squares, in turn with moment estimates of the two variances."""

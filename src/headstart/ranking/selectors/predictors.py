@@ -6,7 +6,6 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.data.kinds import Kind
-from headstart.data.kinds.base import WordKind
 from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Profile
 from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
@@ -56,7 +55,7 @@ SAME_REASON = {
 def setting_of(kind: Kind | None) -> str:
     if kind is None:
         return ZERO_SHOT
-    return WORDS if isinstance(kind, WordKind) else ROWS
+    return WORDS if kind.by_word else ROWS
 
 
 def standardised(scores: Array) -> Array:

@@ -12,7 +12,6 @@ from headstart.base.arrays import Array, Arrays
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
 from headstart.data.kinds import StoredKind
-from headstart.data.kinds.base import WordKind
 from headstart.models.training.points import Points
 from headstart.profiles.probe import probe_of
 from headstart.profiles.profile import Profile, Signature
@@ -56,7 +55,7 @@ def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
     if task.vectors and task.kind and is_target:
         points = task.points()
         arrays |= {"labels": points.labels.astype(np.float32), "rows": points.rows}
-        if isinstance(task.kind, WordKind):
+        if task.kind and task.kind.by_word:
             arrays["words"] = points.vectors.astype(np.float16)
     kind, paired = cast(StoredKind | None, task.kind), task.examples.pairs is not None
     return Description(task.name, kind, task.size, task.sampled, paired), arrays

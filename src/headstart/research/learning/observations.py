@@ -6,7 +6,6 @@ from statistics import fmean
 
 from headstart.base.record import RunRecord
 from headstart.data.kinds import KINDS
-from headstart.data.kinds.base import WordKind
 from headstart.models.presets import TUNINGS
 from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.gain_model import Observation
@@ -36,12 +35,12 @@ def grid_observations(study: Study, *, adapters: bool = True) -> Iterator[Observ
 def search_observations(record: RunRecord, origin: Path) -> Iterator[Observation]:
     """From its folds, with all their noise. Its test rows stay out of every choice."""
     result = stored_result(record, origin)
-    # A closed-form head gains otherwise than the recipe that the ranker forecasts for.
+    # A linear head gains otherwise than the recipe that the ranker forecasts for.
     fresh = next((t for t in result.trials if t.name in TUNINGS.values() and not t.sources), None)
     if fresh is None or result.fold_variance is None:
         return
     target = result.target
-    setting = WORDS if issubclass(KINDS[target.kind], WordKind) else ROWS
+    setting = WORDS if KINDS[target.kind].by_word else ROWS
     for trial in result.trials:
         gains = [
             score - other

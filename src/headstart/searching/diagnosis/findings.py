@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from headstart.data.kinds.base import ClassScore
 from headstart.searching.diagnosis.errors import Confusion, Coverage, Mistake, Suspect
 from headstart.searching.diagnosis.estimate import Estimate
 from headstart.searching.diagnosis.learning_curve import CurvePoint
@@ -12,11 +13,14 @@ class Findings:
     """`estimate` is the score to expect on new rows, and is None without labels.
 
     `class_rows` counts each class's labelled rows, and `too_few_rows` names the classes whose
-    scores cannot be judged. `confusions` and `coverage` are on the test rows if there are any, and
-    else on the labelled rows, held out. `mistakes` are test rows, and `suspects` labelled ones.
+    scores cannot be judged. `held_out_scores` are those of the labelled rows as they came.
+    `per_class`, `confusions` and `coverage` are on the test rows if there are any, and else on the
+    labelled rows, held out. `mistakes` are test rows, and `suspects` labelled ones.
     """
 
     estimate: Estimate | None = None
+    held_out_scores: dict[str, float] = field(default_factory=dict)
+    per_class: list[ClassScore] = field(default_factory=list)
     class_rows: dict[str, int] = field(default_factory=dict)
     too_few_rows: list[str] = field(default_factory=list)
     confusions: list[Confusion] = field(default_factory=list)

@@ -1,19 +1,17 @@
 """The score against the number of labels: measured below it, and forecast above."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
-from headstart.base.arrays import Array
-from headstart.data.examples import Examples
-from headstart.data.kinds import Classification
 from headstart.searching.diagnosis.estimate import Estimate
 
+_MOST_HALVINGS, _FEWEST_ROWS = 3, 6
 _FORECAST_DOUBLINGS = (1, 2)
-#: The share of the errors that doubling the labels removes on the development targets. A few
-#: rows' own curve is so noisy that it counts for no more than this does.
-_USUAL_DECAY, _DECAY_RANGE = 0.15, (0.0, 0.4)
+#: On the development targets, a doubling of the labels removes this share of the errors, and
+#: repeats this share of the gain of each of the last two.
+_DECAY, _MOMENTUM = 0.06, 0.3
 #: Of a forecast gain: the half-width of its own 80% interval.
 _GAIN_MARGIN = 0.7
 
@@ -29,35 +27,31 @@ class CurvePoint:
     forecast: bool
 
 
-def learning_curve(
-    kind: Classification, rows: Examples, left_out: float, from_subsets: Array, now: Estimate
-) -> list[CurvePoint]:
-    """`left_out` is the score from all the rows, and `from_subsets` the classes from fewer.
+def smaller_shares(rows: int) -> list[float]:
+    """List the shares of so many rows that are worth measuring: a half, a quarter, an eighth."""
+    return [0.5**n for n in range(1, _MOST_HALVINGS + 1) if rows >> n >= _FEWEST_ROWS]
 
-    The curve passes through `now`. Past it, errors fall as a power of the number of labels.
-    """
-    classes, margin = np.array(kind.classes, object), max(now.high - now.score, now.score - now.low)
+
+def forecast_gain(score: float, losses: Sequence[float], doublings: float) -> float:
+    """Foresee what more labels add to a score that has these `losses` at the `smaller_shares`."""
+    errors, halvings = max(1 - score, 1e-3), min(len(losses), 2)
+    lately = max(losses[halvings - 1], 0) / halvings if losses else 0.0
+    return errors * (1 - (1 - min(_DECAY + _MOMENTUM * lately / errors, 0.4)) ** doublings)
+
+
+def learning_curve(rows: int, losses: Sequence[float], now: Estimate) -> list[CurvePoint]:
+    """Draw the curve through `now`."""
+    margin = max(now.high - now.score, now.score - now.low)
 
     def point(count: int, score: float, doubt: float) -> CurvePoint:
         bounds = np.clip([score, score - doubt, score + doubt], 0, 1).tolist()
-        return CurvePoint(count, bounds[0], bounds[1], bounds[2], forecast=count > len(rows))
+        return CurvePoint(count, bounds[0], bounds[1], bounds[2], forecast=count > rows)
 
-    by_halving = [
-        fmean(kind.score(rows.labels, classes[draw].tolist()) for draw in draws)
-        for draws in from_subsets
+    curve = [point(rows >> n, now.score - lost, margin) for n, lost in enumerate([0, *losses])][
+        ::-1
     ]
-    if not by_halving:
-        return []
-    curve = [
-        point(len(rows) >> halvings, score + now.score - left_out, margin)
-        for halvings, score in enumerate(by_halving, start=1)
-    ][::-1]
-    curve.append(point(len(rows), now.score, margin))
-    halvings = min(len(by_halving), 2)
-    remaining = (1 - left_out) / max(1 - by_halving[halvings - 1], 1e-3)
-    decay = (float(np.clip(1 - remaining ** (1 / halvings), *_DECAY_RANGE)) + _USUAL_DECAY) / 2
     for doublings in _FORECAST_DOUBLINGS:
-        gain = (1 - now.score) * (1 - (1 - decay) ** doublings)
-        doubt = float(np.hypot(margin * (1 - decay) ** doublings, _GAIN_MARGIN * gain))
-        curve.append(point(len(rows) << doublings, now.score + gain, doubt))
+        gain = forecast_gain(now.score, losses, doublings)
+        doubt = float(np.hypot(margin, _GAIN_MARGIN * gain))
+        curve.append(point(rows << doublings, now.score + gain, doubt))
     return curve

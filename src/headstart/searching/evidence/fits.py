@@ -9,12 +9,6 @@ import regex
 
 from headstart.base.arrays import Array
 from headstart.base.text import shortened
-from headstart.data.kinds import Kind
-from headstart.data.kinds.base import WordKind
-from headstart.data.kinds.classification import Classification
-from headstart.data.kinds.multilabel import MultiLabel
-from headstart.data.kinds.regression import Regression
-from headstart.data.kinds.tagging import Tagging
 from headstart.profiles.profile import Profile
 from headstart.searching.explanation import LabelMatch, Neighbours, SharedTerm, SourceFit
 
@@ -32,9 +26,6 @@ _FUNCTION_WORDS = """
 """
 #: Shorter terms are mostly particles, save in scripts whose characters are syllables with meaning.
 _TELLING = regex.compile(r"...|\p{Han}|\p{Hangul}{2}")
-_LEVELS = ("low", "middling", "high")
-#: Half a deviation either side of the mean, which parts a bell curve nearly into thirds.
-_LEVEL_EDGES = (-0.5, 0.5)
 
 
 def source_fits(
@@ -47,7 +38,7 @@ def source_fits(
             source.name,
             _shared_terms(target, source, usual),
             _label_matches(target, source),
-            "word" if isinstance(target.kind, WordKind) else "row",
+            "word" if target.kind and target.kind.by_word else "row",
             _neighbours(target, source),
         )
         for source in sources
@@ -85,35 +76,21 @@ def _label_matches(target: Profile, source: Profile) -> list[LabelMatch]:
     if not (source.model and (applied := source.model.applied)):
         return []
     theirs = applied.kind
-    if target.kind and isinstance(theirs, WordKind) != isinstance(target.kind, WordKind):
+    if target.kind and theirs.by_word != target.kind.by_word:
         return []
-    if not (names := _output_names(theirs)):
+    names, levels = theirs.levels(applied.outputs)
+    if not names:
         return []
-    answers = np.array(names, dtype=object)[_columns(theirs, applied.outputs).argmax(axis=1)]
+    answers = np.array(names, dtype=object)[levels.argmax(axis=1)]
     if not (target.kind and applied.points):
         return [_match("no label", answers)]
-    labels, marked = _output_names(target.kind), _columns(target.kind, applied.points.labels) > 0
+    labels, marked = target.kind.levels(applied.points.labels)
     matches = [
-        _match(label, answers[marked[:, [name == label for name in labels]].any(axis=1)])
+        _match(label, answers[(marked > 0)[:, [name == label for name in labels]].any(axis=1)])
         for label in dict.fromkeys(labels)
     ]
     commonest = sorted(matches, key=lambda match: -match.count)[:_LABELS]
     return [match for match in matches if match.count and match in commonest]
-
-
-def _output_names(kind: Kind) -> Sequence[str]:
-    """One for each of `_columns`. The outputs of QA stand for no labels."""
-    if isinstance(kind, Tagging) and kind.scheme:
-        return ["O", *(name for name in kind.classes for _ in "BI")]
-    if isinstance(kind, Classification | MultiLabel | Tagging):
-        return kind.classes
-    return _LEVELS if isinstance(kind, Regression) else ()
-
-
-def _columns(kind: Kind, outputs: Array) -> Array:
-    if isinstance(kind, Regression):
-        return np.eye(len(_LEVELS))[np.digitize(outputs[:, 0], _LEVEL_EDGES)]
-    return outputs
 
 
 def _match(label: str, answers: Array) -> LabelMatch:
@@ -149,6 +126,6 @@ def _neighbours(target: Profile, source: Profile) -> list[Neighbours]:
 
 def _label(task: Profile, row: int) -> str | None:
     label = task.examples.labels[row]
-    if label is None or isinstance(task.kind, WordKind):
+    if label is None or task.kind is None or task.kind.by_word:
         return None
-    return ", ".join(label) if isinstance(label, tuple) else str(label)
+    return task.kind.in_words(label, "")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from headstart.base.cost import Cost, Ledger, total
 from headstart.runtime.jobs import SOURCE_TRAINING, Trainable, TrainJob
 from headstart.runtime.pace import work_of
-from headstart.searching.trials import TrialLog
+from headstart.searching.trials import Trials
 
 #: The stages that only serve to choose among sources without trying them.
 _SELECTING = ("encoding", "encoding words", "tagging", "ranking", "describing tasks", "estimating")
@@ -13,7 +13,7 @@ _SELECTING = ("encoding", "encoding words", "tagging", "ranking", "describing ta
 
 def full_grid_cost(
     ledger: Ledger,
-    log: TrialLog,
+    trials: Trials,
     pool_size: int,
     raw: Sequence[TrainJob],
     trained: Mapping[str, Cost],
@@ -27,9 +27,8 @@ def full_grid_cost(
     def tokens(models: Sequence[Trainable | None]) -> float:
         return sum(work_of(model).trained for model in models if model)
 
-    state, folds = log.state, log.state.folds.count
-    runs = [cost for (name, _), cost in log.costs.items() if name in trained]
-    done, needed = tokens([state.candidates[name].start for name in trained]), tokens(raw)
+    folds, runs = len(trials.fitter.rounds), [run.cost for n in trained for run in trials.scored[n]]
+    done, needed = tokens([trials.candidates[n].backbones[-1].start for n in trained]), tokens(raw)
     if not trained or (needed and not done) or (folds and not runs):
         return None
     sources = total(trained.values()) * (needed / done) if done else Cost()
@@ -41,5 +40,7 @@ def full_grid_cost(
         for stage, cost in costs.items()
         if stage not in (*_SELECTING, SOURCE_TRAINING)
     )
-    unrun = folds * (pool_size + 1) - len(runs) - state.folds_run(state.baseline() or ())
+    unrun = (
+        folds * (pool_size + 1) - len(runs) - len(trials.scored.get(trials.baseline() or "", ()))
+    )
     return others + sources + typical * unrun

@@ -29,25 +29,28 @@ def evidence_for(
             evidence = _explained(scheduler, problem, decision) if problem.sources else evidence
     except Exception as error:
         messages.warn(f"The report cannot say why the sources fit ({error!r}).")
-    return replace(evidence, standings=decision.log.standings)
+    return replace(evidence, standings=decision.trials.standings)
 
 
 def _explained(scheduler: Scheduler, problem: Problem, decision: Decision) -> Evidence:
-    state, target, needs = decision.log.state, decision.pool.target, frozenset({Need.APPLIED})
+    trials, target, needs = decision.trials, decision.pool.target, frozenset({Need.APPLIED})
     profiles = decision.pool.profiles
     # The shortlist has applied these models to the target, so this only reads the cache.
     tried = {
-        name: ModelProfiler(scheduler, profiles[name], candidate.start).complete(needs, target)
-        for name, candidate in state.candidates.items()
-        if candidate.start and candidate.sources == (name,)
+        name: ModelProfiler(scheduler, profiles[name], start).complete(needs, target)
+        for name, candidate in trials.candidates.items()
+        if candidate.sources == (name,) and (start := candidate.backbones[-1].start)
     }
     order = dict.fromkeys(
-        [*(n for n in decision.winner if n in tried), *(r.source for r in decision.pool.ranking)]
+        [
+            *(n for n in decision.winner.sources if n in tried),
+            *(r.source for r in decision.pool.ranking),
+        ]
     )
     ranked = [tried.get(name, profiles[name]) for name in order]
     trained = {name: source.costs.get(SOURCE_TRAINING, Cost()) for name, source in tried.items()}
     raw = problem.source_jobs()
-    cost = full_grid_cost(scheduler.ledger, decision.log, len(problem.sources), raw, trained)
+    cost = full_grid_cost(scheduler.ledger, trials, len(problem.sources), raw, trained)
     return Evidence(
         fits=source_fits(target, ranked[:_EXPLAINED], list(profiles.values())),
         task_map=map_around(target, ranked),

@@ -20,7 +20,7 @@ from headstart.runtime.memory import returning_memory
 from headstart.serving.checking import probe_rows
 from headstart.serving.exporting import pushing
 from headstart.serving.exporting.card import export_card
-from headstart.serving.exporting.comparison import compare, count_units
+from headstart.serving.exporting.comparison import compare
 from headstart.serving.exporting.credits import credits_of
 from headstart.serving.exporting.formats import FORMATS, HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check, Export
@@ -141,12 +141,14 @@ def _write(
         manifest, found = write_onnx(original, folder, rows, expected, int8=int8)
     if format == TRANSFORMERS:
         add_pipeline(folder, manifest, original.encoder.tokenizer, probes)
-    skipped = count_units(kind, probes) if test else 0
+    skipped = kind.units(probes).sum() if test else 0
     check = compare(kind, test or probes, expected[skipped:], found[skipped:], made_up=not test)
     manifest = replace(manifest, credits=credits_of(saved.folder, saved.manifest))
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
+    for network in original.networks:
+        if (encoder := Path(network.encoder.spec.checkpoint.name)).is_absolute():
+            _leave_out_path(encoder, folder)
     if (encoder := Path(manifest.encoder)).is_absolute():
-        _leave_out_path(encoder, folder)
         manifest = replace(manifest, encoder=encoder.name)
     card = export_card(manifest, format, check, repository)
     (folder / _CARD_FILE).write_text(card, encoding="utf-8")

@@ -8,7 +8,6 @@ from tokenizers import Tokenizer
 
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
-from headstart.data.kinds.base import WordKind
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.checking import require_close, require_same
 from headstart.serving.graphs.building import to_int8, write_graph
@@ -20,9 +19,8 @@ from headstart.serving.graphs.layout import (
     TOKENIZER_FILE,
     TYPES,
     output_labels,
-    output_names,
-    shown_outputs,
 )
+from headstart.serving.kinds import served
 from headstart.serving.torch_engine import TorchEngine
 
 _BATCH_ROWS = 8
@@ -34,12 +32,13 @@ def write_onnx(
     """Gives the export's manifest, and its outputs for `rows`."""
     manifest = replace(original.manifest, graph="int8" if int8 else "float32", carried_encoder=None)
     write_graph(original, folder)
-    labels = json.dumps(output_labels(manifest), ensure_ascii=False)
-    (folder / LABELS_FILE).write_text(labels + "\n", encoding="utf-8")
+    files = {LABELS_FILE: output_labels(manifest), **served(manifest.kind).files(manifest.kind)}
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content, ensure_ascii=False) + "\n", encoding="utf-8")
     engine = GraphEngine(folder, manifest, original.threads)
     require_same(expected, found := engine.outputs(rows), "its ONNX graph")
-    if not isinstance(manifest.kind, WordKind):
-        shown = shown_outputs(manifest.kind, expected[:_BATCH_ROWS])
+    if not manifest.kind.by_word:
+        shown = manifest.kind.answers(expected[:_BATCH_ROWS])
         require_same(shown, _as_a_user_would(engine, folder, manifest, rows), "its ONNX graph")
     if int8:
         require_close(expected, found := to_int8(original, folder, engine).outputs(rows))
@@ -50,11 +49,11 @@ def _as_a_user_would(
     engine: GraphEngine, folder: Path, manifest: Manifest, rows: Examples
 ) -> Array:
     """The first rows as one batch, padded by the tokenizer's own file."""
-    sides = [side[:_BATCH_ROWS] for side in (rows.texts, rows.pairs) if side]
-    batch = Tokenizer.from_file(str(folder / TOKENIZER_FILE)).encode_batch(for_tokenizer(sides))
+    texts = for_tokenizer(rows, manifest)[:_BATCH_ROWS]
+    batch = Tokenizer.from_file(str(folder / TOKENIZER_FILE)).encode_batch(texts)
     fields = {IDS: "ids", MASK: "attention_mask", TYPES: "type_ids"}
     inputs = {
         node.name: [getattr(row, fields[node.name]) for row in batch]
         for node in engine.session.get_inputs()
     }
-    return engine.session.run(output_names(manifest)[:1], inputs)[0]
+    return engine.session.run(served(manifest.kind).outputs[:1], inputs)[0]

@@ -13,6 +13,7 @@ from headstart.models.saved.manifest import (
     MEMBERS_FOLDER,
     TUNED_FOLDER,
     Manifest,
+    member_folders,
 )
 from headstart.serving.checking import require_same
 from headstart.serving.loading import FLOAT32, Saved
@@ -30,6 +31,10 @@ def write_with_encoder(
         shutil.copyfile(saved / HEAD_FILE, folder / HEAD_FILE)
     manifest = carry_encoder(original.encoder.spec.checkpoint, folder, original.manifest)
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
+    for member, network in zip(member_folders(folder, manifest), original.networks, strict=True):
+        if (own := MANIFEST.read(member / MANIFEST_FILE)).revision != manifest.revision:
+            carried = carry_encoder(network.encoder.spec.checkpoint, member, own)
+            MANIFEST.write(member / MANIFEST_FILE, carried)
     found = Saved.at(folder).with_torch("cpu", FLOAT32, original.threads).outputs(rows)
     require_same(expected, found, "its copy")
     return manifest, found

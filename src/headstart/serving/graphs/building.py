@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 from headstart.base.storage import writing
-from headstart.data.kinds.base import WordKind
 from headstart.serving.checking import probe_rows, require_close, require_same
 from headstart.serving.graphs.engine import GraphEngine
 from headstart.serving.graphs.layout import GRAPH_FILE, TOKENIZER_FILE
@@ -19,8 +18,7 @@ _CHECKED_ROWS, _CALIBRATION_ROWS = 8, 32
 def write_graph(original: TorchEngine, folder: Path) -> None:
     """In float32, and not yet checked."""
     manifest = original.manifest
-    paired, by_word = bool(manifest.columns.text_pair), isinstance(manifest.kind, WordKind)
-    tokenizer = whole_tokenizer(original.encoder, paired=paired, by_word=by_word)
+    tokenizer = whole_tokenizer(original.encoder, manifest)
     (folder / TOKENIZER_FILE).write_text(tokenizer.to_str(), encoding="utf-8")
     trace(original.networks, manifest, folder / GRAPH_FILE)
 

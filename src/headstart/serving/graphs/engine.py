@@ -4,7 +4,6 @@ import ctypes
 import mmap
 import os
 import weakref
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import chain
@@ -17,12 +16,13 @@ from tokenizers import Tokenizer
 
 from headstart.base.arrays import Array
 from headstart.base.storage import damaged
-from headstart.data.examples import Examples
-from headstart.data.kinds.base import WordKind
-from headstart.models.encoding.tokens import Tokens, clipped
+from headstart.data.examples import FIELD_SEPARATOR, Examples
+from headstart.models.encoding.tokens import Tokens, clipped, whole_texts
 from headstart.models.encoding.windows import Uncut, Windows, slide
+from headstart.models.recipe import UPPER_LAYERS
 from headstart.models.saved.manifest import Manifest
-from headstart.serving.graphs.layout import GRAPH_FILE, IDS, LOGITS, MASK, TOKENIZER_FILE, TYPES
+from headstart.serving.graphs.layout import GRAPH_FILE, IDS, MASK, TOKENIZER_FILE, TYPES
+from headstart.serving.kinds import LOGITS
 
 # Few enough for the activations to stay in a core's cache.
 _TOKENS_A_THREAD = 128
@@ -45,10 +45,10 @@ class GraphEngine:
             self._padding = (self._tokenizer.padding or {})["pad_id"]
         except Exception as error:  # neither library has a narrower base class
             raise damaged(folder, str(error).partition("\n")[0]) from error
-        self._kind, self._limit, self._threads = manifest.kind, manifest.max_length, threads
+        self._manifest, self._kind, self._threads = manifest, manifest.kind, threads
         self._inputs = [node.name for node in self.session.get_inputs()]
         self._tokenizer.no_padding()
-        if isinstance(self._kind, WordKind):
+        if self._kind.by_word:
             self._tokenizer.no_truncation()
 
     def outputs(self, rows: Examples) -> Array:
@@ -59,8 +59,7 @@ class GraphEngine:
             (logits,) = session.run([LOGITS], self._padded(windows.tokens, group))
             readouts = windows.readouts(group)
             if logits.ndim == 3:
-                owners = np.repeat(np.arange(len(group)), windows.counts[group])
-                logits = logits[owners, windows.position[readouts]]
+                logits = self._by_word(logits, windows, group)
             best = windows.best[readouts]
             outputs[windows.unit[readouts[best]]] = logits[best]
 
@@ -72,7 +71,15 @@ class GraphEngine:
             with ThreadPoolExecutor(self._threads) as pool:
                 groups = windows.tokens.by_budget(_TOKENS_A_THREAD)
                 list(pool.map(partial(run, self._session_of_one_thread), groups))
-        return outputs
+        return self._kind.combine([outputs]) if self._kind.by_word else outputs
+
+    def _by_word(self, logits: Array, windows: Windows, group: Array) -> Array:
+        """Give each word the logits of its first piece or, if it was so trained, their mean."""
+        places, starts = windows.pieces_of(group, logits.shape[1] * np.arange(len(group)))
+        pieces = logits.reshape(-1, logits.shape[2])[places]
+        if self._manifest.architecture.pooling != UPPER_LAYERS:
+            return pieces[starts]
+        return np.add.reduceat(pieces, starts) / np.diff(starts, append=len(places))[:, None]
 
     @cached_property
     def _session_of_one_thread(self) -> Any:
@@ -85,14 +92,12 @@ class GraphEngine:
 
     def _windows(self, rows: Examples) -> Windows:
         sides = [rows.texts] if rows.pairs is None else [rows.texts, rows.pairs]
-        if isinstance(self._kind, WordKind):
+        if self._kind.by_word:
             encodings = (self._tokenizer.encode(*texts) for texts in zip(*sides, strict=True))
             uncut = (Uncut.of(encoding, len(sides), typed=True) for encoding in encodings)
             starts = (self._kind.words(text)[:, 0] for text in rows.last_texts)
-            return slide(zip(uncut, starts, strict=True), self._limit)
-        found = self._tokenizer.encode_batch_fast(
-            for_tokenizer([clipped(side, self._limit) for side in sides])
-        )
+            return slide(zip(uncut, starts, strict=True), self._manifest.max_length)
+        found = self._tokenizer.encode_batch_fast(for_tokenizer(rows, self._manifest))
         ids = np.fromiter(chain.from_iterable(row.ids for row in found), np.int32)
         types = np.fromiter(chain.from_iterable(row.type_ids for row in found), np.int8)
         return Windows.whole(Tokens(ids, types, np.array([len(row) for row in found], dtype=int)))
@@ -107,8 +112,14 @@ class GraphEngine:
         return {name: inputs[name].astype(np.int64) for name in self._inputs}
 
 
-def for_tokenizer(sides: Sequence[Sequence[str]]) -> list[Any]:
-    """Texts, or else a tuple for each pair."""
+def for_tokenizer(rows: Examples, manifest: Manifest) -> list[Any]:
+    """Give rows as an export's tokenizer takes them: as texts, or as a tuple for each pair."""
+    if not manifest.passages:
+        sides = [clipped(side, manifest.max_length) for side in (rows.texts, rows.pairs) if side]
+    else:
+        sides = whole_texts(rows, manifest.passages.fields)
+        if not manifest.passages.paired:
+            sides = [list(map(FIELD_SEPARATOR.join, zip(*sides, strict=True)))]
     return list(sides[0] if len(sides) == 1 else zip(*sides, strict=True))
 
 

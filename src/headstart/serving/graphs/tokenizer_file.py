@@ -1,17 +1,23 @@
-"""A `tokenizer.json` that takes raw text: it trims, adds the prompt, cuts and pads."""
+"""A `tokenizer.json` that takes raw text: it trims, adds the prompt, cuts and pads.
+
+For a graph that cuts texts into passages itself, it only closes each text with an id of its own.
+"""
 
 import json
 from typing import Any
 
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
+from tokenizers.processors import TemplateProcessing
 
 from headstart.base.errors import HeadstartError
+from headstart.data.examples import FIELD_SEPARATOR
 from headstart.models.encoding.encoder import Encoder
+from headstart.models.saved.manifest import Manifest
 
-_PROMPT, _PROBE = "<prompt>", "the text"
+_PROMPT, _END, _PROBE = "<prompt>", "<end>", "the text"
 
 
-def whole_tokenizer(encoder: Encoder, *, paired: bool, by_word: bool) -> Tokenizer:
+def whole_tokenizer(encoder: Encoder, manifest: Manifest) -> Tokenizer:
     theirs = encoder.tokenizer
     if not theirs.is_fast:
         raise HeadstartError(
@@ -22,22 +28,28 @@ def whole_tokenizer(encoder: Encoder, *, paired: bool, by_word: bool) -> Tokeniz
     plain.no_truncation()
     plain.no_padding()
     about, steps = json.loads(plain.to_str()), []
-    if not by_word:
+    if not manifest.kind.by_word:
         steps.append({"type": "Strip", "strip_left": True, "strip_right": True})
-        if prompt := encoder.spec.prompt:
+        if (prompt := encoder.spec.prompt) and not manifest.passages:
             # A template is exact unless the prompt's last space joins the next word, as in
             # byte-level BPE. A normalizer would put the prompt before both texts of a pair.
             joined, text = (
                 plain.encode(t, add_special_tokens=False).ids for t in (prompt + _PROBE, _PROBE)
             )
-            if paired or joined == encoder.prompt_ids + text:
+            if manifest.columns.text_pair or joined == encoder.prompt_ids + text:
                 about["post_processor"] = _template(plain, encoder.prompt_ids)
             else:
                 steps.append({"type": "Prepend", "prepend": prompt})
         steps += filter(None, [about["normalizer"]])
         about["normalizer"] = {"type": "Sequence", "normalizers": steps}
     whole = Tokenizer.from_str(json.dumps(about))
-    whole.enable_truncation(encoder.max_length, direction=theirs.truncation_side)
+    if manifest.passages:
+        ends = [(_END, len(theirs))]
+        whole.post_processor = TemplateProcessing(f"$A {_END}", f"$A {_END} $B {_END}", ends)
+        if manifest.columns.more_texts:
+            whole.add_special_tokens([AddedToken(FIELD_SEPARATOR, normalized=False)])
+    else:
+        whole.enable_truncation(encoder.max_length, direction=theirs.truncation_side)
     padding = theirs.pad_token_id or 0
     whole.enable_padding(pad_id=padding, pad_token=whole.id_to_token(padding) or "")
     return whole

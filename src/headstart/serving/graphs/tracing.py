@@ -1,6 +1,5 @@
 """Recording what the networks' own modules compute, as one ONNX graph."""
 
-import math
 import threading
 import warnings
 from collections.abc import Sequence
@@ -9,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from headstart.base.errors import HeadstartError
-from headstart.data.kinds import Answering, Kind, MultiLabel, Regression
-from headstart.data.kinds.base import WordKind
+from headstart.models.backbones.networks import PassageNetwork
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.tokens import Tokens
 from headstart.models.encoding.windows import Windows
 from headstart.models.saved.manifest import Manifest
 from headstart.models.training.network import Network
-from headstart.serving.graphs.layout import IDS, MASK, TYPES, output_names
+from headstart.serving.graphs.layout import IDS, MASK, TYPES
+from headstart.serving.kinds import served
 
 _OPSET = 17  # the first with LayerNormalization
 _MOST_BYTES = 2 * 10**9  # of one protobuf message
@@ -54,9 +52,9 @@ class _FilledBatch(_PaddedBatch):
 
 
 class _Graph(nn.Module):
-    def __init__(self, networks: Sequence[Network], kind: Kind) -> None:
+    def __init__(self, networks: Sequence[Network], joined: bool) -> None:
         super().__init__()
-        self._networks, self._kind = networks, kind
+        self._networks, self._joined = networks, joined
         # Registered, a weight that an ensemble's members share is written once.
         self.parts = nn.ModuleList(
             part
@@ -73,44 +71,44 @@ class _Graph(nn.Module):
             types = types * 0
             ids = ids + types
         batch = _PaddedBatch(ids, mask, types)
-        each = torch.stack([self._logits(network, batch) for network in self._networks])
-        return _outputs(self._kind, each)
-
-    def _logits(self, network: Network, batch: Batch) -> Tensor:
-        if not isinstance(self._kind, WordKind):
-            return network.head(network.reader(_NO_WINDOWS, repeated=False)(batch))
-        states = network.tuning.layers(_NO_WINDOWS.tokens, repeated=False)(batch)[-1]
-        return network.head(states - states[:, :1] if isinstance(self._kind, Answering) else states)
+        each = torch.stack([_logits(network, batch) for network in self._networks])
+        each = each.sum(dim=0, keepdim=True) if self._joined else each
+        return self._networks[0].objective.graph_outputs(each)
 
 
-def _outputs(kind: Kind, each: Tensor) -> tuple[Tensor, ...]:
-    """`Kind.combine` over the first axis, and then the answer; see `output_names`."""
-    if isinstance(kind, Answering):
-        return (each.mean(dim=0),)
-    if isinstance(kind, Regression):
-        return each.mean(dim=0) * kind.deviation + kind.mean, each.mean(dim=0)
-    if isinstance(kind, MultiLabel):
-        yes, no = ((-functional.softplus(sign * each)).logsumexp(dim=0) for sign in (-1, 1))
-        return (yes - no).sigmoid(), yes - no
-    logits = each.log_softmax(dim=-1).logsumexp(dim=0) - math.log(len(each))
-    return logits.exp(), logits
+def _logits(network: Network, batch: _PaddedBatch) -> Tensor:
+    layers = network.tuning.layers(_NO_WINDOWS.tokens, repeated=False)
+    if isinstance(network, PassageNetwork):
+
+        def read(ids: Tensor, mask: Tensor) -> Tensor:
+            return network.token_vectors(layers(_PaddedBatch(ids, mask, torch.zeros_like(ids))))
+
+        return network.padded_logits(batch.ids, batch.mask.long(), read)
+    if network.kind.by_word:
+        return network.head(network.token_vectors(layers(batch)))
+    return network.head(network.reader(_NO_WINDOWS, repeated=False)(batch))
 
 
 def trace(networks: Sequence[Network], manifest: Manifest, path: Path) -> None:
     """The networks are in float32 on the CPU. A trace can be wrong, so check what it gives."""
-    graph, tokenizer = _Graph(networks, manifest.kind).eval(), networks[0].encoder.tokenizer
+    graph, tokenizer = _Graph(networks, manifest.joined).eval(), networks[0].encoder.tokenizer
     if sum(4 * weight.numel() for weight in graph.parameters()) > _MOST_BYTES:
         raise HeadstartError(
             "This model is over the 2 GB that one ONNX file holds. "
             "Use --format headstart, or search with a smaller --model."
         )
-    inputs = [IDS, MASK, TYPES][: 3 if TYPES in tokenizer.model_input_names else 2]
-    outputs = output_names(manifest)
+    if any(other.encoder.tokenizer.get_vocab() != tokenizer.get_vocab() for other in networks[1:]):
+        raise HeadstartError(
+            "This model's encoders cut text differently, and an ONNX export has one tokenizer. "
+            "Use --format headstart."
+        )
+    typed = TYPES in tokenizer.model_input_names and not manifest.passages
+    inputs, outputs = [IDS, MASK, TYPES][: 3 if typed else 2], list(served(manifest.kind).outputs)
     # With some padding, or transformers would leave the mask out.
     mask = torch.tensor([[1] * 7, [1] * 5 + [0] * 2])
     example = (torch.full_like(mask, len(tokenizer) - 1), mask, torch.zeros_like(mask))
     by_token = {0: "rows", 1: "tokens"}
-    by_unit = by_token if isinstance(manifest.kind, WordKind) else {0: "rows"}
+    by_unit = by_token if manifest.kind.by_word else {0: "rows"}
     try:
         # It warns that torch.export is preferred, which takes far too long to run at each load.
         with _tracing, torch.no_grad(), warnings.catch_warnings(action="ignore"):

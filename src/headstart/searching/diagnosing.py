@@ -1,0 +1,72 @@
+"""Diagnosing the winner from its held-out predictions, and from those for any test rows."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+from headstart.data.examples import Examples, Label
+from headstart.data.splits import TRAIN
+from headstart.data.task import Task
+from headstart.searching.decision import Decision
+from headstart.searching.diagnosis.errors import Judged
+from headstart.searching.diagnosis.estimate import estimate
+from headstart.searching.diagnosis.findings import Findings
+from headstart.searching.diagnosis.learning_curve import (
+    forecast_gain,
+    learning_curve,
+    smaller_shares,
+)
+from headstart.searching.problem import Problem
+
+_FEWEST_TO_JUDGE = 5
+
+
+def diagnose(problem: Problem, decision: Decision) -> Findings:
+    model, kind, train = decision.model, decision.model.kind, problem.train
+    class_rows = dict.fromkeys(kind.named_classes if train else getattr(kind, "classes", ()), 0)
+    class_rows |= {c.label: c.rows for c in kind.per_class(train.labels, train.labels)}
+    few = [name for name, rows in class_rows.items() if train and rows < _FEWEST_TO_JUDGE]
+    found, judged = Findings(class_rows=class_rows, too_few_rows=few), None
+    if rows := train.take(model.positions):
+        judged = Judged(kind, rows, model.held_out)
+        found = _estimated(found, problem, decision, rows, judged.predicted)
+        found = replace(found, suspects=judged.suspects(_positions(problem.task, rows)))
+    if problem.test and model.test_outputs is not None:
+        judged = Judged(kind, problem.test, model.test_outputs)
+        found = replace(found, mistakes=judged.worst_mistakes())
+    if judged is None:
+        return found
+    return replace(
+        found,
+        per_class=judged.per_class(),
+        confusions=judged.confusions(),
+        coverage=judged.coverage(),
+    )
+
+
+def _estimated(
+    found: Findings, problem: Problem, decision: Decision, rows: Examples, predicted: list[Label]
+) -> Findings:
+    """Add the estimate and the learning curve, from the held-out labels of these rows."""
+    model, trials, kind = decision.model, decision.trials, decision.model.kind
+    scores, losses = kind.scores(rows.labels, predicted), []
+    if fewer := model.from_fewer:
+        shares = smaller_shares(len(rows))
+        losses = [scores[kind.metric] - kind.score(rows.labels, fewer(share)) for share in shares]
+    # The final model has one more fold to learn from, and none of its luck in being chosen.
+    shift = forecast_gain(scores[kind.metric], losses, math.log2(1 + 1 / max(model.folds - 1, 1)))
+    shift -= trials.luck(decision.winner.name)
+    groups = trials.fitter.groups[model.positions]
+    now = estimate(kind, rows.labels, predicted, groups, shift=shift, all_named=problem.all_named)
+    curve = learning_curve(len(problem.train), losses, now)
+    return replace(found, estimate=now, held_out_scores=scores, learning_curve=curve)
+
+
+def _positions(task: Task, rows: Examples) -> list[int]:
+    """Find where each of these training rows stands in the target's file."""
+    found: dict[tuple[str, Label], list[int]] = defaultdict(list)
+    everywhere = zip(task.rows.documents(), task.rows.labels, strict=True)
+    listed = zip(everywhere, task.splits, task.positions, strict=True)
+    for row, _, position in sorted(listed, key=lambda entry: entry[1] != TRAIN):
+        found[row].append(position)
+    return [found[row].pop(0) for row in zip(rows.documents(), rows.labels, strict=True)]

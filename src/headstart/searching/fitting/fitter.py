@@ -1,0 +1,94 @@
+"""What a search asks of a way of fitting its candidates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.base.cost import Cost
+from headstart.data.examples import Label
+from headstart.data.kinds import Kind
+from headstart.data.related import related_rows
+from headstart.data.sampling import stratified_folds
+from headstart.display.progress import Messages
+from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.training.trained import TrainedModel, TrainingFailed
+from headstart.ranking.selectors.gain_model import SettingModels
+from headstart.runtime.pace import Work
+from headstart.runtime.scheduler import Scheduler
+from headstart.searching.budget import Clock
+from headstart.searching.candidates import Candidate
+from headstart.searching.problem import Problem
+from headstart.searching.settings import SearchSettings
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A candidate's labels for the rows of one round, which it had not seen."""
+
+    labels: list[Label]
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model from all the labelled rows, whose outputs `kind` decodes.
+
+    `held_out` are the outputs for the labelled rows at `positions`, of models that had not seen
+    their own of so many `folds`. `from_fewer` gives those rows' labels by models that had only a
+    share of the other folds.
+    """
+
+    models: list[TrainedModel]
+    joined: bool
+    kind: Kind
+    positions: Array
+    held_out: Array
+    folds: int
+    test_outputs: Array | None
+    from_fewer: Callable[[float], list[Label]] | None = None
+
+
+@dataclass
+class Fitter(ABC):
+    problem: Problem
+    settings: SearchSettings
+    scheduler: Scheduler
+    clock: Clock
+    messages: Messages
+
+    @property
+    @abstractmethod
+    def rounds(self) -> list[Array]:
+        """The positions of the labelled rows that each round of trials scores."""
+
+    @abstractmethod
+    def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
+        """List the candidates without a source. The first is the one that a source improves."""
+
+    @abstractmethod
+    def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
+        """Run one round."""
+
+    @abstractmethod
+    def finish(self, candidates: Sequence[Candidate]) -> list[Fitted]:
+        """Fit each on all the labelled rows."""
+
+    @abstractmethod
+    def work(self, candidate: Candidate) -> tuple[Work, Work]:
+        """Foresee the work of one round, and the least that finishing takes."""
+
+    @cached_property
+    def groups(self) -> Array:
+        """A number for each labelled row, shared by those that are only held out together."""
+        rows = self.problem.train
+        groups = related_rows(rows, self.problem.kind.families_of_rows(rows))
+        return groups if len(set(groups)) > 1 else np.arange(len(rows))
+
+    def _folds(self, positions: Array, most: int) -> Array:
+        """Give each of these labelled rows a fold, numbered from 0."""
+        strata = self.problem.kind.strata(self.problem.train.take(positions).labels)
+        return stratified_folds(strata, self.groups[positions], most, self.settings.sampling.seed)

@@ -1,0 +1,291 @@
+"""A linear head on frozen backbones. Only the winner's adapters are tuned, after the choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.base.cost import Stopwatch
+from headstart.data.examples import Examples, Label, fields_of, joined_fields
+from headstart.data.kinds.base import Calibration, HeadSettings
+from headstart.data.sampling import stratified_sample
+from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.heads.features import Features
+from headstart.models.heads.learner import Learner
+from headstart.models.heads.ridge import Head
+from headstart.models.presets import TUNING_SCHEDULE, tuned_architecture
+from headstart.models.recipe import FROZEN, UPPER_LAYERS, Architecture, Passages
+from headstart.models.training.trained import TrainedModel, TrainingFailed
+from headstart.ranking.selectors.gain_model import GainPrior, SettingModels
+from headstart.runtime.backbones import Backbone, LoadedBackbone
+from headstart.runtime.jobs import TARGET_TRAINING, TrainJob
+from headstart.runtime.pace import Work, token_estimates
+from headstart.searching.candidates import Candidate, short_name
+from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
+from headstart.searching.settings import LOW
+
+#: So many rows tell candidates apart; and a head learns little more from further words than these.
+_TRIAL_ROWS, _MOST_WORDS = 2000, 200_000
+#: More folds waste fewer rows, which matters only where there are few.
+_FOLDS, _UNITS_IN_ALL_FOLDS = (5, 20), 10_000
+#: In tokens. A text up to this long is never cut, and is not worth reading by its sentences.
+_SHORT, _MEASURED_ROWS = 64, 1000
+#: Sentences read alone lose their context, and pay only where one of them decides.
+_GAIN_BY_SENTENCE = GainPrior(-0.02, 0.05)
+#: In tokens. Among more, a few labels cannot tell which sentence that is.
+_LONGEST_BY_SENTENCE = 800
+#: For each class. Fewer would only add their own noise.
+_FEWEST_UNLABELLED = 5
+#: Softens the head, so that rows which it already gets right still move the adapters.
+_TUNING_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """`held_out` are a learner's own scores, which `calibration` takes at the kind's scale."""
+
+    held_out: Array
+    calibration: Calibration
+    folds: int = 0
+
+
+@dataclass
+class LinearHeads(Fitter):
+    _fits: dict[tuple[str, int], _Fit] = field(default_factory=dict)
+
+    @cached_property
+    def rounds(self) -> list[Array]:
+        return [self._sample(min(_TRIAL_ROWS, len(self._positions)))] if self.problem.train else []
+
+    def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
+        name, frozen = (
+            short_name(encoder),
+            Backbone(encoder, Architecture(FROZEN, 0, 0, UPPER_LAYERS)),
+        )
+        if self.problem.kind.by_word:
+            return [Candidate(f"{name} alone", (frozen,))]
+        # A longer text than any so far is cut into passages like those that the head has learnt.
+        usual, longest = self._lengths(encoder)
+        columns, size = self.problem.columns, min(usual, encoder.max_length * 3 // 4)
+        whole = Passages(columns.fields, bool(columns.text_pair), max(2 * longest, _SHORT), size)
+        found = [Candidate(f"{name} alone", (replace(frozen, passages=whole),))]
+        readable = _tokens(self._rows) / len(self._rows) <= _LONGEST_BY_SENTENCE
+        if usual > _SHORT and readable and self._focus and self.problem.train:
+            sentences = replace(frozen, passages=replace(whole, whole=_SHORT, size=1))
+            found.append(Candidate(f"{name} by sentence", (sentences,), _GAIN_BY_SENTENCE))
+        return found
+
+    def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
+        found: list[Scored | TrainingFailed] = []
+        with self.messages.bar("Scoring candidates", len(candidates)) as advance:
+            for candidate in candidates:
+                watch, rows = Stopwatch(), self.problem.train.take(self.rounds[0])
+                learner = self._learner(self._load(candidate.backbones), rows)
+                fit = self._fit(candidate.name, learner, self.rounds[0])
+                found.append(Scored(self._labels(fit, rows), watch.lap()))
+                advance()
+        return found
+
+    def finish(self, candidates: Sequence[Candidate]) -> list[Fitted]:
+        self.messages.say("Fitting the final model...")
+        if len(self._positions) < len(self.problem.train):
+            self.messages.warn(
+                f"The head learns from {len(self._positions):,} rows, which hold the "
+                f"{_MOST_WORDS:,} words that it takes. Tuning learns from all."
+            )
+        return list(map(self._finish, candidates))
+
+    def work(self, candidate: Candidate) -> tuple[Work, Work]:
+        problem, passes = self.problem, len(candidate.backbones)
+        tried = _tokens(problem.train.take(self.rounds[0])) if self.rounds else 0
+        others = _tokens(self._rows) - tried + (_tokens(problem.test) if problem.test else 0)
+        return Work(read=passes * tried), Work(read=passes * others)
+
+    @property
+    def _head(self) -> HeadSettings:
+        assert self.problem.kind.head is not None
+        return self.problem.kind.head
+
+    @property
+    def _focus(self) -> float:
+        """A pair's answer lies in how its texts compare, and not in a passage of either."""
+        return 0.0 if self.problem.columns.text_pair else self._head.focus
+
+    @cached_property
+    def _positions(self) -> Array:
+        """Of the labelled rows that the final head learns from."""
+        rows, kind = self.problem.train, self.problem.kind
+        share = min(_MOST_WORDS / kind.units(rows).sum(), 1) if kind.by_word else 1
+        return self._sample(round(share * len(rows)))
+
+    @cached_property
+    def _rows(self) -> Examples:
+        """Those rows or, without labels, the texts."""
+        return self.problem.train.take(self._positions) or self._unlabelled
+
+    @cached_property
+    def _unlabelled(self) -> Examples:
+        texts = self.problem.profile.examples
+        return texts.where(label is None for label in texts.labels)
+
+    def _sample(self, count: int) -> Array:
+        strata = self.problem.kind.strata(self.problem.train.labels)
+        return stratified_sample(strata, count, self.settings.sampling.seed)
+
+    def _lengths(self, encoder: EncoderSpec) -> tuple[int, int]:
+        """Give the usual and the greatest number of tokens in a row's longest text."""
+        rows = self._rows.take(range(0, len(self._rows), 1 + len(self._rows) // _MEASURED_ROWS))
+        lengths = [
+            self.scheduler.load(encoder).tokenize(Examples(texts, None, rows.labels)).lengths
+            for texts in fields_of(rows, self.problem.columns.fields)
+        ]
+        longest = np.max(lengths, axis=0)
+        return int(np.median(longest)), int(longest.max())
+
+    def _load(self, backbones: Sequence[Backbone]) -> list[LoadedBackbone]:
+        given = (
+            self.problem.kind,
+            self.problem.train.take(self.rounds[0]) if self.rounds else self._rows,
+        )
+        return [LoadedBackbone(self.scheduler, self.messages, own, *given) for own in backbones]
+
+    def _learner(self, backbones: Sequence[LoadedBackbone], rows: Examples) -> Learner:
+        problem, parts = self.problem, [backbone.features(rows) for backbone in backbones]
+        source = np.hstack(
+            [b.source_weight(p.last_layer) for b, p in zip(backbones, parts, strict=True)]
+        )
+        names, columns = None, problem.columns
+        # A class of pairs names how two texts relate, which neither resembles.
+        if problem.descriptions and not (columns.text_pair and problem.train):
+            texts = tuple(
+                joined_fields([n] * (1 + len(columns.more_texts))) for n in problem.descriptions
+            )
+            pairs = texts if columns.text_pair else None
+            names = _features(backbones, Examples(texts, pairs, (None,) * len(texts))).vectors
+        targets = problem.kind.matrix(rows.labelled())
+        return Learner(
+            Features.side_by_side(parts),
+            targets,
+            self._head,
+            names,
+            source if source.any() else None,
+        )
+
+    def _fit(self, name: str, learner: Learner, positions: Array) -> _Fit:
+        if (name, len(positions)) not in self._fits:
+            self._fits[name, len(positions)] = self._held_out(learner, positions)
+        return self._fits[name, len(positions)]
+
+    def _held_out(self, learner: Learner, positions: Array, share: float = 1.0) -> _Fit:
+        """Score every row by heads that have learnt from this `share` of the other folds' rows."""
+        kind, rows = self.problem.kind, self.problem.train.take(positions)
+        if not rows:
+            return _Fit(np.empty((0, kind.outputs)), Calibration(kind))
+        units = kind.units(rows)
+        count = int(np.clip(_UNITS_IN_ALL_FOLDS // units.sum(), *_FOLDS))
+        kept = np.random.default_rng(0).random((count, len(rows))) < share
+        folds = self._folds(positions, count)
+        with self.scheduler.ledger.stage("fitting heads"):
+            scores = learner.held_out(folds.repeat(units), self._focus, kept.repeat(units, axis=1))
+            return _Fit(scores, kind.calibration(self._head.scale * scores, rows), folds.max() + 1)
+
+    def _outputs(self, fit: _Fit) -> Array:
+        return fit.calibration(self._head.scale * fit.held_out)
+
+    def _labels(self, fit: _Fit, rows: Examples) -> list[Label]:
+        return fit.calibration.kind.decode(self._outputs(fit), rows)
+
+    def _finish(self, candidate: Candidate) -> Fitted:
+        problem, backbones = self.problem, self._load(candidate.backbones)
+        learner = untuned = self._learner(backbones, self._rows)
+        # Tuning sees every row, so only this fit can calibrate and estimate.
+        fit = self._fit(candidate.name, learner, self._positions)
+        if tuned := self._tuned(
+            candidate, backbones[0], learner if len(backbones) == 1 else None, fit
+        ):
+            backbones = [*self._load([tuned]), *backbones[1:]]
+            learner = self._learner(backbones, self._rows)
+        models = self._with_head(backbones, self._self_trained(backbones, learner, fit), fit)
+        outputs = [backbone.outputs(problem.test) for backbone in backbones] if problem.test else []
+        return Fitted(
+            models=models,
+            joined=len(models) > 1,
+            kind=fit.calibration.kind,
+            positions=self._positions,
+            held_out=self._outputs(fit),
+            folds=fit.folds,
+            test_outputs=problem.kind.combine([np.sum(outputs, axis=0)]) if outputs else None,
+            from_fewer=lambda share: self._labels(
+                self._held_out(untuned, self._positions, share), self._rows
+            ),
+        )
+
+    def _self_trained(
+        self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit
+    ) -> Head:
+        """Fit the head and, for one class a row, again with its guesses for unlabelled rows."""
+        head, kind, texts = learner.fit(), self.problem.kind, self._unlabelled
+        wanted = kind.exclusive and (self.settings.effort != LOW or not self.problem.train)
+        if not wanted or len(texts) < _FEWEST_UNLABELLED * kind.outputs:
+            return head
+        if self.problem.train and not self.clock.fits([Work(read=len(backbones) * _tokens(texts))]):
+            return head
+        features = _features(backbones, texts)
+        scores = learner.scores(head, self._focus, features)
+        guesses = kind.guessed_targets(scores, fit.held_out, kind.matrix(self._rows.labelled()))
+        head = learner.with_guesses(features.vectors, *guesses)
+        # It stays as sure as it was, for the calibration to hold.
+        factor = scores.std() / (learner.scores(head, self._focus, features).std() or 1)
+        return Head(factor * head.weight, factor * head.bias)
+
+    def _with_head(
+        self, backbones: Sequence[LoadedBackbone], head: Head, fit: _Fit, share: float = 1.0
+    ) -> list[TrainedModel]:
+        """Give each backbone its part of the calibrated head, with outputs of this `share`."""
+        scale = share * self._head.scale * fit.calibration.scale * np.ones(len(head.bias))
+        bias = (scale * head.bias + share * fit.calibration.offset) / len(backbones)
+        ends = np.cumsum([backbone.columns for backbone in backbones])
+        weights = np.split(scale[:, None] * head.weight, ends[:-1], axis=1)
+        return [
+            backbone.with_head(Head(weight, bias), self._focus / scale)
+            for backbone, weight in zip(backbones, weights, strict=True)
+        ]
+
+    def _tuned(
+        self, candidate: Candidate, loaded: LoadedBackbone, learner: Learner | None, fit: _Fit
+    ) -> Backbone | None:
+        """Tune a backbone under a head on it alone, where that has measured better and fits."""
+        rows, backbone, schedule = self.problem.train, loaded.backbone, TUNING_SCHEDULE
+        if self.settings.effort == LOW or len(rows) < max(self._head.tuned_from, 2):
+            return None
+        passages, tokens = backbone.passages, _tokens(rows)
+        # Long texts would take hours, and most of each would go unread.
+        if passages and (passages.size == 1 or tokens / len(rows) > backbone.encoder.max_length):
+            return None
+        tuning = Work(trained=schedule.epochs_for(len(rows)) * tokens, read=tokens)
+        if not self.clock.fits([tuning], [self.work(candidate)[1]]):
+            return None
+        if learner is None:
+            learner = self._learner([loaded], self._rows)
+            fit = self._held_out(learner, self._positions)
+        (start,) = self._with_head([loaded], learner.fit(), fit, _TUNING_SHARE)
+        depth = backbone.encoder.checkpoint.depth()
+        architecture = backbone.architecture if backbone.start else tuned_architecture(depth)
+        task = (rows, self.problem.kind, self.settings.sampling.seed, start, passages)
+        job = TrainJob(TARGET_TRAINING, backbone.encoder, architecture, schedule, False, *task)
+        try:
+            (model,) = self.scheduler.map("Tuning", self.scheduler.train, [job])
+        except TrainingFailed as failure:
+            self.messages.warn(f"Tuning failed, so the encoder stays as it was: {failure}.")
+            return None
+        return replace(backbone, architecture=architecture, start=model)
+
+
+def _features(backbones: Sequence[LoadedBackbone], rows: Examples) -> Features:
+    return Features.side_by_side([backbone.features(rows) for backbone in backbones])
+
+
+def _tokens(rows: Examples) -> float:
+    return float(token_estimates(rows, np.inf).sum())

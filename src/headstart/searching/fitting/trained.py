@@ -1,0 +1,110 @@
+"""Training every candidate on each fold, as the papers do. Several are averaged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from headstart.base.arrays import Array
+from headstart.base.cost import total
+from headstart.data.examples import Examples
+from headstart.data.kinds.base import Calibration
+from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.presets import TUNINGS, with_own_pooling
+from headstart.models.recipe import FROZEN
+from headstart.models.training.trained import TrainedModel, TrainingFailed
+from headstart.ranking.selectors.gain_model import SettingModels
+from headstart.runtime.backbones import Backbone
+from headstart.runtime.jobs import OUTPUTS, ApplyJob, TrainJob, target_job
+from headstart.runtime.pace import Work, work_of
+from headstart.searching.candidates import Candidate
+from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
+
+
+@dataclass
+class TrainedFolds(Fitter):
+    """Without labels there are no folds, and a source's model is taken as it is."""
+
+    _held_out: dict[str, list[Array]] = field(default_factory=dict)
+
+    @cached_property
+    def rounds(self) -> list[Array]:
+        if not (rows := self.problem.train):
+            return []
+        folds = self._folds(np.arange(len(rows)), self.settings.folds)
+        return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+    def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
+        problem, tuned = self.problem, self.problem.recipe.architecture
+        if encoder != problem.pool_encoder.spec:
+            own = with_own_pooling(self.settings.recipe, encoder.checkpoint)
+            tuned = replace(tuned, pooling=own.architecture.pooling)
+        frozen = Backbone(encoder, replace(tuned, tuning=FROZEN))
+        return [
+            Candidate(TUNINGS[tuned.tuning], (Backbone(encoder, tuned),)),
+            Candidate("frozen embeddings", (frozen,), gains.frozen.prior(len(problem.train))),
+        ]
+
+    def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
+        kind, held = self.problem.kind, self.problem.train.take(self.rounds[number])
+
+        def run(candidate: Candidate) -> Scored | TrainingFailed:
+            jobs = (self._trial(backbone, number) for backbone in candidate.backbones)
+            try:
+                entries = [self.scheduler.apply(job, keep_model=False) for job in jobs]
+            except TrainingFailed as failure:
+                return failure
+            outputs = kind.combine([entry.arrays[OUTPUTS] for entry in entries])
+            self._held_out.setdefault(candidate.name, []).append(outputs)
+            cost = total(cost for entry in entries for cost in entry.costs.values())
+            return Scored(kind.decode(outputs, held), cost)
+
+        return self.scheduler.map(f"Fold {number + 1}", run, candidates)
+
+    def finish(self, candidates: Sequence[Candidate]) -> list[Fitted]:
+        return self.scheduler.map("Training final models", self._finish, candidates)
+
+    def work(self, candidate: Candidate) -> tuple[Work, Work]:
+        problem, trial, final = self.problem, Work(), Work()
+        for backbone in candidate.backbones:
+            trial += work_of(self._trial(backbone, 0)) if self.rounds else Work()
+            job = self._job(backbone, problem.train)
+            final += work_of(ApplyJob(job, problem.test) if problem.test else job)
+        return trial, final
+
+    def _job(self, backbone: Backbone, rows: Examples) -> TrainJob:
+        recipe = replace(self.problem.recipe, architecture=backbone.architecture)
+        task = (rows, self.problem.kind, self.settings.sampling.seed)
+        return replace(target_job(backbone.encoder, recipe, *task), start=backbone.start)
+
+    def _trial(self, backbone: Backbone, number: int) -> ApplyJob:
+        rows, held = self.problem.train, self.rounds[number]
+        others = rows.take(np.setdiff1d(np.arange(len(rows)), held))
+        return ApplyJob(self._job(backbone, others), rows.take(held))
+
+    def _finish(self, candidate: Candidate) -> Fitted:
+        problem, folds = self.problem, self._held_out.get(candidate.name, [])
+        models = [self.scheduler.train(self._job(b, problem.train)) for b in candidate.backbones]
+        positions = np.concatenate([np.empty(0, int), *self.rounds[: len(folds)]])
+        held_out = np.concatenate([np.empty((0, problem.kind.outputs)), *folds])
+        calibration = Calibration(problem.kind)
+        if not problem.train and (source := candidate.backbones[0].start):
+            # The source's own scale and limits are those to predict with.
+            kind = source.kind.with_positive(problem.task.positive, problem.task.origin)
+            calibration = Calibration(kind)
+        elif folds and len(models) == 1:
+            calibration = problem.kind.calibration(held_out, problem.train.take(positions))
+        outputs = None
+        if test := problem.test:
+            each = [self.scheduler.apply(ApplyJob(m, test)).arrays[OUTPUTS] for m in models]
+            outputs = problem.kind.combine(list(map(calibration, each)))
+        models = [_calibrated(model, calibration) for model in models]
+        held = (positions, calibration(held_out), len(self.rounds))
+        return Fitted(models, False, calibration.kind, *held, outputs)
+
+
+def _calibrated(model: TrainedModel, calibration: Calibration) -> TrainedModel:
+    weight, bias = model.tensors["head.weight"], model.tensors["head.bias"]
+    head = {"head.weight": (calibration.scale * weight.T).T, "head.bias": calibration(bias)}
+    return replace(model, tensors=model.tensors | head)
