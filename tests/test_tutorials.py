@@ -54,6 +54,17 @@ def test_an_example_of_every_kind(follow):
         assert float(re.match(rf"Expect {metric} ([\d.]+) on new rows", printed)[1]) > 50
 
 
+@pytest.mark.real_model
+def test_from_a_labelling_tool_to_entities(follow, monkeypatch):
+    *_, printed = follow("entities.md")
+    found = [line.rsplit(" ", 1)[0] for line in printed.splitlines()]
+    assert found == ["10 16 CITY Lisbon", "17 21 CITY Oslo", "25 31 DATE Friday"]
+    monkeypatch.chdir("shipped")
+    exec(Path("README.md").read_text().split("```python")[1].split("```")[0], names := {})
+    (alone,) = names["predict"](["Two seats Lisbon-Oslo on Friday, please."])
+    assert ["{start} {end} {label} {text}".format(**entity) for entity in alone] == found
+
+
 def test_your_own_selector(follow, monkeypatch):
     """The toy grid's scores mean nothing, so a tiny encoder of the default's name will do."""
     registry = deepcopy(catalogue.selectors())

@@ -51,6 +51,14 @@ def test_few_label_plain_on_the_other_kinds(shared_bench, given):
     assert len(rows) == 3 and all(float(row["peer_C=1"]) > 0.4 for row in rows)
 
 
+def test_few_label_entities(shared_bench, given):
+    toy.write(shared_bench.data() / "kinds" / "spans.jsonl", toy.sentences(80))
+    shared_bench.run("few_label_entities", *given, 20, "--targets", "spans", EPOCHS=8)
+    (row,) = stored(shared_bench, "entities.csv")
+    assert row["reported"] == row["search"]
+    assert min(float(row["search"]), float(row["spacy"])) > 0.3
+
+
 def test_few_label_classes(shared_bench, given):
     shared_bench.run("few_label_classes", *given, 12)
     rows = stored(shared_bench, "classes.csv")

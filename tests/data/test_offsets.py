@@ -1,16 +1,18 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seqeval.metrics.sequence_labeling import get_entities
 
+import headstart
 from headstart import Data, HeadstartError
 from headstart.data.loading import load_task
 
+OTHER = {"text": "in Rome", "marks": [[3, 7, "OTHER"]]}
+
 
 def marked(text, *spans):
-    task = load_task(Data([{"text": text, "marks": list(spans)}], label="marks"))
-    tokens, tags = task.rows.texts[0].split(" "), list(task.rows.labels[0] or ())
-    return [(" ".join(tokens[a : z + 1]), name) for name, a, z in get_entities(tags)], task.notes
+    found = headstart.inspect(Data([{"text": text, "marks": list(spans)}, OTHER], label="marks"))
+    assert found.head[0].text == text
+    return [(entity.text, entity.label) for entity in found.head[0].entities], found.warnings
 
 
 @given(
@@ -27,8 +29,9 @@ def test_every_span_covers_its_own_characters(pieces):
                 {"start": len(text), "end": len(text + piece), "label": name, "text": piece}
             )
         text += piece
-    found = [(words.replace(" ", ""), name) for words, name in marked(text, *spans)[0]]
-    assert found == [("".join(span["text"].split()), span["label"]) for span in spans]
+    assert marked(text, *spans)[0] == [(span["text"].strip(), span["label"]) for span in spans]
+    plain = load_task(Data([{"text": text}], kind="tagging")).rows
+    assert load_task(Data([{"text": text, "label": spans}])).rows.texts == plain.texts
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,7 @@ def test_every_span_covers_its_own_characters(pieces):
         ("in Oslo", {"start": 3, "end": 7, "value": "Christiania", "entity": "X"}, ""),
         ("in Oslo", {"start": 3, "end": 7, "word": "oslo", "entity_group": "X"}, ""),
         ("in Oslo", {"start_char": 3, "end_char": 7, "type": "X"}, ""),
-        ("in Oslofjord", [3, 7, "X"], "Cut a word for 1 span"),
+        ("in Oslofjord", [3, 7, "X"], "1 span within a word"),
     ],
 )
 def test_offsets_as_tools_count_them(text, span, note):
@@ -68,12 +71,30 @@ def test_the_pieces_that_transformers_pipeline_tags_are_joined():
     assert marked("Jan Kowalczyk Ada", *pieces)[0] == [("Jan Kowalczyk", "PER"), ("Ada", "PER")]
 
 
-def test_the_longer_of_two_overlapping_spans_stays():
-    found, notes = marked("Bank of Oslo", [8, 12, "LOC"], [0, 12, "ORG"], [0, 12, "ORG"])
-    assert (found, notes) == (
-        [("Bank of Oslo", "ORG")],
-        ("Dropped 1 span overlapping a longer one.",),
-    )
+def test_the_longer_of_two_overlapping_spans_is_learnt():
+    spans = [[8, 12, "LOC"], [0, 12, "ORG"], [0, 12, "ORG"]]
+    task = load_task(Data([{"text": "Bank of Oslo", "label": spans}]))
+    assert task.rows.labels == (("B-ORG", "I-ORG", "I-ORG"),)
+    assert "1 span within a word or a longer span" in task.notes[0]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ("", "10", "kg"),
+        ("Lisbon-", "Oslo", ""),
+        ("", "O'Neill", "'s"),
+        ("at ", "Acme Inc.", "."),
+        ("at ", "Acme Inc", "."),
+        ("私は", "山田", "です"),
+        ("", "서울", "에서"),
+        ("ไป", "กรุงเทพ", "วันนี้"),
+        ("#", "Oslo", "_trip"),
+    ],
+)
+def test_a_text_is_cut_finely_enough(parts):
+    span = [len(parts[0]), len(parts[0] + parts[1]), "X"]
+    assert marked("".join(parts), span) == ([(parts[1], "X")], [])
 
 
 @pytest.mark.parametrize("span", [[3, 99, "X"], [-2, 2, "X"], [5, 4, "X"], [2, 3, "X"]])
@@ -93,4 +114,4 @@ def test_a_broken_span_is_refused(cell, column):
 
 def test_spellings_of_one_class_are_joined():
     found, notes = marked("Oslo Rome Lima", [0, 4, "loc"], [5, 9, "LOC"], [10, 14, "LOC"])
-    assert ({name for _, name in found}, notes) == ({"LOC"}, ("Read 'loc' as 'LOC'.",))
+    assert ({name for _, name in found}, notes) == ({"LOC"}, ["Read 'loc' as 'LOC'."])

@@ -3,7 +3,7 @@ import json
 import pytest
 from seqeval.metrics.sequence_labeling import get_entities
 
-from headstart import Data, HeadstartError
+from headstart import Data, HeadstartError, inspect
 from headstart.data.loading import load_task
 from headstart.data.parts import reading_in_parts
 
@@ -121,8 +121,12 @@ WEBANNO = """#FORMAT=WebAnno TSV 3.3
 
 def test_webanno(tmp_path):
     (path := tmp_path / "a.tsv").write_text(WEBANNO, encoding="utf-8")
-    found = [[("Mira Holt", "PER"), ("Oslo", "BIG_CITY")], [("Ada", "PER"), ("Bo_b", "PER")], []]
-    assert entities(path) == found
+    found = [
+        [("Mira", "FIRST_NAME"), ("Mira Holt", "PER"), ("Oslo", "BIG_CITY")],
+        [("Ada", "PER"), ("Bo_b", "PER")],
+        [],
+    ]
+    assert [[(e.text, e.label) for e in row.entities] for row in inspect(path).head] == found
     path.write_text(WEBANNO.replace("32-36", "31-35"), encoding="utf-8")
     with pytest.raises(HeadstartError, match=r"Sentence 2 .* does not hold the token"):
         entities(path)

@@ -134,9 +134,9 @@ def test_short_texts_with_empty_lines_are_not_taken_for_tokens(tmp_path):
     assert (task.kind, len(task.rows)) == ("classification", 12)
 
 
-def test_prose_is_split_into_tokens_for_a_tagger():
+def test_prose_is_split_into_words_for_a_tagger_of_whole_words():
     text = "Ada's U.S. firm (see www.a.org/b), didn't pay $1,200.50. 好吗"
-    rows = load_task(Data([text], kind="tagging")).rows
+    rows = Tagging(("X",), "IOB2").as_learnt(load_task(Data([text], kind="tagging")).rows)
     assert rows.texts == ("Ada 's U.S. firm ( see www.a.org/b ) , didn't pay $ 1,200.50 . 好 吗",)
 
 

@@ -84,6 +84,24 @@ def test_label_studio_gets_tasks_whose_export_is_read_back(run, tmp_path):
     assert headstart.inspect(tmp_path / "export.json").labels == {"x": 3, "y": 1}
 
 
+@pytest.mark.parametrize(
+    ("control", "values"),
+    [("taxonomy", [[["mood", "pos"]], [["mood", "neg"]]]), ("rating", [1, 2, 3, 4, 5])],
+)
+def test_guesses_go_under_the_projects_own_control(control, values, tiny, tmp_path):
+    names = {"from_name": "verdict", "to_name": "shown", "type": control}
+    results = [{**names, "value": {control: value}} for value in values * 6]
+    project = [
+        {"data": {"body": row["text"]}, "annotations": [{"result": [result]}]}
+        for row, result in zip(toy.reviews(len(results)), results, strict=True)
+    ]
+    searched(project, tiny, tmp_path / "run")
+    headstart.suggest(tmp_path / "run", ["so dull"], out=tmp_path / "tasks.json", **OPTIONS)
+    (task,) = json.loads((tmp_path / "tasks.json").read_text())
+    assert task["data"]["body"] == "so dull"
+    assert task["predictions"][0]["result"][0] in results
+
+
 def test_what_cannot_be_done_is_said(run, tmp_path):
     with pytest.raises(HeadstartError, match="has a label already"):
         headstart.suggest(run, [row["text"] for row in LABELLED], **OPTIONS)

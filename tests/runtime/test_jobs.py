@@ -44,7 +44,9 @@ def test_every_field_changes_the_key_except_deadlines_groups_and_where_the_encod
     same = {path for path, key in keys.items() if key == job.cache_identity}
     moved = {("checkpoint", "name"), ("checkpoint", "folder")}
     assert same == {
-        path for path in keys if path[-1] in ("deadline", "groups") or path[-2:] in moved
+        path
+        for path in keys
+        if path[-1] in ("deadline", "groups", "originals") or path[-2:] in moved
     }
     assert len(set(keys.values())) == len(keys) - len(same) + 1
 

@@ -11,14 +11,21 @@ import numpy as np
 import pytest
 import toy
 from hub import TOKEN
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from saved_models import KINDS, TEXTS, make
 
 import headstart
 from headstart import HeadstartError
+from headstart.data.kinds.answering import WORD
+from headstart.data.kinds.offsets import PIECES, WORDS
 from headstart.models.training.objectives import Objective
+from headstart.serving.exporting.by_word import words_of
+from headstart.serving.kinds import served
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
 LONG = [*TEXTS, " ".join(TEXTS * 2)]
+RAW = ["  😀 the cake-soup\r\nO'Neill's 10kg.", "東京 a\u200b b", "\u200b", "s, ".join(TEXTS * 2)]
 CREDIT = {"authors": "A | B", "origin": "a survey", "licence": "CC BY-NC 4.0"}
 
 
@@ -53,6 +60,12 @@ def from_card(monkeypatch):
     return run
 
 
+def entities(folder, *sides):
+    found = [one.entities for one in headstart.load(folder).predict_details(*sides)]
+    assert len(found[-1]) > 0
+    return [[pytest.approx(vars(entity), abs=1e-4) for entity in own] for own in found]
+
+
 def probabilities(predictions):
     return [list(prediction.probabilities.values()) for prediction in predictions]
 
@@ -84,27 +97,52 @@ def test_every_kind_of_ensemble_exports(kind, encoder, tmp_path, from_card):
     expected = made.labels(*sides)
     same = (lambda labels: pytest.approx(labels, abs=1e-4)) if kind == "regression" else list
     assert headstart.load(tmp_path / "onnx").predict(*sides) == same(expected)
-    texts = list(zip(*sides, strict=True))[:-1] if kind == "qa" else TEXTS
-    assert from_card(tmp_path / "onnx")(texts) == same(expected[:-1])
+    if not made.kind.by_word:
+        assert from_card(tmp_path / "onnx")(TEXTS) == same(expected[:-1])
+        return
+    sides = [["that is", LONG[-1]] * 2, RAW] if kind == "qa" else [RAW]
+    texts = list(zip(*sides, strict=True)) if kind == "qa" else RAW
+    assert from_card(tmp_path / "onnx")(texts) == entities(tmp_path / "onnx", *sides)
 
 
-@pytest.mark.parametrize("kind", ["regression", "multilabel", "tagging"])
+@pytest.mark.parametrize("kind", ["regression", "multilabel"])
 def test_the_card_of_a_calibrated_head_gives_its_answers(kind, encoder, tmp_path, from_card):
-    steps = np.random.default_rng(0).normal(size=(6, 5)).tolist()
     learnt = {
         "regression": {"bounds": (2.0, 4.0)},
         "multilabel": {"thresholds": (0.2, 0.5, 0.8)},
-        "tagging": {"transitions": tuple(map(tuple, steps))},
     }
     own = replace(KINDS[kind], **learnt[kind])
     made = make(tmp_path / "model", encoder, own, pooling="upper layers")
     headstart.export(made.folder, out=tmp_path / "onnx", quiet=True)
-    texts = [f"{text}s" for text in (TEXTS if kind == "tagging" else LONG)]
+    texts = [f"{text}s" for text in LONG]
     expected = made.labels(texts)
     assert expected != replace(made, kind=KINDS[kind]).labels(texts)
     expected = pytest.approx(expected, abs=1e-4) if kind == "regression" else expected
     assert from_card(tmp_path / "onnx")(texts) == expected
     assert headstart.load(tmp_path / "onnx").predict(texts) == expected
+
+
+@pytest.mark.parametrize(("scheme", "fine"), [("IOB2", True), ("IO", False), (None, False)])
+def test_the_card_of_a_tagger_gives_its_entities(scheme, fine, encoder, tmp_path):
+    size = 5 if scheme else 2
+    steps = tuple(map(tuple, np.random.default_rng(0).normal(size=(size + 1, size)).tolist()))
+    own = replace(KINDS["tagging"], scheme=scheme, transitions=steps, curve=(2, 0.5), fine=fine)
+    made = make(tmp_path / "model", encoder, own, tunings=["frozen"], pooling="upper layers")
+    headstart.export(made.folder, out=tmp_path / "onnx", quiet=True)
+    script = (
+        "import sys\nsys.modules.update(headstart=None, torch=None, regex=None, scipy=None)\n"
+        f"{card_code(tmp_path / 'onnx')}\nprint(json.dumps(predict({RAW!a})))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "onnx")
+    assert json.loads(printed) == entities(tmp_path / "onnx", RAW)
+
+
+@given(st.text("aSsé1٣²_.,:-'’@#/ \t\r\n\x1f\xa0\u200b\u200c\u0301東カー서กำि😀🇳wß", max_size=12))
+@settings(max_examples=500)
+def test_an_export_cuts_texts_as_headstart_does(text):
+    tagger = KINDS["tagging"]
+    for kind, cut in [(tagger, WORDS), (replace(tagger, fine=True), PIECES), (KINDS["qa"], WORD)]:
+        assert words_of(text, served(kind).about(kind)) == [w.span() for w in cut.finditer(text)]
 
 
 @pytest.mark.parametrize("kind", ["classification", "tagging"])
@@ -200,6 +238,10 @@ def test_a_transformers_pipeline_gives_the_same(
         found = pipeline(TEXTS[0], aggregation_strategy="none", ignore_labels=[])
         best = made.outputs(TEXTS[:1]).argmax(axis=1)
         assert [token["entity"] for token in found] == [made.kind.tags[tag] for tag in best]
+        usual = {"entity_group": "label", "word": "text", "score": "confidence"}
+        usual |= {"start": "start", "end": "end"}
+        found = [[{usual[key]: e[key] for key in usual} for e in own] for own in pipeline(RAW)]
+        assert found == entities(tmp_path / "out", RAW)
         return
     for found, expected in zip(
         pipeline(LONG, top_k=None, batch_size=4), made.expected(LONG), strict=True

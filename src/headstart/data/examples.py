@@ -15,6 +15,7 @@ Label = Any
 #: Stands, with a space on each side, between the cells of a row that has several text columns.
 FIELD_SEPARATOR = "\x1f"
 _PART_CHARACTERS = 100_000
+_Unstored = Annotated[tuple[str, ...] | None, Field(exclude=True)]
 
 
 def as_label(stored: Any) -> Label:
@@ -27,19 +28,22 @@ class Examples:
     texts: tuple[str, ...]
     pairs: tuple[str, ...] | None
     labels: tuple[Annotated[Label, BeforeValidator(as_label)], ...]
-    #: Each row's document, thread or author, or "" for none. They are never stored.
-    groups: Annotated[tuple[str, ...] | None, Field(exclude=True)] = field(
-        default=None, compare=False
-    )
+    #: Each row's document, thread or author, or "" for none.
+    groups: _Unstored = field(default=None, compare=False)
+    #: Where `texts` were cut into tokens, each as the user gave it, or "" if it came as tokens.
+    originals: _Unstored = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
         pairs = None if self.pairs is None else self.pairs + (other.pairs or ("",) * len(other))
-        ours, theirs = (rows.groups or ("",) * len(rows) for rows in (self, other))
-        groups = ours + theirs if self.groups or other.groups else None
-        return Examples(self.texts + other.texts, pairs, self.labels + other.labels, groups)
+        groups, originals = (
+            (ours or ("",) * len(self)) + (theirs or ("",) * len(other)) if ours or theirs else None
+            for ours, theirs in ((self.groups, other.groups), (self.originals, other.originals))
+        )
+        labels = self.labels + other.labels
+        return Examples(self.texts + other.texts, pairs, labels, groups, originals)
 
     @property
     def last_texts(self) -> tuple[str, ...]:
@@ -48,12 +52,9 @@ class Examples:
 
     def take(self, rows: Iterable[int]) -> "Examples":
         chosen = list(rows)
-        return Examples(
-            tuple(self.texts[row] for row in chosen),
-            None if self.pairs is None else tuple(self.pairs[row] for row in chosen),
-            tuple(self.labels[row] for row in chosen),
-            None if self.groups is None else tuple(self.groups[row] for row in chosen),
-        )
+        columns: Any = (self.texts, self.pairs, self.labels, self.groups, self.originals)
+        taken: Any = (None if own is None else tuple(own[n] for n in chosen) for own in columns)
+        return Examples(*taken)
 
     def where(self, keep: Iterable[Any]) -> "Examples":
         rows = [row for row, kept in enumerate(keep) if kept]
@@ -73,6 +74,8 @@ class Examples:
 
     def shown(self, row: int) -> str:
         """Give a row's text as users see it, without a pair's second."""
+        if self.originals and self.originals[row]:
+            return self.originals[row]
         return self.texts[row].replace(f" {FIELD_SEPARATOR} ", " | ")
 
     def documents(self) -> list[str]:

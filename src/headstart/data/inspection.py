@@ -1,14 +1,17 @@
 """`inspect`: how a dataset is read."""
 
+import contextlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from headstart.base.errors import counted, listing
+from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
 from headstart.data.kinds import KINDS, Kind
+from headstart.data.kinds.entities import Entity, bracketed
 from headstart.data.loading import load_task
+from headstart.data.task import Task
 from headstart.display.document import Block, Cell, Table, comma_joined
 from headstart.display.progress import Messages
 from headstart.display.result import Result
@@ -21,6 +24,7 @@ class Example:
     text: str
     text_pair: str | None
     label: str | float | list[str] | None
+    entities: list[Entity]
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +63,11 @@ class Inspection(Result):
             cut = f" (the {_SHOWN_ROWS} commonest of {len(shown)})" * (len(shown) > _SHOWN_ROWS)
             blocks.append(Table(f"Labels{cut}", ["label", "rows"], shown[:_SHOWN_ROWS]))
         roles = ["text", *(role for role in ("text_pair", "label") if getattr(self.columns, role))]
-        cells = [[getattr(row, role) for role in roles] for row in self.head]
+        head = [
+            replace(row, label=[*map(bracketed, row.entities)]) if row.entities else row
+            for row in self.head
+        ]
+        cells = [[getattr(row, role) for role in roles] for row in head]
         rows = [
             ["" if cell is None else _clipped(comma_joined(cell)) for cell in row] for row in cells
         ]
@@ -71,25 +79,35 @@ def inspect(data: Any, *, quiet: bool = False) -> Inspection:
     task, messages = load_task(as_data(data)), Messages(quiet=quiet)
     for note in task.notes:
         messages.warn(note)
-    rows, shown = task.rows, KINDS.get(task.kind, Kind).shown
+    rows = task.rows
     return Inspection(
         rows=len(rows),
         kind=task.kind,
         columns=task.columns,
         splits=dict(Counter(task.splits)),
         labels=KINDS[task.kind].counts(rows.labelled().labels) if task.has_labels else {},
-        head=[
-            Example(
-                rows.shown(row), rows.pairs[row] if rows.pairs else None, shown(rows.labels[row])
-            )
-            for row in range(min(5, len(rows)))
-        ],
+        head=_head(task),
         warnings=messages.warnings,
         labelled_rows=len(rows.labelled()),
         export=task.export,
         disagreements=task.disagreements,
         left_out=list(task.left_out),
     )
+
+
+def _head(task: Task) -> list[Example]:
+    rows, shown, kind = task.rows, KINDS.get(task.kind, Kind), None
+    with contextlib.suppress(HeadstartError):  # labels that teach nothing mark nothing
+        kind = task.describe(rows.labelled()) if shown.by_word else None
+    return [
+        Example(
+            rows.shown(row),
+            rows.pairs[row] if rows.pairs else None,
+            shown.shown(label),
+            kind.entities(label, rows.take([row])) if kind and label else [],
+        )
+        for row, label in enumerate(rows.labels[:5])
+    ]
 
 
 def _clipped(text: str, length: int = 70) -> str:

@@ -227,6 +227,7 @@ def task_from_table(
         disagreements=sum(question.disagreements for question in table.questions.values()),
         left_out=tuple(name for name in given if name not in used),
         reading={key: told for key in _OF_EVERY_FILE if (told := getattr(data, key)) is not None},
+        control=next((question.control for question in table.questions.values()), None),
     )
 
 

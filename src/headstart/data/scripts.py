@@ -10,7 +10,6 @@ SPACED_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+"
 UNSPACED_WORD = rf"\p{{Katakana}}[\p{{Katakana}}ー]*|[เ-ไເ-ໄ]?{UNSPACED}\p{{M}}*[ะาำະາຳ]?"
 
 _UNSPACED, _UNSPACED_WORD = regex.compile(UNSPACED), regex.compile(UNSPACED_WORD)
-_GAP = regex.compile(rf"(?<={UNSPACED}|ー) (?={UNSPACED}|ー)")
 
 
 def is_unspaced(text: str) -> bool:
@@ -23,7 +22,3 @@ def word_count(text: str) -> float:
         return len(text.split())
     rest, units = _UNSPACED_WORD.subn(" ", text)
     return len(rest.split()) + units / 2
-
-
-def with_own_spacing(tokens: list[str]) -> str:
-    return _GAP.sub("", " ".join(tokens))

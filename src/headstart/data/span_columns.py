@@ -1,6 +1,5 @@
 """Finding a table's column of spans, and reading spans that count its tokens."""
 
-import re
 import shlex
 from dataclasses import replace
 from typing import Any
@@ -11,6 +10,7 @@ from headstart.data.cells import as_list, clean_text, joined
 from headstart.data.columns import possible_labels
 from headstart.data.dataset import Data
 from headstart.data.kinds import Tagging
+from headstart.data.kinds.offsets import bounds_of
 from headstart.data.kinds.spans import Spans, misfits, spans_in
 from headstart.data.table import Table, column_key
 
@@ -54,8 +54,15 @@ def with_spans(table: Table, data: Data) -> tuple[Table, Data]:
     return replace(table, columns=table.columns | {label: cells}), data
 
 
+def guessed_column(table: Table, data: Data) -> str | None:
+    """Name the column of a model's own entities, which are no labels unless the user says so."""
+    written = "predicted_tokens" in table.columns and not data.label
+    return table.find("predicted_entities") or "entities" if written else None
+
+
 def _span_column(table: Table, data: Data) -> str | None:
     names = [table.find(data.label)] if data.label else [] if table.export else list(table.columns)
+    names = [name for name in names if name != guessed_column(table, data)]
     found = [name for name in names if name and _holds_spans(table.columns[name])]
     texts = [name for name in table.columns if column_key(name) in column_names.TEXTS]
     if not found or (not (data.label or data.kind) and possible_labels(table, found + texts)):
@@ -79,13 +86,8 @@ def _tokens(cell: Any) -> list[str]:
 
 def _placed(text: str, tokens: list[str], spans: Spans, included: bool) -> Spans:
     """Turn token positions into offsets. Give None if a span or a token is not in the text."""
-    starts, ends, spaced = [], [0], re.sub(r"\s", " ", text)
-    for token in tokens:
-        if (start := spaced.find(re.sub(r"\s", " ", token), ends[-1])) < 0:
-            return None
-        starts.append(start)
-        ends.append(starts[-1] + len(token))
-    if not spans or not all(0 <= s.start < s.end + included <= len(tokens) for s in spans):
+    bounds = bounds_of(tokens, text)
+    if not spans or not all(0 <= s.start < s.end + included <= len(bounds) for s in spans):
         return None
-    marks = [(starts[span.start], ends[span.end + included], span) for span in spans]
+    marks = [(bounds[span.start][0], bounds[span.end + included - 1][1], span) for span in spans]
     return [s._replace(start=a, end=z, text=s.text or text[a:z]) for a, z, s in marks]

@@ -21,6 +21,15 @@ _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
+class Control:
+    """The tag of a Label Studio project that asks a question about the tag called `to_name`."""
+
+    name: str
+    type: str
+    to_name: str = ""
+
+
+@dataclass(frozen=True)
 class Question:
     """What annotators were asked; `disagreements` counts the rows on which they differ."""
 
@@ -30,6 +39,7 @@ class Question:
     #: For spans, the column that they mark and what their offsets may count, where those are known.
     field: str | None = None
     units: tuple[str, ...] = ()
+    control: Control | None = None
 
 
 @dataclass

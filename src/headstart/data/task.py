@@ -12,6 +12,7 @@ from headstart.data.kinds import KINDS, Kind
 from headstart.data.kinds.base import numbered
 from headstart.data.sampling import stratified_sample
 from headstart.data.splits import TEST, TRAIN, UNLABELLED, VALIDATION
+from headstart.data.table import Control
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Task:
     left_out: tuple[str, ...] = ()
     #: The options that were given on how its file is saved, which hold for its other files.
     reading: dict[str, str | bool] = field(default_factory=dict)
+    control: Control | None = None
 
     @property
     def has_labels(self) -> bool:
@@ -69,7 +71,8 @@ class Task:
             raise HeadstartError(
                 f"{self.origin} has no labels to learn from. Name their column with --label."
             )
-        return KINDS[self.kind].fit(examples.labels, self.origin, self.positive)
+        kind = KINDS[self.kind].fit(examples.labels, self.origin, self.positive)
+        return kind.cutting_like(examples)
 
     def cut_test(self, examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
         """Rows to train on, and up to `size` to test on that are unrelated to them."""

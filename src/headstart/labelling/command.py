@@ -21,6 +21,7 @@ from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.loading import load_table
 from headstart.data.overlap import Fingerprints
+from headstart.data.table import Control
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.labelling import label_studio
@@ -31,6 +32,7 @@ from headstart.searching.result import stored_result
 from headstart.serving.answer_columns import AnswerColumns
 from headstart.serving.answering import Answers, as_tasks
 from headstart.serving.inputs import as_dataset
+from headstart.serving.kinds import served
 from headstart.serving.loading import Saved
 
 #: A random sample of this many holds about as good a batch as any larger number does.
@@ -101,9 +103,12 @@ def suggest(
             added = AnswerColumns(schema, kind, (), messages)
             part = added.beside(picked, guesses)
             if built.suffix.lower() == label_studio.SUFFIX:
-                label_studio.write_tasks(
-                    built, part, guesses, kind, replace(task.columns, label=label)
-                )
+                field = manifest.columns.texts[-1] if kind.by_word else manifest.columns.text
+                control = task.control or manifest.control or Control(label, served(kind).control)
+                control = replace(control, to_name=control.to_name or field)
+                # An empty label among the data would come back beside the annotator's.
+                part = {name: cells for name, cells in part.items() if name != label}
+                label_studio.write_tasks(built, part, guesses, control, field)
             else:
                 write_table(built, added.schema, [part])
     found = _suggestions(positions, texts.take(batch), guesses)
@@ -154,7 +159,7 @@ def _suggestions(
 ) -> list[Suggestion]:
     seconds = rows.pairs or [None] * len(rows)
     return [
-        Suggestion(position, text, second, guess.label, guess.confidence)
+        Suggestion(position, text, second, guess.label, guess.confidence, guess.entities)
         for position, text, second, guess in zip(
             positions, map(rows.shown, range(len(rows))), seconds, guesses, strict=True
         )

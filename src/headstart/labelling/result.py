@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headstart.base.errors import counted
 from headstart.base.text import shortened
+from headstart.data.kinds.entities import FoundEntity, marked
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
 from headstart.display.result import Result
 
@@ -19,6 +20,15 @@ class Suggestion:
     text_pair: str | None
     prediction: str | float | list[str] | None
     confidence: float | None
+    entities: list[FoundEntity]
+
+    def _cells(self) -> list[Cell]:
+        text = shortened(" | ".join(filter(None, (self.text, self.text_pair))), _SHOWN_WIDTH)
+        guess = shortened(comma_joined(self.prediction), _SHOWN_WIDTH // 3)
+        if self.entities and self.text_pair is None:
+            text = shortened(marked(self.text, self.entities), 3 * _SHOWN_WIDTH)
+            guess = counted(len(self.entities), "span")
+        return [self.row, guess, Number(self.confidence, ".2f"), text]
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,15 +41,7 @@ class Suggestions(Result):
     warnings: list[str]
 
     def _blocks(self) -> list[Block]:
-        rows: list[list[Cell]] = [
-            [
-                found.row,
-                shortened(comma_joined(found.prediction), _SHOWN_WIDTH // 3),
-                Number(found.confidence, ".2f"),
-                shortened(" | ".join(filter(None, (found.text, found.text_pair))), _SHOWN_WIDTH),
-            ]
-            for found in self.suggestions[:_SHOWN_ROWS]
-        ]
+        rows = [found._cells() for found in self.suggestions[:_SHOWN_ROWS]]
         picked = f"{len(self.suggestions):,} of {counted(self.candidates, 'unlabelled text')}"
         then = "Label them, add them to your labelled rows, and search again."
         where = f"Wrote {self.out}." if self.out else "Pass --out FILE to write them."

@@ -130,7 +130,7 @@ def read_problem(
         columns=target.columns,
         kind=kind,
         train=train,
-        test=target.test,
+        test=target.test and kind.as_learnt(target.test),
         profile=target.profile,
         encoders=encoders if train else encoders[:1],
         pool_encoder=pool.encoder,

@@ -30,6 +30,7 @@ def save_winner(
             kind=cast(StoredKind, fitted.kind),
             columns=problem.columns,
             reading=problem.task.reading,
+            control=problem.task.control,
             sources=sources,
             credits=credits,
             prompt="" if fitted.kind.by_word else model.encoder.prompt,

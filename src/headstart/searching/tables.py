@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from headstart.base.text import shortened
+from headstart.data.kinds.entities import bracketed
 from headstart.display.document import Cell, Number, Table
 from headstart.ranking.result import GAIN_HEADER, gain_cells
 from headstart.searching.diagnosis.errors import Mistake
@@ -60,14 +61,12 @@ def confusions(found: Outcome, most_columns: int) -> Table:
 
 
 def mistakes(found: Outcome) -> Table:
-    rows = list(map(_mistake_cells, found.mistakes[:_QUOTED_ROWS]))
-    return Table("The worst mistakes on the test rows", _MISTAKE_HEADER, rows)
+    return _quoted("The worst mistakes on the test rows", found.mistakes[:_QUOTED_ROWS], [])
 
 
 def suspects(found: Outcome) -> Table:
-    rows = [[suspect.row, *_mistake_cells(suspect)] for suspect in found.suspects[:_QUOTED_ROWS]]
     title = "Doubtful labels, most doubtful first; rows count from 0"
-    return Table(title, ["row", *_MISTAKE_HEADER], rows)
+    return _quoted(title, found.suspects[:_QUOTED_ROWS], ["row"])
 
 
 def coverage(found: Outcome) -> Table:
@@ -79,7 +78,17 @@ def coverage(found: Outcome) -> Table:
     return Table(title, ["--min-confidence", "answered %", "right %"], rows)
 
 
-_MISTAKE_HEADER = ["label", "prediction", "confidence", "text"]
+def _quoted(title: str, mistakes: Sequence[Mistake], fields: list[str]) -> Table:
+    """Give a line to each row or, for a tagger, to each of a row's first few wrong spans."""
+    header, rows = ["label", "prediction", "confidence", "text"], list[list[Cell]]()
+    for mistake in mistakes:
+        own = [getattr(mistake, name) for name in fields]
+        rows += [] if mistake.spans else [[*own, *_mistake_cells(mistake)]]
+        for error in mistake.spans[:_QUOTED_ROWS]:
+            header = ["mistake", "text", "predicted instead"]
+            text = " ".join(bracketed(error.span).join(error.context(mistake.text)).split())
+            rows.append([*own, error.fault, text, " ".join(map(bracketed, error.instead))])
+    return Table(title, fields + header, rows)
 
 
 def _mistake_cells(mistake: Mistake) -> list[Cell]:

@@ -17,7 +17,10 @@ def check_threshold(min_confidence: float | None, kind: Kind) -> None:
 
 
 def if_confident(prediction: Prediction, min_confidence: float | None) -> Prediction:
-    """A withheld prediction keeps its confidence and its probabilities."""
-    if prediction.confidence is None or prediction.confidence >= (min_confidence or 0):
+    """A withheld prediction keeps its confidence, its probabilities and its surer entities."""
+    if min_confidence is None or prediction.confidence is None:
         return prediction
-    return replace(prediction, label=None, spans=[])
+    sure = [entity for entity in prediction.entities if entity.confidence >= min_confidence]
+    if prediction.confidence >= min_confidence:
+        return replace(prediction, entities=sure)
+    return replace(prediction, label=None, spans=[], entities=sure)

@@ -1,7 +1,8 @@
 """The columns that `predict --out` adds to a table.
 
 They are `prediction`, `confidence`, any that the kind adds, and with `--probabilities` a
-`probability_CLASS` for each class. An input column of the same name becomes `earlier_NAME`.
+`probability_CLASS` for each class. An input column of the same name becomes `earlier_NAME`, but
+its `entities` may be labels, and stay.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.table import Table
 from headstart.display.progress import Messages
-from headstart.serving.kinds import NUMBER, TEXT, TEXTS, served
+from headstart.serving.kinds import ENTITIES, NUMBER, TEXT, TEXTS, served
 
 
 def classes_with_probabilities(kind: Kind) -> tuple[str, ...]:
@@ -32,8 +33,12 @@ class AnswerColumns:
     ) -> None:
         import pyarrow as pa
 
-        self._classes, self._more = classes, served(kind).columns
+        self._classes, more = classes, served(kind).columns
+        taken = {ENTITIES: f"predicted_{ENTITIES}"} if ENTITIES in given.types else {}
+        self._more = {taken.get(name, name): column for name, column in more.items()}
         types = {TEXT: pa.string(), TEXTS: pa.list_(pa.string()), NUMBER: pa.float64()}
+        entity = [{"start": 0, "end": 1, "label": "", "text": "", "confidence": 1.0}]
+        types[ENTITIES] = pa.scalar(entity).type
         ours = {
             "prediction": types[served(kind).label],
             "confidence": pa.float64(),

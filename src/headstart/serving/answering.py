@@ -40,7 +40,7 @@ def as_tasks(
             texts = (found.text, *found.more_texts)
             data = replace(data, text=texts, text_pair=found.text_pair, label=found.label)
         start += len(table)
-        yield table.records or table, task
+        yield table.records or table, replace(task, rows=manifest.kind.as_learnt(task.rows))
 
 
 class Notes:

@@ -57,7 +57,7 @@ def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> Inputs:
         sides = list(map(_flat, sides))
     seconds = sides.pop() if columns.text_pair else None
     given = Cells(_ORIGIN, columns, sides[0], seconds, [None] * len(sides[0]), None, sides[1:])
-    return Inputs(manifest.kind.read(given)[0], single)
+    return Inputs(manifest.kind.as_learnt(manifest.kind.read(given)[0]), single)
 
 
 def column_names_of(texts: Any) -> list[str]:

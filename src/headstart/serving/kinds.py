@@ -1,38 +1,18 @@
 """The serving half of each task kind: the columns of its answers, and its part of an export."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from headstart.data.kinds import Answering, Classification, Kind, MultiLabel, Regression, Tagging
+from headstart.data.kinds.answering import WORD
 from headstart.data.kinds.base import Prediction
+from headstart.data.kinds.offsets import PIECES, WORDS
+from headstart.data.scripts import UNSPACED
 
-LOGITS = "logits"
-TEXT, TEXTS, NUMBER = "text", "texts", "number"
+LOGITS, DECODING_FILE = "logits", "decoding.json"
+TEXT, TEXTS, NUMBER, ENTITIES = "text", "texts", "number", "entities"
 
-_TAGS = """tags = []
-    steps = np.array(json.load(open("steps.json")))  # from each tag, and the start, to the next
-    for text, row, logits in zip(texts, batch, outputs):
-        own = np.equal(row.sequence_ids, 0)
-        word = np.array([text.count(" ", 0, max(end - 1, 0)) for _, end in row.offsets])
-        best, paths = steps[-1:], [[]]
-        for number in range(text.count(" ") + 1):
-            pieces = logits[own & (word == number)][:{pieces}]
-            reached = best + pieces.sum(0) / max(len(pieces), 1)
-            paths = [[*paths[before], tag] for before, tag in zip(reached.argmax(0), labels)]
-            best = reached.max(0)[:, None] + steps[:-1]
-        tags.append(paths[reached.max(0).argmax()])
-    return tags"""
-_ANSWER = """answers = []
-    for (_, context), row, logits in zip(texts, batch, outputs):
-        numbers = sorted({{word for word, side in zip(row.word_ids, row.sequence_ids) if side}})
-        words = [row.word_to_tokens(number, 1) for number in numbers]
-        spans = [(a[0], *b) for n, a in enumerate(words) for b in words[n : n + {kind.longest}]]
-        first, last, end = max(spans, key=lambda span: logits[span[0], 0] + logits[span[1], 1])
-        found = context[row.offsets[first][0] : row.offsets[end - 1][1]]
-        abstains = {kind.abstains} and logits[first, 0] + logits[last, 1] <= 0
-        answers.append("" if abstains else found)
-    return answers"""
 _CLASSES = """thresholds = {kind.thresholds} or 0.5
     chosen = outputs > thresholds
     chosen[range(len(texts)), outputs.argmax(1)] |= not {kind.may_be_empty}
@@ -48,7 +28,9 @@ class ServedKind:
         columns: Further columns of `predict --out`, each with its type and its cell.
         outputs: Those of the ONNX graph. What a user reads comes first.
         decoded: The output that the code in an export's README reads, as `decoding` says.
-        files: Gives the content of any JSON files that this code needs.
+        by_word: Or else the function of `exporting/by_word.py` that this code calls.
+        about: Gives what that function must know of the kind.
+        control: The type of Label Studio's control for it, unless a project has its own.
         task: On the Hub and in `transformers.pipeline`, whose models are of `pipeline_model`.
     """
 
@@ -58,12 +40,36 @@ class ServedKind:
     decoded: str = "probabilities"
     takes: str = ""
     decoding: str = "return [labels[row.argmax()] for row in outputs]"
-    files: Callable[[Any], dict[str, Any]] = lambda kind: {}
+    by_word: str = ""
+    about: Callable[[Any], dict[str, Any]] = lambda kind: {}
+    control: str = "choices"
     task: str = "text-classification"
     pipeline_model: str | None = "AutoModelForSequenceClassification"
     pipeline_output: str = LOGITS
     pipeline_options: str = "truncation=True"
     problem_type: str = "single_label_classification"
+
+
+def _about_tags(kind: Tagging) -> dict[str, Any]:
+    classes = kind.levels(kind.steps)[0]
+    return {
+        "words": (PIECES if kind.fine else WORDS).pattern.removeprefix("(?V1)"),
+        "steps": kind.steps.clip(-1e9).tolist(),
+        "curve": kind.curve,
+        "classes": [None, *classes[1:]] if kind.scheme else classes,
+        "continues": [
+            bool(kind.scheme) and (kind.scheme == "IO" or t[0] == "I") for t in kind.tags
+        ],
+    }
+
+
+def _about_answers(kind: Answering) -> dict[str, Any]:
+    words = WORD.pattern.removeprefix("(?V1)").replace(f"--{UNSPACED}", f"&&[^{UNSPACED[1:]}")
+    return {"words": words, "longest": kind.longest, "abstains": kind.abstains}
+
+
+def _entities(found: Prediction) -> list[dict[str, Any]]:
+    return list(map(asdict, found.entities))
 
 
 _SERVED: dict[type[Kind], ServedKind] = {
@@ -82,26 +88,31 @@ _SERVED: dict[type[Kind], ServedKind] = {
         },
         outputs=("value", LOGITS),
         decoded="value",
+        control="number",
         decoding="return outputs[:, 0].tolist()",
         pipeline_output="value",
         problem_type="regression",
     ),
     Tagging: ServedKind(
         label=TEXTS,
-        columns={"predicted_tokens": (TEXTS, lambda found: found.tokens or None)},
-        decoded=LOGITS,
-        takes="A list of texts, with one space between tokens.",
-        decoding=_TAGS,
-        files=lambda kind: {"steps.json": kind.steps.clip(-1e9).tolist()},
+        columns={
+            "predicted_tokens": (TEXTS, lambda found: found.tokens or None),
+            ENTITIES: (ENTITIES, _entities),
+        },
+        by_word="tagged_entities",
+        about=_about_tags,
+        control="labels",
         task="token-classification",
         pipeline_model="AutoModelForTokenClassification",
         pipeline_options='aggregation_strategy="simple"',
     ),
     Answering: ServedKind(
         outputs=(LOGITS,),
-        decoded=LOGITS,
+        columns={ENTITIES: (ENTITIES, _entities)},
         takes="A list of (question, context) pairs.",
-        decoding=_ANSWER,
+        by_word="answer_entities",
+        about=_about_answers,
+        control="labels",
         task="question-answering",
         pipeline_model=None,
     ),

@@ -50,9 +50,7 @@ class Model:
 
         A blank, None or NaN gets None, as does a text whose confidence is below `min_confidence`.
         """
-        check_threshold(min_confidence, self._manifest.kind)
-        found, single = self._answer(texts, pairs)
-        found = [if_confident(prediction, min_confidence) for prediction in found]
+        found, single = self._answer(texts, pairs, min_confidence)
         return found[0].label if single else [prediction.label for prediction in found]
 
     def predict_proba(self, texts: Any, pairs: Any = None) -> Array:
@@ -60,7 +58,7 @@ class Model:
         if not self._manifest.kind.named_classes:
             raise HeadstartError(
                 f"A {self.kind} model gives no probability for each class of a text. "
-                "Use predict, or predict_details for the probabilities of spans."
+                "Use predict, or predict_details for entities and their confidence."
             )
         found, single = self._answer(texts, pairs)
         table = np.full((len(found), len(self.classes_)), np.nan)
@@ -69,25 +67,32 @@ class Model:
                 row[:] = [prediction.probabilities[name] for name in self.classes_]
         return table[0] if single else table
 
-    def predict_details(self, texts: Any, pairs: Any = None) -> Any:
-        """For each text its `label`, `confidence`, `probabilities`, `tokens` and `spans`.
+    def predict_details(
+        self, texts: Any, pairs: Any = None, *, min_confidence: float | None = None
+    ) -> Any:
+        """Give each text's `label`, `confidence`, `probabilities`, `entities` and so on.
 
-        A number has an `interval`, which holds four in five of the true ones.
+        A number has an `interval`, which holds four in five of the true ones. An entity is left
+        out if its own confidence is below `min_confidence`.
         """
-        found, single = self._answer(texts, pairs)
+        found, single = self._answer(texts, pairs, min_confidence)
         return found[0] if single else found
 
     def __repr__(self) -> str:
         return f"<headstart.Model for {self.kind}, from {self.folder}>"
 
-    def _answer(self, texts: Any, pairs: Any) -> tuple[list[Prediction], bool]:
+    def _answer(
+        self, texts: Any, pairs: Any, min_confidence: float | None = None
+    ) -> tuple[list[Prediction], bool]:
+        check_threshold(min_confidence, self._manifest.kind)
         inputs = read_inputs(texts, pairs, self._manifest)
         present = has_text(inputs.rows)
         if blanks := present.count(False):
             warnings.warn(blank_warning(blanks), stacklevel=3)
         if unread := self._manifest.unread_warning(inputs.rows):
             warnings.warn(unread, stacklevel=3)
-        found = self._predictions(inputs.rows.where(present))
+        every = self._predictions(inputs.rows.where(present))
+        found = (if_confident(prediction, min_confidence) for prediction in every)
         return [next(found) if filled else Prediction(None) for filled in present], inputs.single
 
     def _predictions(self, rows: Examples) -> Iterator[Prediction]:

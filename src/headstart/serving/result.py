@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headstart.base.errors import counted
 from headstart.data.kinds.base import Prediction, score_in_words
+from headstart.data.kinds.entities import marked
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
 from headstart.display.result import Result
 
@@ -45,7 +46,8 @@ class Predictions(Result):
             unsure = f"Too unsure to label {self.abstained:,} of {counted(self.rows, 'row')}."
             if self.answered_score is not None:
                 unsure += f" {self.metric} on the others: {100 * self.answered_score:.1f}."
-            blocks.append(unsure)
+            kept = any(row.entities and row.label is None for row in self.predictions)
+            blocks.append(unsure + " Their surer entities are kept." * kept)
         return blocks
 
 
@@ -54,14 +56,10 @@ def _certainty(row: Prediction) -> Cell:
 
 
 def _label(row: Prediction) -> Cell:
+    if row.tokens and (row.entities or row.label):
+        return marked(row.text or "", row.entities)
     if row.label is None:
         return "-"
-    if row.tokens:
-        shown = list(row.tokens)
-        for span in row.spans:
-            shown[span.start] = "[" + shown[span.start]
-            shown[span.end - 1] += f" | {span.label}]"
-        return " ".join(shown)
     if isinstance(row.label, float):
         return Number(row.label, ".4g")
     return "(no answer)" if row.label == "" else comma_joined(row.label)

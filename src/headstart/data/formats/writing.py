@@ -13,6 +13,7 @@ _NESTED = "label_as_json"
 
 
 def write_json_lines(path: Path, rows: Examples, kind: type[Kind] = Kind) -> None:
+    rows = replace(rows, originals=None)  # tags go with tokens
     columns = kind.columns(replace(rows, texts=tuple(map(rows.shown, range(len(rows))))))
     records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     write_atomically(path, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))

@@ -4,7 +4,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import fmean
 from typing import Any, ClassVar, Literal, Self
@@ -16,7 +16,7 @@ from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
-from headstart.data.kinds.answers import read_questions
+from headstart.data.kinds.answers import ABSENT, read_questions
 from headstart.data.kinds.base import (
     Calibration,
     Kind,
@@ -27,10 +27,11 @@ from headstart.data.kinds.base import (
     refuse_positive,
 )
 from headstart.data.kinds.calibration import best_scale
+from headstart.data.kinds.entities import Entity, FoundEntity
 from headstart.data.overlap import Fingerprints
 from headstart.data.scripts import SPACED_WORD, UNSPACED
 
-_WORD = regex.compile(rf"(?V1){SPACED_WORD}|\S")
+WORD = regex.compile(rf"(?V1){SPACED_WORD}|\S")
 _USUAL_LONGEST = 30
 #: A character of a script without spaces, or the punctuation of those scripts and of Arabic.
 _UNSPACED = regex.compile(rf"({UNSPACED}\p{{M}}*)|[、。〈-】！（），：；？،؛؟]")
@@ -60,7 +61,7 @@ class Answering(Kind):
     @classmethod
     def fit(cls, labels: Sequence[Label], origin: str, positive: str | None = None) -> Self:
         refuse_positive(positive, origin, cls.name)
-        lengths = [len(_WORD.findall(answers[0][0])) for answers in labels if answers]
+        lengths = [len(WORD.findall(answers[0][0])) for answers in labels if answers]
         if not lengths:
             raise HeadstartError(f"No question of {origin} has an answer to learn from.")
         return cls(not all(labels), max(_USUAL_LONGEST, int(np.quantile(lengths, 0.95))))
@@ -146,8 +147,11 @@ class Answering(Kind):
         """Whether the two share at least half their words, as answers seldom end alike."""
         return self.score([gold], [predicted]) >= 0.5
 
-    def in_words(self, label: Label, text: str) -> str:
+    def in_words(self, label: Label, row: Examples) -> str:
         return label[0][0] if label else "(no answer)"
+
+    def entities(self, label: Label, row: Examples) -> list[Entity]:
+        return [Entity(at, at + len(text), "answer", text) for text, at in label if at != ABSENT]
 
     def probabilities(self, outputs: Array) -> Array:
         """Over starting an answer, ending it, and neither."""
@@ -176,28 +180,32 @@ class Answering(Kind):
         return [] if self.abstains or all(labels) else ["unanswerable"]
 
     def _answer(self, logits: Array, context: str) -> Prediction:
-        """The probabilities are among all allowed spans and, if it may be chosen, no answer."""
-        from scipy.special import logsumexp
-
         if not len(logits):
             return Prediction("", {"answer": 0.0, "no answer": 1.0}, confidence=1.0)
-        ends = np.pad(logits[:, 1], (0, self.longest - 1), constant_values=-np.inf)
-        spans = logits[:, :1] + np.lib.stride_tricks.sliding_window_view(ends, self.longest)
-        first, more = np.unravel_index(spans.argmax(), spans.shape)
-        null = 0.0 if self.abstains else -np.inf
-        everything = np.logaddexp(logsumexp(spans), null)
-        chance, none = np.exp(np.array([spans[first, more], null]) - everything).tolist()
-        probabilities = {"answer": chance, "no answer": none}
-        if null >= spans[first, more]:
-            return Prediction("", probabilities, confidence=none)
-        start, end = int(_words(context)[first, 0]), int(_words(context)[first + more, 1])
-        span = Span("answer", context[start:end], start, end, chance)
-        return Prediction(span.text, probabilities, spans=[span], confidence=chance)
+        first, last, chance, none = best_answer(logits, self.longest, self.abstains)
+        found = Prediction("", {"answer": chance, "no answer": none}, confidence=none, text=context)
+        if none >= chance:
+            return found
+        start, end = int(_words(context)[first, 0]), int(_words(context)[last, 1])
+        entity = FoundEntity(start, end, "answer", text := context[start:end], chance)
+        spans = [Span(entity.label, text, start, end, chance)]
+        return replace(found, label=text, spans=spans, confidence=chance, entities=[entity])
+
+
+def best_answer(logits: Array, longest: int, abstains: bool) -> tuple[int, int, float, float]:
+    """Give the likeliest answer's first and last word, its probability, and that of no answer."""
+    ends = np.pad(logits[:, 1], (0, longest - 1), constant_values=-np.inf)
+    spans = logits[:, :1] + np.lib.stride_tricks.sliding_window_view(ends, longest)
+    first, more = divmod(int(spans.argmax()), longest)
+    logits = np.append(spans, 0.0 if abstains else -np.inf)
+    chances = np.exp(logits - logits.max(), dtype=float)
+    chance, none = (chances[[spans.argmax(), -1]] / chances.sum()).tolist()
+    return first, first + more, chance, none
 
 
 @lru_cache(maxsize=256)
 def _words(context: str) -> Array:
-    return np.array([found.span() for found in _WORD.finditer(context)], dtype=int).reshape(-1, 2)
+    return np.array([found.span() for found in WORD.finditer(context)], dtype=int).reshape(-1, 2)
 
 
 def _normalised(answer: str) -> list[str]:

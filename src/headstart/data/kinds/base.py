@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
+from headstart.data.kinds.entities import Entity, FoundEntity, SpanError
 from headstart.data.overlap import Fingerprints
 
 #: The one score that is on the labels' own scale, and is better when lower.
@@ -29,10 +31,7 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Span:
-    """From `start` up to `end`: tokens for a tagger, characters of the context for an answer.
-
-    A tagger's span has the probability of its least sure tag.
-    """
+    """From `start` up to `end`: tokens for a tagger, characters of the context for an answer."""
 
     label: str
     text: str
@@ -48,6 +47,7 @@ class Prediction:
     It is None for a row with no text, and an empty answer means that the context holds none.
     `confidence` is the label's probability or, if it has several parts, that of the least sure.
     A number has an `interval` instead, which holds four in five of the true ones.
+    `entities` are the `spans` in characters of `text`, each with its own confidence.
     """
 
     label: str | float | list[str] | None
@@ -56,6 +56,8 @@ class Prediction:
     spans: list[Span] = field(default_factory=list)
     confidence: float | None = None
     interval: tuple[float, float] | None = None
+    entities: list[FoundEntity] = field(default_factory=list)
+    text: Annotated[str | None, Field(exclude=True)] = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,6 +214,14 @@ class Kind(ABC):
         """Find the start and end of each word, in characters, if it is `by_word`."""
         raise NotImplementedError
 
+    def cutting_like(self, rows: Examples) -> Self:
+        """Give the kind that cuts plain text into words as these rows are cut."""
+        return self
+
+    def as_learnt(self, rows: Examples) -> Examples:
+        """Cut the rows that came as plain text in the way that this kind has learnt."""
+        return rows
+
     def units(self, rows: Examples) -> Array:
         """Count each row's units."""
         return np.array([len(self.words(t)) if self.by_word else 1 for t in rows.last_texts], int)
@@ -222,9 +232,16 @@ class Kind(ABC):
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return self.score([gold], [predicted]) == 1
 
-    def in_words(self, label: Label, text: str) -> str:
-        """Write a label of this text for a person to read."""
+    def in_words(self, label: Label, row: Examples) -> str:
+        """Write a label of this one row for a person to read."""
         return str(label)
+
+    def entities(self, label: Label, row: Examples) -> list[Entity]:
+        """List what a label marks in this one row."""
+        return []
+
+    def span_errors(self, predicted: Label, row: Examples) -> list[SpanError]:
+        return []
 
     def answers(self, outputs: Array) -> Array:
         """Turn outputs into what an export shows: probabilities, or values."""

@@ -29,6 +29,21 @@ def logit_scale(logits: Array, targets: Array) -> float:
     return best_scale(lambda scale: float((log_softmax(scale * logits, axis=1) * targets).sum()))
 
 
+def confidence_curve(chances: Array, right: Array) -> tuple[float, float]:
+    """Find the slope and offset that calibrate these chances' log-odds (Platt 1999)."""
+    from scipy.optimize import minimize
+    from scipy.special import log_expit, logit
+
+    odds, signs = logit(chances.clip(1e-6, 1 - 1e-6)), 2 * right - 1
+
+    def cost(curve: Array) -> float:
+        fit = log_expit(signs * (np.exp(curve[0]) * odds + curve[1])).sum()
+        return float(((curve[0] / _LOG_DEVIATION) ** 2 + curve[1] ** 2) / 2 - fit)
+
+    log_slope, offset = minimize(cost, [0, 0], bounds=[_LOG_RANGE, (None, None)]).x
+    return round(float(np.exp(log_slope)), 3), round(float(offset), 3)
+
+
 def log_odds_and_thresholds(scores: Array, targets: Array) -> tuple[Array, Array, Array]:
     """Give each class the scale and offset that make log-odds of its scores, and its threshold.
 

@@ -127,7 +127,7 @@ class Classification(Kind):
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return bool(class_key(gold) == class_key(predicted))
 
-    def in_words(self, label: Label, text: str) -> str:
+    def in_words(self, label: Label, row: Examples) -> str:
         return respelt([label], self.classes)[0]
 
     def expected_score(

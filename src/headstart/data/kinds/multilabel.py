@@ -113,7 +113,7 @@ class MultiLabel(Kind):
         """Only a class that the model expects and the label lacks, or few would stand out."""
         return (self.answers(outputs) * (1 - self.matrix(rows))).max(axis=1)
 
-    def in_words(self, label: Label, text: str) -> str:
+    def in_words(self, label: Label, row: Examples) -> str:
         return ", ".join(label) or "(none)"
 
     def combine(self, outputs: Sequence[Array]) -> Array:

@@ -102,7 +102,7 @@ class Regression(Kind):
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return bool(abs(gold - predicted) <= (self.margin or 0))
 
-    def in_words(self, label: Label, text: str) -> str:
+    def in_words(self, label: Label, row: Examples) -> str:
         return f"{label:.4g}"
 
     def probabilities(self, outputs: Array) -> Array:

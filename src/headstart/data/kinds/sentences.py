@@ -9,7 +9,7 @@ from headstart.data import limits
 from headstart.data.cells import HELD_SPACE, Cells, as_list, clean_text, encodable, joined
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
-from headstart.data.kinds.offsets import TOKEN, tag_texts
+from headstart.data.kinds.offsets import GIVEN_TOKENS, PIECES, tag_texts
 from headstart.data.kinds.spans import in_characters, spans_in
 from headstart.data.scripts import is_unspaced
 
@@ -23,13 +23,14 @@ def read_sentences(cells: Cells) -> tuple[Examples, list[str]]:
         raise HeadstartError(f"{cells.origin} holds pairs of texts, and tagging takes one a row.")
     if any(map(spans_in, cells.labels)):
         return _from_offsets(cells)
-    texts, labels = [], []
+    texts, labels, originals = [], [], []
     for row, (text, label) in enumerate(zip(cells.texts, cells.labels, strict=True), start=1):
         tags = _tags(label)
         tokens = as_list(text)
+        originals.append(_untouched(text) if tokens is None else "")
         if tokens is None:
             # Tags were written against the spaces; an untagged text is prose, to be split here.
-            tokens = tagged_tokens(text, len(tags)) if tags else TOKEN.findall(clean_text(text))
+            tokens = tagged_tokens(text, len(tags)) if tags else PIECES.findall(originals[-1])
         if tags and len(tags) != len(tokens):
             raise HeadstartError(
                 f"Sentence {row} of {cells.origin} has {counted(len(tokens), 'token')} and "
@@ -38,7 +39,13 @@ def read_sentences(cells: Cells) -> tuple[Examples, list[str]]:
             )
         texts.append(joined(tokens))
         labels.append(tags)
-    return Examples(tuple(texts), None, tuple(labels)), _check(labels, cells.origin)
+    rows = Examples(tuple(texts), None, tuple(labels), originals=tuple(originals))
+    return rows, _check(labels, cells.origin)
+
+
+def _untouched(cell: Any) -> str:
+    """Give a text with the white space at its start, which offsets count too."""
+    return encodable(cell) if isinstance(cell, str) and cell.strip() else clean_text(cell)
 
 
 def _from_offsets(cells: Cells) -> tuple[Examples, list[str]]:
@@ -49,14 +56,14 @@ def _from_offsets(cells: Cells) -> tuple[Examples, list[str]]:
                 f"Row {row + 1} of {cells.origin} is not a text with spans such as "
                 '[[0, 6, "PLACE"]], which count its characters. Correct it.'
             )
-    # Offsets count the white space at the start too.
-    texts = [encodable(text) if isinstance(text, str) else clean_text(text) for text in cells.texts]
+    texts = list(map(_untouched, cells.texts))
     if listed := all(as_list(text) is not None for text in cells.texts if clean_text(text)):
         texts = [joined(as_list(text) or ()) for text in cells.texts]
     spans, counting = in_characters(texts, spans, cells.units, cells.origin)
-    tagged, notes = tag_texts(texts, spans, _by_spaces if listed else TOKEN.findall)
-    labels: list[Label] = [tags for _, tags in tagged]
-    rows = Examples(tuple(joined(tokens) for tokens, _ in tagged), None, tuple(labels))
+    cut, originals = (GIVEN_TOKENS, None) if listed else (PIECES, tuple(texts))
+    labels, notes = tag_texts(texts, spans, cut)
+    cut_texts = tuple(joined(cut.findall(text)) for text in texts)
+    rows = Examples(cut_texts, None, tuple(labels), originals=originals)
     return rows, counting + notes + _check(labels, cells.origin)
 
 

@@ -11,8 +11,8 @@ from headstart.base.errors import HeadstartError, listing
 from headstart.data.cells import as_list, clean_text, unpacked
 from headstart.data.scripts import UNSPACED
 
-LETTER = rf"[\w--{UNSPACED}]"
-_INSIDE_WORD = regex.compile(rf"(?V1)(?<={LETTER}){LETTER}")
+_LETTER = rf"[\w--{UNSPACED}]"
+_INSIDE_WORD = regex.compile(rf"(?V1)(?<={_LETTER}){_LETTER}")
 _STARTS = ("start", "start_offset", "start_char", "begin")
 _ENDS = ("end", "end_offset", "end_char")
 _CLASSES = ("label_name", "label", "labels", "entity_group", "entity_type", "type", "entity", "tag")
@@ -145,8 +145,10 @@ def _misfit(text: str, span: CharSpan) -> bool:
     marked = text[span.start : span.end]
     if span.text:
         return marked != span.text
-    return not marked or marked != marked.strip() or span.end > len(text) or cuts_a_word(text, span)
+    return (
+        not marked or marked != marked.strip() or span.end > len(text) or _cuts_a_word(text, span)
+    )
 
 
-def cuts_a_word(text: str, span: CharSpan) -> bool:
+def _cuts_a_word(text: str, span: CharSpan) -> bool:
     return any(_INSIDE_WORD.match(text, at) for at in (span.start, span.end))

@@ -10,7 +10,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
-from headstart.data.cells import Cells
+from headstart.data.cells import Cells, joined
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
 from headstart.data.kinds.base import (
@@ -25,12 +25,15 @@ from headstart.data.kinds.base import (
     rarest_classes,
     refuse_positive,
 )
-from headstart.data.kinds.calibration import logit_scale
+from headstart.data.kinds.calibration import confidence_curve, logit_scale
+from headstart.data.kinds.entities import Entity, FoundEntity, SpanError, span_errors
+from headstart.data.kinds.offsets import PIECES, WORDS, SpanTags, bounds_of, tagged
 from headstart.data.kinds.sentences import read_sentences, tokens_of
-from headstart.data.scripts import with_own_spacing
 
 #: A word's vector already knows of its neighbours, so what one tag says of the next counts less.
 _TRANSITION_WEIGHT, _TRANSITION_PRIOR = 0.7, 10
+#: So many rows show how texts are cut, and how often a span is right.
+_SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,15 @@ class Tagging(Kind):
     A model of spans always works in IOB2, so that its head serves a task in any scheme. Its
     outputs are O, and then the B and the I of each class. `transitions` add to a tag's logit,
     with a row for each tag that may come before it and a last one for the start of a text.
+    `curve` calibrates a span's confidence. If `fine`, plain text is cut into `PIECES` of words.
     """
 
     classes: tuple[str, ...]
     scheme: schemes.Scheme | None
     name: Literal["tagging"] = "tagging"
     transitions: tuple[tuple[float, ...], ...] = field(default=(), compare=False)
+    curve: tuple[float, float] = field(default=(1.0, 0.0), compare=False)
+    fine: bool = field(default=False, compare=False)
 
     family: ClassVar[str] = "tagging"
     head = HeadSettings(balance=0.25, scale=8)
@@ -83,6 +89,22 @@ class Tagging(Kind):
         ends = np.cumsum(lengths + 1) - 1
         return np.column_stack([ends - lengths, ends])
 
+    def cutting_like(self, rows: Examples) -> Self:
+        texts = rows.texts[:: 1 + len(rows) // _SAMPLED_ROWS]
+        return replace(
+            self, fine=all(len(PIECES.findall(t)) <= len(WORDS.findall(t)) for t in texts)
+        )
+
+    def as_learnt(self, rows: Examples) -> Examples:
+        if self.fine or not rows.originals:
+            return rows
+        texts, labels = list(rows.texts), list(rows.labels)
+        for row, (text, label) in enumerate(zip(rows.originals, rows.labels, strict=True)):
+            if text and isinstance(label, SpanTags | None):
+                texts[row] = joined(WORDS.findall(text))
+                labels[row] = label and tagged(text, label.spans, WORDS)
+        return replace(rows, texts=tuple(texts), labels=tuple(labels))
+
     @property
     def metric(self) -> str:
         return "span F1" if self.scheme else "accuracy"
@@ -98,7 +120,7 @@ class Tagging(Kind):
 
     def decode(self, outputs: Array, rows: Examples) -> list[Label]:
         return [
-            self._as_given(self._best_path(word_logits))
+            self._as_given(best_path(word_logits, self.steps))
             for word_logits in self.by_row(outputs, rows)
         ]
 
@@ -106,25 +128,31 @@ class Tagging(Kind):
         from scipy.special import softmax
 
         found = []
-        for text, word_logits in zip(rows.texts, self.by_row(outputs, rows), strict=True):
-            path, tokens = self._best_path(word_logits), tokens_of(text)
-            tags, probabilities = (
-                self._as_given(path),
-                softmax(word_logits, axis=1)[np.arange(len(word_logits)), path],
+        for number, logits in enumerate(self.by_row(outputs, rows)):
+            path, row = best_path(logits, self.steps), rows.take([number])
+            tags, chances = self._as_given(path), softmax(logits, axis=1)[range(len(path)), path]
+            spans, entities = [], []
+            for (a, z, name), entity in zip(
+                self._spans(tags), self.entities(tags, row), strict=True
+            ):
+                sure = span_confidence(chances[a:z].min(), self.curve)
+                spans.append(Span(name, entity.text, a, z, sure))
+                entities.append(FoundEntity(**vars(entity), confidence=sure))
+            tokens, least = tokens_of(row.texts[0]), float(chances.min())
+            found.append(
+                Prediction(list(tags), {}, tokens, spans, least, None, entities, _text(row))
             )
-            spans = [
-                Span(
-                    name,
-                    with_own_spacing(tokens[start:end]),
-                    start,
-                    end,
-                    float(probabilities[start:end].min()),
-                )
-                for start, end, name in self._spans(tags)
-            ]
-            least = float(probabilities.min())
-            found.append(Prediction(list(tags), tokens=tokens, spans=spans, confidence=least))
         return found
+
+    def entities(self, label: Label, row: Examples) -> list[Entity]:
+        text, spans = _text(row), getattr(label, "spans", None)
+        if spans is None:
+            bounds = bounds_of(tokens_of(row.texts[0]), text)
+            spans = [(bounds[a][0], bounds[z - 1][1], name) for a, z, name in self._spans(label)]
+        return [Entity(start, end, name, text[start:end]) for start, end, name, *_ in spans]
+
+    def span_errors(self, predicted: Label, row: Examples) -> list[SpanError]:
+        return span_errors(self.entities(row.labels[0], row), self.entities(predicted, row))
 
     def calibration(self, held_out: Array, rows: Examples) -> Calibration:
         """A transition is the log of how much likelier a tag is after another than anywhere."""
@@ -136,8 +164,18 @@ class Tagging(Kind):
         usual = (counts.sum(axis=0) + 1) / (len(tags) + self.outputs)
         counts += _TRANSITION_PRIOR * usual
         lifts = _TRANSITION_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True) / usual)
-        kind = replace(self, transitions=tuple(map(tuple, lifts.round(3).tolist())))
-        return Calibration(kind, logit_scale(held_out, gold))
+        steps = tuple(map(tuple, lifts.round(3).tolist()))
+        kind, scale = replace(self, transitions=steps, curve=(1, 0)), logit_scale(held_out, gold)
+        sampled = np.arange(len(rows)) % (1 + len(rows) // _SAMPLED_ROWS) == 0
+        rows, outputs = rows.where(sampled), scale * held_out[sampled.repeat(units)]
+        true = map(set, map(self._spans, rows.labels))
+        judged = [
+            (span.probability, (span.start, span.end, span.label) in spans)
+            for found, spans in zip(kind.predictions(outputs, rows), true, strict=True)
+            for span in found.spans
+        ]
+        curve = confidence_curve(*np.reshape(judged, (-1, 2)).T)
+        return Calibration(replace(kind, curve=curve), scale)
 
     def doubts(self, outputs: Array, rows: Examples) -> Array:
         """That of the row's most doubtful word, whose B and I count as one."""
@@ -146,12 +184,10 @@ class Tagging(Kind):
         return np.array([1 - words.min() for words in self.by_row(own, rows)])
 
     def is_right(self, gold: Label, predicted: Label) -> bool:
-        return self._spans(gold) == self._spans(predicted)
+        return set(self._located([gold])) == set(self._located([predicted]))
 
-    def in_words(self, label: Label, text: str) -> str:
-        tokens = tokens_of(text)
-        spans = (f"{with_own_spacing(tokens[a:b])} ({name})" for a, b, name in self._spans(label))
-        return ", ".join(spans) or "(none)"
+    def in_words(self, label: Label, row: Examples) -> str:
+        return ", ".join(f"{e.text} ({e.label})" for e in self.entities(label, row)) or "(none)"
 
     def levels(self, outputs: Array) -> tuple[Sequence[str], Array]:
         spans = [schemes.OUTSIDE, *(name for name in self.classes for _ in "BI")]
@@ -193,6 +229,8 @@ class Tagging(Kind):
     def _located(self, labels: Sequence[Label]) -> Iterator[tuple[tuple[int, int, int], str]]:
         for row, tags in enumerate(labels):
             yield from (((row, start, end), name) for start, end, name in self._spans(tags))
+            # No prediction lies at a negative place.
+            yield from (((row, ~s.start, ~s.end), s.label) for s in getattr(tags, "missed", ()))
 
     def _in_iob2(self, tags: Sequence[str]) -> Sequence[str]:
         return schemes.converted(tags, "IOB2") if self.scheme else tags
@@ -209,19 +247,30 @@ class Tagging(Kind):
             steps[: inside - 1, inside] = steps[inside + 1 :, inside] = -np.inf
         return steps
 
-    def _best_path(self, logits: Array) -> Array:
-        """Find the likeliest tags by Viterbi's algorithm."""
-        if not (self.scheme or self.transitions):
-            return logits.argmax(axis=1)
-        best, before = self.steps[-1] + logits[0], []
-        for word_logits in logits[1:]:
-            reached = best[:, None] + self.steps[:-1]
-            before.append(reached.argmax(axis=0))
-            best = reached.max(axis=0) + word_logits
-        path = [int(best.argmax())]
-        for choices in reversed(before):
-            path.append(choices[path[-1]])
-        return np.array(path[::-1])
+
+def best_path(logits: Array, steps: Array) -> Array:
+    """Find the likeliest tags by Viterbi's algorithm. The last of the `steps` start a text."""
+    if not steps.any():
+        return logits.argmax(axis=1)
+    best, before = steps[-1] + logits[0], []
+    for word_logits in logits[1:]:
+        reached = best[:, None] + steps[:-1]
+        before.append(reached.argmax(axis=0))
+        best = reached.max(axis=0) + word_logits
+    path = [int(best.argmax())]
+    for choices in reversed(before):
+        path.append(choices[path[-1]])
+    return np.array(path[::-1])
+
+
+def span_confidence(least: float, curve: tuple[float, float]) -> float:
+    """Turn the probability of a span's least sure tag into the chance that the span is right."""
+    least = min(max(float(least), 1e-6), 1 - 1e-6)
+    return float(1 / (1 + np.exp(-curve[0] * np.log(least / (1 - least)) - curve[1])))
+
+
+def _text(row: Examples) -> str:
+    return (row.originals and row.originals[0]) or " ".join(tokens_of(row.texts[0]))
 
 
 def _classes_by_row(labels: Sequence[Label]) -> Sequence[Sequence[str]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from headstart.data.cells import as_list, clean_text, unpacked
 from headstart.data.kinds.spans import spans_in
-from headstart.data.table import Table
+from headstart.data.table import Control, Table
 
 Record = Mapping[str, Any]
 #: The classes or the spans that were chosen.
@@ -50,6 +50,7 @@ class Export:
     notes: list[str] = field(default_factory=list)
     units: tuple[str, ...] = ()
     targets: Mapping[str, str] = field(default_factory=dict)
+    controls: Mapping[str, Control] = field(default_factory=dict)
 
 
 def records(table: Table) -> list[Record]:

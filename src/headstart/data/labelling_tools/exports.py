@@ -9,6 +9,7 @@ from headstart.data.columns import reads_as_text
 from headstart.data.dataset import Data
 from headstart.data.labelling_tools import argilla, doccano, label_studio, prodigy, spacy
 from headstart.data.labelling_tools.merging import merged
+from headstart.data.span_columns import guessed_column
 from headstart.data.table import Table
 
 #: Those with the surest marks come first: the tools borrow one another's keys.
@@ -28,6 +29,7 @@ def read_export(table: Table, data: Data) -> tuple[Table, Data]:
     named = replace(data, **names)
     # A spreadsheet's user may have respelt the header.
     keys = {found: key for key in _KEYS if (found := table.find(key))}
+    keys[guessed_column(table, data) or "predicted_entities"] = "predicted_entities"
     tidy = replace(table, columns={keys.get(n, n): cells for n, cells in table.columns.items()})
     export = next(filter(None, (read(tidy, named) for read in _READERS)), None)
     return (table, data) if export is None else (merged(export, table, named), named)

@@ -28,7 +28,7 @@ from headstart.data.labelling_tools.annotations import (
     without,
 )
 from headstart.data.splits import UNLABELLED
-from headstart.data.table import Table, column_key
+from headstart.data.table import Control, Table, column_key
 
 BOOKKEEPING = (
     "annotator",
@@ -61,7 +61,7 @@ def read(table: Table, data: Data) -> Export | None:
 def _tasks(table: Table, data: Data) -> Export:
     """`predictions` and `drafts` are nobody's answers, and are never read."""
     works, unread, marked = [], set[str](), defaultdict[str, set[str]](set)
-    found, markup = [], False
+    found, markup, controls = [], False, {}
     for row, task in enumerate(records(table)):
         own = {name: task[name] for name in ("id", "split") if name in task}
         fields = {**as_mapping(task["data"]), **own}
@@ -74,6 +74,7 @@ def _tasks(table: Table, data: Data) -> Export:
                     field = clean_text(result.get("to_name")) if "start" in value else ""
                     values[name, field].append(value)
                     marked[name].add(field)
+                    controls[name, field] = _control(name, value, clean_text(result.get("to_name")))
                 elif not value.keys() & _CONTROLS or "start" in value:
                     unread.add(clean_text(result.get("type")))
                     markup |= "startOffset" in value
@@ -89,7 +90,12 @@ def _tasks(table: Table, data: Data) -> Export:
         _refuse_markup(found, data, table.origin)
     notes = [f"Ignored results of the types {listing(sorted(unread))}."] if unread else []
     targets = _targets(found, {name: field for (_, field), name in names.items()})
-    return Export("Label Studio's JSON", found, notes=notes, targets=targets)
+    asking = {name: controls[key] for key, name in names.items()}
+    return Export("Label Studio's JSON", found, notes=notes, targets=targets, controls=asking)
+
+
+def _control(name: str, value: Record, to_name: str = "") -> Control:
+    return Control(name, min(value.keys() & _CONTROLS, default="labels"), to_name)
 
 
 def _refuse_markup(found: list[Annotation], data: Data, origin: str) -> None:
@@ -148,7 +154,9 @@ def _rows(table: Table, data: Data) -> Export:
         found.append(Annotation(key, fields, answers if done else None, complete=True))
     if markup:
         _refuse_markup(found, data, table.origin)
-    return Export("Label Studio's JSON-MIN, CSV or TSV", found, targets=_targets(found, {}))
+    asking = {n: _control(n, value) for n in questions for row in rows for value in _values(row[n])}
+    form = "Label Studio's JSON-MIN, CSV or TSV"
+    return Export(form, found, targets=_targets(found, {}), controls=asking)
 
 
 def _values(cell: Any) -> list[Record]:

@@ -28,9 +28,8 @@ def merged(export: Export, raw: Table, data: Data) -> Table:
             if name in table.columns:  # imported under the question's name
                 table.columns[f"imported {name}"] = table.columns[name]
             table.columns[name], asked = _column(texts, name, kind, data)
-            table.questions[name] = replace(
-                asked, field=export.targets.get(name), units=export.units
-            )
+            field, control = export.targets.get(name), export.controls.get(name)
+            table.questions[name] = replace(asked, field=field, units=export.units, control=control)
     notes = [*raw.notes, *export.notes]
     shared = (table.columns.keys() & raw.columns.keys()) - table.questions.keys()
     if len(table) == len(raw) and any(table.columns[n] == raw.columns[n] for n in shared - {"id"}):

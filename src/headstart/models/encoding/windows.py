@@ -10,8 +10,6 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.models.encoding.tokens import Tokens
 
-#: Neighbouring windows share this much of their length, so that a word has context on both sides.
-_OVERLAP = 1 / 3
 #: A question may take this share of a window, which is 64 tokens at the usual length.
 _QUESTION_SHARE = 1 / 4
 
@@ -121,12 +119,12 @@ def slide(examples: Iterable[tuple[Uncut, Array]], length: int) -> Windows:
             np.arange(uncut.first), uncut.question[_question_room(uncut, length) :]
         )
         after, size = np.arange(uncut.last, len(uncut.ids)), uncut.last - uncut.first
-        stretches = _stretches(size, max(length - len(before) - len(after), 1))
+        windows = stretches(size, max(length - len(before) - len(after), 1))
         # A word that the tokenizer drops, such as a zero-width space, is read at the next piece.
         piece = np.minimum(np.searchsorted(uncut.ends, word_starts, side="right"), max(size - 1, 0))
-        centres = np.array([(start + end - 1) / 2 for start, end in stretches])
+        centres = np.array([(start + end - 1) / 2 for start, end in windows])
         nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, piece)
-        for window, (start, end) in enumerate(stretches):
+        for window, (start, end) in enumerate(windows):
             words = np.arange(*np.searchsorted(piece, [start, max(end, 1)]))
             if len(words):
                 kept = np.concatenate([before, uncut.first + np.arange(start, end), after])
@@ -147,11 +145,11 @@ def _question_room(uncut: Uncut, length: int) -> int:
     return max(int(length * _QUESTION_SHARE), length - len(uncut.ids) + len(uncut.question))
 
 
-def _stretches(size: int, room: int) -> list[tuple[int, int]]:
-    """The fewest of one length that cover `size` tokens and overlap by enough."""
+def stretches(size: int, room: int) -> list[tuple[int, int]]:
+    """Cover `size` tokens with the fewest windows that share a third, for a word's context."""
     if size <= room:
         return [(0, size)]
-    shared = int(room * _OVERLAP)
+    shared = room // 3
     count = -(-(size - shared) // (room - shared))
     length = -(-(size + (count - 1) * shared) // count)
     starts = np.linspace(0, size - length, count).round().astype(int).tolist()

@@ -19,6 +19,7 @@ from headstart.data.examples import Examples, fields_of
 from headstart.data.kinds import StoredKind
 from headstart.data.limits import READ_CHARACTERS
 from headstart.data.scripts import word_count
+from headstart.data.table import Control
 from headstart.models.recipe import Architecture, Passages
 
 MODEL_FOLDER, TUNED_FOLDER = "model", "tuned"
@@ -52,6 +53,8 @@ class Manifest:
     #: How it reads a long text. Without this, it reads `max_length` tokens, or slides over words.
     passages: Passages | None = None
     joined: bool = False
+    #: What asked for the labels, if they came from Label Studio.
+    control: Control | None = None
 
     def unread_warning(self, rows: Examples) -> str | None:
         """Say which limit some of these rows pass, if any do."""

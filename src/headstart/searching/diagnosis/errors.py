@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import ClassScore
+from headstart.data.kinds.entities import SpanError
 
 _MOST_SUSPECTS, _MOST_MISTAKES = 100, 10
 _THRESHOLDS = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -26,6 +27,7 @@ class Mistake:
     label: str
     prediction: str
     confidence: float | None
+    spans: list[SpanError] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,10 @@ class Judged:
         ]
 
     def _in_words(self, row: int) -> tuple[str, str]:
-        written, text = self._kind.in_words, self._rows.texts[row]
-        return written(self._rows.labels[row], text), written(self.predicted[row], text)
+        written, one = self._kind.in_words, self._rows.take([row])
+        return written(one.labels[0], one), written(self.predicted[row], one)
 
     def _mistake(self, row: int) -> Mistake:
         texts = self._rows.shown(row), self._rows.pairs[row] if self._rows.pairs else None
-        return Mistake(*texts, *self._in_words(row), self._confidence[row])
+        spans = self._kind.span_errors(self.predicted[row], self._rows.take([row]))
+        return Mistake(*texts, *self._in_words(row), self._confidence[row], spans=spans)

@@ -128,4 +128,4 @@ def _label(task: Profile, row: int) -> str | None:
     label = task.examples.labels[row]
     if label is None or task.kind is None or task.kind.by_word:
         return None
-    return task.kind.in_words(label, "")
+    return task.kind.in_words(label, task.examples.take([row]))

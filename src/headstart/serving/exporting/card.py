@@ -4,9 +4,9 @@ import json
 import re
 
 from headstart.base.errors import listing
-from headstart.models.recipe import UPPER_LAYERS
 from headstart.models.saved.licences import UNSTATED, escaped, licence_list
 from headstart.models.saved.manifest import Manifest
+from headstart.serving.exporting.by_word import source_of
 from headstart.serving.exporting.formats import HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check
 from headstart.serving.graphs.layout import output_labels
@@ -20,12 +20,16 @@ import json
 import os
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to Microsoft
-import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
-
+{functions}
 session = onnxruntime.InferenceSession("model.onnx")
 tokenizer = Tokenizer.from_file("tokenizer.json")
+{predict}
+```
+
+{remark}"""
+_BY_ROW = """\
 labels = json.load(open("labels.json", encoding="utf-8"))
 fields = {{"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}}
 names = [node.name for node in session.get_inputs()]
@@ -36,11 +40,15 @@ def predict(texts):
     batch = tokenizer.encode_batch(texts)
     inputs = {{name: [getattr(row, fields[name]) for row in batch] for name in names}}
     (outputs,) = session.run(["{output}"], inputs)
-    {decoding}
-```
+    {decoding}"""
+_BY_WORD = """\
+tokenizer.no_truncation()
+about = json.load(open("decoding.json", encoding="utf-8"))
 
-{remark}"""
-_ONE_WINDOW = "This code reads one window of {} tokens. `headstart.load` slides over a longer text."
+
+def predict(texts):
+    \"\"\"{takes} Gives each one's entities, in characters of the text as it was given.\"\"\"
+    return [{function}(text, session, tokenizer, about) for text in texts]"""
 _TRANSFORMERS = """\
 It needs `transformers`, `torch` and `onnxruntime`, and runs on the CPU. The code that you trust is
 `modeling_headstart.py`, which hands the tokens to the ONNX graph.
@@ -96,14 +104,16 @@ def _onnx_code(manifest: Manifest) -> str:
     takes = "A list of (first, second) pairs." if columns.text_pair else "A list of texts."
     if columns.more_texts:
         takes = f'A list of texts, each the {columns.fields} cells of a row with "\\x1f" between.'
-    pieces = None if manifest.architecture.pooling == UPPER_LAYERS else 1
-    remark = _ONE_WINDOW.format(manifest.max_length) if kind.by_word else ""
+    takes, remark = own.takes or takes, ""
     if columns.more_texts:
         remark = f"The columns, in order: {listing(map(escaped, columns.texts))}."
-    decoding = own.decoding.format(kind=kind, pieces=pieces)
-    return _ONNX.format(
-        takes=own.takes or takes, output=own.decoded, decoding=decoding, remark=remark
+    if own.by_word:
+        predict = _BY_WORD.format(takes=takes, function=own.by_word)
+        return _ONNX.format(functions=source_of(own.by_word) + "\n", predict=predict, remark=remark)
+    predict = _BY_ROW.format(
+        takes=takes, output=own.decoded, decoding=own.decoding.format(kind=kind)
     )
+    return _ONNX.format(functions="", predict=predict, remark=remark)
 
 
 def _sources(manifest: Manifest) -> list[str]:

@@ -97,7 +97,8 @@ def _original(run: str | Path, moved_encoder: str | Path | None) -> Saved:
 def _test_rows(test: Any, saved: Saved, messages: Messages) -> Examples:
     manifest = saved.manifest
     data = with_defaults(as_dataset(test, manifest), {"finished": manifest.reading.get("finished")})
-    return read_like(data, manifest.columns, manifest.kind.name, messages).rows
+    task = read_like(data, manifest.columns, manifest.kind.name, messages)
+    return manifest.kind.as_learnt(task.rows)
 
 
 def _require_room(place: Path, *, overwrite: bool) -> None:

@@ -10,6 +10,7 @@ from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.checking import require_close, require_same
+from headstart.serving.exporting.by_word import decoding_of
 from headstart.serving.graphs.building import to_int8, write_graph
 from headstart.serving.graphs.engine import GraphEngine, for_tokenizer
 from headstart.serving.graphs.layout import (
@@ -20,7 +21,7 @@ from headstart.serving.graphs.layout import (
     TYPES,
     output_labels,
 )
-from headstart.serving.kinds import served
+from headstart.serving.kinds import DECODING_FILE, served
 from headstart.serving.torch_engine import TorchEngine
 
 _BATCH_ROWS = 8
@@ -32,7 +33,9 @@ def write_onnx(
     """Gives the export's manifest, and its outputs for `rows`."""
     manifest = replace(original.manifest, graph="int8" if int8 else "float32", carried_encoder=None)
     write_graph(original, folder)
-    files = {LABELS_FILE: output_labels(manifest), **served(manifest.kind).files(manifest.kind)}
+    files: dict[str, object] = {LABELS_FILE: output_labels(manifest)}
+    if manifest.kind.by_word:
+        files[DECODING_FILE] = decoding_of(manifest)
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content, ensure_ascii=False) + "\n", encoding="utf-8")
     engine = GraphEngine(folder, manifest, original.threads)

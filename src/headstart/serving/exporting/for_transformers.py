@@ -4,7 +4,6 @@ No class of transformers has adapters or a head on several layers, so the graph 
 """
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,34 @@ from headstart.data.limits import READ_CHARACTERS
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.checking import require_same
 from headstart.serving.exporting import pipeline_model
+from headstart.serving.exporting.by_word import decoding_of, source_of
 from headstart.serving.exporting.formats import PIPELINE_FILES, PIPELINE_MODULE
 from headstart.serving.graphs.engine import GraphEngine, for_tokenizer
 from headstart.serving.graphs.layout import output_labels
 from headstart.serving.kinds import LOGITS, served
 
 _CHECKED_ROWS = 8
+_ENTITY_PIPELINE = '''
+
+from tokenizers import Tokenizer
+from transformers import TokenClassificationPipeline
+
+
+class EntityPipeline(TokenClassificationPipeline):
+    """Gives Headstart's entities for texts of any length, also under transformers' usual keys."""
+
+    def __call__(self, inputs, **options):
+        if options.get("aggregation_strategy") == "none" or options.get("is_split_into_words"):
+            return super().__call__(inputs, **options)
+        if not hasattr(self, "uncut"):
+            self.uncut = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
+            self.uncut.no_truncation()
+        if not isinstance(inputs, str):
+            return [self(text) for text in inputs]
+        found = tagged_entities(inputs, self.model.session, self.uncut, self.model.config.decoding)
+        usual = {"entity_group": "label", "word": "text", "score": "confidence"}
+        return [entity | {key: entity[usual[key]] for key in usual} for entity in found]
+'''
 
 
 def require_pipeline(kind: Kind) -> None:
@@ -38,7 +59,7 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
     kind, engine = manifest.kind, GraphEngine(folder, manifest, 1)
     labels, own = output_labels(manifest), served(kind)
     longest = READ_CHARACTERS if manifest.passages else manifest.max_length
-    config = {
+    config: dict[str, Any] = {
         "model_type": pipeline_model.HeadstartConfig.model_type,
         "architectures": ["HeadstartModel"],
         "auto_map": {
@@ -51,6 +72,11 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
         "max_position_embeddings": longest,
         "graph_output": own.pipeline_output,
     }
+    code = Path(pipeline_model.__file__).read_text(encoding="utf-8")
+    if own.by_word:
+        code += f"\n\n{source_of(own.by_word)}{_ENTITY_PIPELINE}"
+        pipeline = {"impl": f"{PIPELINE_MODULE}.EntityPipeline", "pt": [own.pipeline_model]}
+        config |= {"custom_pipelines": {own.task: pipeline}, "decoding": decoding_of(manifest)}
     tokenizer = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_max_length": longest,
@@ -60,7 +86,7 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
     }
     for name, content in zip(PIPELINE_FILES, (config, tokenizer), strict=False):
         (folder / name).write_text(json.dumps(content, indent=2) + "\n")
-    shutil.copyfile(pipeline_model.__file__, folder / PIPELINE_FILES[-1])
+    (folder / PIPELINE_FILES[-1]).write_text(code, encoding="utf-8")
     _check(folder, manifest, engine, rows.take(range(min(len(rows), _CHECKED_ROWS))))
 
 
