@@ -51,6 +51,10 @@ class Passages:
     whole: int
     size: int
 
+    @property
+    def by_sentence(self) -> bool:
+        return self.size == 1
+
 
 @dataclass(frozen=True)
 class Recipe:

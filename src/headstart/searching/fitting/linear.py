@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.cost import Stopwatch
-from headstart.data.examples import Examples, Label, fields_of, joined_fields
+from headstart.data.examples import Examples, Label, joined_fields
 from headstart.data.kinds.base import Calibration, HeadSettings
 from headstart.data.sampling import stratified_sample
 from headstart.models.encoding.spec import EncoderSpec
@@ -16,26 +16,20 @@ from headstart.models.heads.features import Features
 from headstart.models.heads.learner import Learner
 from headstart.models.heads.ridge import Head
 from headstart.models.presets import TUNING_SCHEDULE, tuned_architecture
-from headstart.models.recipe import FROZEN, UPPER_LAYERS, Architecture, Passages
 from headstart.models.training.trained import TrainedModel, TrainingFailed
-from headstart.ranking.selectors.gain_model import GainPrior, SettingModels
+from headstart.ranking.selectors.gain_model import SettingModels
 from headstart.runtime.backbones import Backbone, LoadedBackbone
 from headstart.runtime.jobs import TARGET_TRAINING, TrainJob
 from headstart.runtime.pace import Work, token_estimates
-from headstart.searching.candidates import Candidate, short_name
+from headstart.searching.candidates import Candidate
 from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
+from headstart.searching.fitting.readings import readings
 from headstart.searching.settings import LOW
 
 #: So many rows tell candidates apart; and a head learns little more from further words than these.
 _TRIAL_ROWS, _MOST_WORDS = 2000, 200_000
 #: More folds waste fewer rows, which matters only where there are few.
 _FOLDS, _UNITS_IN_ALL_FOLDS = (5, 20), 10_000
-#: In tokens. A text up to this long is never cut, and is not worth reading by its sentences.
-_SHORT, _MEASURED_ROWS = 64, 1000
-#: Sentences read alone lose their context, and pay only where one of them decides.
-_GAIN_BY_SENTENCE = GainPrior(-0.02, 0.05)
-#: In tokens. Among more, a few labels cannot tell which sentence that is.
-_LONGEST_BY_SENTENCE = 800
 #: For each class. Fewer would only add their own noise.
 _FEWEST_UNLABELLED = 5
 #: Softens the head, so that rows which it already gets right still move the adapters.
@@ -60,22 +54,9 @@ class LinearHeads(Fitter):
         return [self._sample(min(_TRIAL_ROWS, len(self._positions)))] if self.problem.train else []
 
     def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
-        name, frozen = (
-            short_name(encoder),
-            Backbone(encoder, Architecture(FROZEN, 0, 0, UPPER_LAYERS)),
+        return readings(
+            self.problem, self.scheduler, encoder, self._rows, focused=bool(self._focus)
         )
-        if self.problem.kind.by_word:
-            return [Candidate(f"{name} alone", (frozen,))]
-        # A longer text than any so far is cut into passages like those that the head has learnt.
-        usual, longest = self._lengths(encoder)
-        columns, size = self.problem.columns, min(usual, encoder.max_length * 3 // 4)
-        whole = Passages(columns.fields, bool(columns.text_pair), max(2 * longest, _SHORT), size)
-        found = [Candidate(f"{name} alone", (replace(frozen, passages=whole),))]
-        readable = _tokens(self._rows) / len(self._rows) <= _LONGEST_BY_SENTENCE
-        if usual > _SHORT and readable and self._focus and self.problem.train:
-            sentences = replace(frozen, passages=replace(whole, whole=_SHORT, size=1))
-            found.append(Candidate(f"{name} by sentence", (sentences,), _GAIN_BY_SENTENCE))
-        return found
 
     def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
         found: list[Scored | TrainingFailed] = []
@@ -133,16 +114,6 @@ class LinearHeads(Fitter):
     def _sample(self, count: int) -> Array:
         strata = self.problem.kind.strata(self.problem.train.labels)
         return stratified_sample(strata, count, self.settings.sampling.seed)
-
-    def _lengths(self, encoder: EncoderSpec) -> tuple[int, int]:
-        """Give the usual and the greatest number of tokens in a row's longest text."""
-        rows = self._rows.take(range(0, len(self._rows), 1 + len(self._rows) // _MEASURED_ROWS))
-        lengths = [
-            self.scheduler.load(encoder).tokenize(Examples(texts, None, rows.labels)).lengths
-            for texts in fields_of(rows, self.problem.columns.fields)
-        ]
-        longest = np.max(lengths, axis=0)
-        return int(np.median(longest)), int(longest.max())
 
     def _load(self, backbones: Sequence[Backbone]) -> list[LoadedBackbone]:
         given = (
@@ -262,7 +233,7 @@ class LinearHeads(Fitter):
             return None
         passages, tokens = backbone.passages, _tokens(rows)
         # Long texts would take hours, and most of each would go unread.
-        if passages and (passages.size == 1 or tokens / len(rows) > backbone.encoder.max_length):
+        if passages and (passages.by_sentence or tokens / len(rows) > backbone.encoder.max_length):
             return None
         tuning = Work(trained=schedule.epochs_for(len(rows)) * tokens, read=tokens)
         if not self.clock.fits([tuning], [self.work(candidate)[1]]):
