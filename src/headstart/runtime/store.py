@@ -21,7 +21,7 @@ from headstart.base.cost import Cost, Costs
 from headstart.base.storage import PARTIAL_PATTERN, plain, write_atomically, writing
 
 # Raise this when the same inputs come to give other numbers; older entries then go unused.
-_GENERATION = 1
+_GENERATION = 2
 _FACTS = "__facts__"
 _KEY = "[0-9a-f]" * 32
 _ELSEWHERE = "set HEADSTART_CACHE to another folder (`headstart cache --clear` empties this one)"
