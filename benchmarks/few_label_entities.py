@@ -48,16 +48,18 @@ def span_f1(test: list[dict], found: list[list[tuple]]) -> float:
     return 2 * len(gold & guessed) / (len(gold) + len(guessed))
 
 
-def with_spacy(train: list[dict], test: list[dict], seed: int) -> dict[str, float]:
+def with_spacy(train: list[dict], test: list[dict], seed: int, pipeline: str) -> dict[str, float]:
+    """Train the pipeline's own NER further, which does far better than a blank one."""
     import spacy
     from spacy.training import Example
 
     start, rng = time.process_time(), random.Random(seed)
     spacy.util.fix_random_seed(seed)
-    nlp = spacy.blank("en")
-    nlp.add_pipe("ner")
+    nlp = spacy.load(pipeline, enable=["ner"])
+    for label in sorted({label for row in train for *_, label in row["spans"]}):
+        nlp.get_pipe("ner").add_label(label)
     examples = [Example.from_dict(nlp.make_doc(r["text"]), {"entities": r["spans"]}) for r in train]
-    optimizer = nlp.initialize(lambda: examples)
+    optimizer = nlp.resume_training()
     for _ in range(EPOCHS):
         for batch in spacy.util.minibatch(rng.sample(examples, len(examples)), BATCH):
             nlp.update(batch, drop=DROPOUT, sgd=optimizer)
@@ -66,7 +68,7 @@ def with_spacy(train: list[dict], test: list[dict], seed: int) -> dict[str, floa
     return {"spacy": span_f1(test, found), "spacy_seconds": seconds}
 
 
-def measured(draw: Draw, work: Path) -> dict[str, float]:
+def measured(draw: Draw, work: Path, pipeline: str) -> dict[str, float]:
     train, test, out = as_raw(draw.train), as_raw(draw.test), work / f"{draw.target}-entities"
     options = {"seed": draw.seed, "out": out, "overwrite": True, "workers": 1, "quiet": True}
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, HEADSTART_CACHE=cache):
@@ -79,15 +81,17 @@ def measured(draw: Draw, work: Path) -> dict[str, float]:
     if abs((outside := span_f1(test, spans)) - reported) > 1e-9:
         raise SystemExit(f"{draw.target}: search reports {reported}, and predict gives {outside}.")
     ours = {"reported": reported, "search": outside, "search_seconds": seconds}
-    return ours | with_spacy(train, test, draw.seed)
+    return ours | with_spacy(train, test, draw.seed, pipeline)
 
 
 def main() -> None:
     parser = parser_for(__doc__, rows=[100])
+    parser.add_argument("--pipeline", default="en_core_web_md", help="spaCy's, once installed")
     parser.set_defaults(targets=["tagging-report"], seeds=[0])
     given = parser.parse_args()
     for draw in draws(given):
-        measure_once(given.stored / FILE, draw.key, partial(measured, draw, given.work))
+        measure = partial(measured, draw, given.work, given.pipeline)
+        measure_once(given.stored / FILE, draw.key, measure)
     columns = (pl.col("reported", "search", "spacy") * 100, "search_seconds", "spacy_seconds")
     runs = pl.read_csv(given.stored / FILE).select("target", *columns)
     means = [*runs.group_by("target", maintain_order=True).mean().rows(), runs.mean().row(0)]

@@ -53,7 +53,8 @@ def test_few_label_plain_on_the_other_kinds(shared_bench, given):
 
 def test_few_label_entities(shared_bench, given):
     toy.write(shared_bench.data() / "kinds" / "spans.jsonl", toy.sentences(80))
-    shared_bench.run("few_label_entities", *given, 20, "--targets", "spans", EPOCHS=8)
+    options = ("--targets", "spans", "--pipeline", "en_core_web_sm")
+    shared_bench.run("few_label_entities", *given, 20, *options, EPOCHS=8)
     (row,) = stored(shared_bench, "entities.csv")
     assert row["reported"] == row["search"]
     assert min(float(row["search"]), float(row["spacy"])) > 0.3
