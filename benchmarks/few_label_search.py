@@ -1,7 +1,8 @@
 """The default `search`, as a user runs it, for every kind of task.
 
 It is set beside the scores that few_label_plain.py and few_label_release.py have stored for the
-same rows. With --data it searches (and resumes); without, it gives the tables from the stored rows.
+same rows; a lead counts only the runs that both have.
+With --data it searches (and resumes); without, it gives the tables from the stored rows.
 """
 
 from functools import partial
@@ -52,7 +53,7 @@ def tables(stored: pl.DataFrame) -> list[Table]:
     for (rows, family), runs in sorted(with_families(stored).group_by("rows", "family")):
         runs = few_label_plain.with_best_peer(runs)
         leads = (*paired_lead(runs, "search", "peer"), *paired_lead(runs, "search", "release"))
-        kinds.append([family, rows, runs.height, *_means(runs), *leads])
+        kinds.append([family, rows, runs.height, runs["release"].count(), *_means(runs), *leads])
         targets += [[name, rows, *_means(own)] for (name,), own in sorted(runs.group_by("target"))]
         estimates.append([family, rows, *honesty(runs, "estimate", "search")])
         later = stored.filter(rows=FORECAST_FACTOR * rows).select("target", "seed", later="search")
@@ -62,7 +63,17 @@ def tables(stored: pl.DataFrame) -> list[Table]:
     return [
         Table(
             "Scores",
-            ["kind", "rows", "runs", *scores, "over plain", "±", "over release", "±"],
+            [
+                "kind",
+                "rows",
+                "runs",
+                "the release's",
+                *scores,
+                "over plain",
+                "±",
+                "over release",
+                "±",
+            ],
             kinds,
         ),
         Table("By target", ["target", "rows", *scores], targets),

@@ -81,6 +81,7 @@ def test_few_label_unlabelled(shared_bench, given):
 
 
 def test_few_label_setfit(shared_bench, given, setfit_python):
+    """Its table needs the search's scores, which the tests above have stored."""
     shared_bench.run("few_label_setfit", *given, 12, "--peer-python", setfit_python)
     (row,) = stored(shared_bench, "setfit.csv")
     assert float(row["setfit"]) > 0 and float(row["peer_C=1"]) > 0.6
