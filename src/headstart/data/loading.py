@@ -280,7 +280,7 @@ def _read(cells: Cells, splits: Sequence[str], kind: str | None) -> tuple[str, E
     """The kind that is given reads the texts its own way, even where there are no labels."""
     if guessed := kind is None and any(map(cell_text, cells.labels)):
         kind = guess_kind(cells)
-    if cells.more_texts and kind in ("tagging", "qa"):
+    if cells.more_texts and kind in KINDS and KINDS[kind].by_word:
         refuse_several_texts(cells.origin, kind)
     nothing = [None] * len(splits)
     rows, notes = KINDS[kind].read(cells) if kind in KINDS else (cells.examples(nothing), [])

@@ -27,7 +27,7 @@ class ServedKind:
         label: The type of the `prediction` column.
         columns: Further columns of `predict --out`, each with its type and its cell.
         outputs: Those of the ONNX graph. What a user reads comes first.
-        decoded: The output that the code in an export's README reads, as `decoding` says.
+        decoding: How the code in an export's README reads that output.
         by_word: Or else the function of `exporting/by_word.py` that this code calls.
         about: Gives what that function must know of the kind.
         control: The type of Label Studio's control for it, unless a project has its own.
@@ -37,7 +37,6 @@ class ServedKind:
     label: str = TEXT
     columns: Mapping[str, tuple[str, Callable[[Prediction], Any]]] = field(default_factory=dict)
     outputs: tuple[str, ...] = ("probabilities", LOGITS)
-    decoded: str = "probabilities"
     takes: str = ""
     decoding: str = "return [labels[row.argmax()] for row in outputs]"
     by_word: str = ""
@@ -87,7 +86,6 @@ _SERVED: dict[type[Kind], ServedKind] = {
             "prediction_high": (NUMBER, lambda found: found.interval and found.interval[1]),
         },
         outputs=("value", LOGITS),
-        decoded="value",
         control="number",
         decoding="return outputs[:, 0].tolist()",
         pipeline_output="value",

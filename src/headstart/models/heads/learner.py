@@ -57,12 +57,12 @@ class Learner:
         if source_weight is not None:
             spread = (vectors @ source_weight.T).std(axis=0).mean() + 1e-9
             known.append((source_weight * targets.std(axis=0).mean() / spread, _SOURCE_STRENGTH))
-        self._priors = [_Prior(w, Head(w, -w @ self._centre)(self._vectors), s) for w, s in known]
+        self._priors = [_Prior(w, self._centred(w)(self._vectors), s) for w, s in known]
 
     def fit(self, units: Array | None = None) -> Head:
         """Fit on the units of this mask, by default all. Without labels, the names decide."""
         if not self._labelled:
-            return Head(self._priors[0].weight, -self._priors[0].weight @ self._centre)
+            return self._centred(self._priors[0].weight)
         used = np.ones(len(self._targets), dtype=bool)
         used[: self._labelled] = True if units is None else units
         weights = np.zeros(len(used))
@@ -76,8 +76,7 @@ class Learner:
             weights = np.r_[balanced_weights(self._targets, self._settings.balance), weights]
         vectors = np.vstack([own, vectors])
         priors = [
-            _Prior(p.weight, Head(p.weight, -p.weight @ self._centre)(vectors), p.strength)
-            for p in self._priors
+            _Prior(p.weight, self._centred(p.weight)(vectors), p.strength) for p in self._priors
         ]
         return self._solve(vectors, np.vstack([self._targets, guessed]), weights, priors)
 
@@ -101,6 +100,10 @@ class Learner:
             if (seen := ~held if kept is None else ~held & kept[fold]).any():
                 scores[held] = self.scores(self.fit(seen), focus)[held]
         return scores
+
+    def _centred(self, weight: Array) -> Head:
+        """Give the head of these weights that scores the middle of the rows as zero."""
+        return Head(weight, -weight @ self._centre)
 
     def _solve(
         self, vectors: Array, targets: Array, weights: Array, priors: Sequence[_Prior]

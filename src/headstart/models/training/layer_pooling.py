@@ -25,7 +25,7 @@ class LayerPooling(nn.Module):
         super().__init__()
         #: Counted back from the last, as the frozen layers below the adapters may be left out.
         self.layers = [max(round(share * depth) - 1, depth // 2) - depth for share in _DEPTHS]
-        self.separator, self._width = separator, width
+        self.separator = separator
         self._blocks = [width] if separator is None else [*[width] * 5, 1]
         self.out_features = len(self.layers) * sum(self._blocks)
         # Of the labelled rows' sides, around which the two are compared.

@@ -102,16 +102,16 @@ def export_card(manifest: Manifest, format: str, check: Check, repository: str |
 def _onnx_code(manifest: Manifest) -> str:
     kind, own, columns = manifest.kind, served(manifest.kind), manifest.columns
     takes = "A list of (first, second) pairs." if columns.text_pair else "A list of texts."
+    remark = ""
     if columns.more_texts:
         takes = f'A list of texts, each the {columns.fields} cells of a row with "\\x1f" between.'
-    takes, remark = own.takes or takes, ""
-    if columns.more_texts:
         remark = f"The columns, in order: {listing(map(escaped, columns.texts))}."
+    takes = own.takes or takes
     if own.by_word:
         predict = _BY_WORD.format(takes=takes, function=own.by_word)
         return _ONNX.format(functions=source_of(own.by_word) + "\n", predict=predict, remark=remark)
     predict = _BY_ROW.format(
-        takes=takes, output=own.decoded, decoding=own.decoding.format(kind=kind)
+        takes=takes, output=own.outputs[0], decoding=own.decoding.format(kind=kind)
     )
     return _ONNX.format(functions="", predict=predict, remark=remark)
 
