@@ -78,6 +78,11 @@ class LoadedBackbone:
     def outputs(self, rows: Examples) -> Array:
         return np.concatenate([self._network.outputs_of(*part) for part in self._read(rows)])
 
+    def embeddings(self, rows: Examples) -> Array:
+        """Give one vector a row, as `Network.read` does."""
+        parts = zip(self._read(rows), rows.in_parts(), strict=True)
+        return np.vstack([w.mean_by_row(w.mean_by_window(v), len(part)) for (w, v), part in parts])
+
     def source_weight(self, last_layer: Array) -> Array:
         """Give the weights of its source's head, for the outputs that mean the same here."""
         kind, start = self._network.kind, self._start

@@ -9,6 +9,7 @@ from headstart.display.progress import Messages
 from headstart.models.saved.manifest import Manifest, member_folders
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.decision import Decision
+from headstart.searching.familiarity import familiar_to
 from headstart.searching.problem import Problem
 
 
@@ -42,9 +43,12 @@ def save_winner(
     for rows in filter(None, (problem.train, problem.test)):
         if unread := whole.unread_warning(rows):
             messages.warn(unread)
+    familiar = familiar_to(decision)
     with scheduler.ledger.stage("saving"):
         if whole.models > 1:
             save_combination(folder, whole)
         members = (member_folders(folder, whole), encoders, manifests, fitted.models)
         for member, encoder, manifest, model in zip(*members, strict=True):
             save_model(member, encoder, manifest, replace(model, kind=fitted.kind))
+        if familiar:
+            familiar.write(folder)

@@ -16,7 +16,7 @@ from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.abstaining import if_confident
-from headstart.serving.model import Engine
+from headstart.serving.model import Engine, predicted
 
 # Rows between two steps of the progress bar: fewer would make worse batches.
 _STEP_ROWS = 1024
@@ -85,8 +85,7 @@ class Answers:
         predictions = [Prediction(None)] * task.rows_read
         for start in range(0, len(task.rows), _STEP_ROWS):
             rows = task.rows.take(range(start, min(start + _STEP_ROWS, len(task.rows))))
-            outputs = self._engine.outputs(rows)
-            found = self._kind.predictions(outputs, rows)
+            outputs, found = predicted(self._engine, self._kind, rows)
             found = [if_confident(one, self._min_confidence) for one in found]
             for position, one in zip(task.positions[start:], found, strict=False):
                 predictions[position] = one

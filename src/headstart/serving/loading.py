@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from headstart.base.errors import HeadstartError, require_one_of
 from headstart.base.record import RECORD, RECORD_FILE
 from headstart.models.encoding.spec import PRECISIONS
+from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.base_encoder import find_members
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest
 from headstart.runtime.hardware import Hardware
@@ -103,7 +104,7 @@ class Saved:
         from headstart.serving.torch_engine import TorchEngine
 
         members = [(place, own, replace(spec, precision=precision)) for place, own, spec in found]
-        return TorchEngine(self.manifest, members, device, threads)
+        return TorchEngine(self.manifest, members, device, threads, Familiar.read(self.folder))
 
     def _exported(self, hardware: Hardware) -> Engine:
         from headstart.serving.graphs.engine import GraphEngine

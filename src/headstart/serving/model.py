@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,8 +11,10 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
+from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.parts import PART_ROWS
+from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.abstaining import check_threshold, if_confident
 from headstart.serving.inputs import blank_warning, has_text, read_inputs
@@ -19,9 +22,23 @@ from headstart.serving.inputs import blank_warning, has_text, read_inputs
 
 class Engine(Protocol):
     name: str
+    familiar: Familiar | None
 
     def outputs(self, rows: Examples) -> Array:
         """One row a unit, as the task's kind decodes them. Any thread may call it."""
+
+    def read(self, rows: Examples) -> tuple[Array, Array | None]:
+        """Give the outputs, and each row's embedding by the first backbone."""
+
+
+def predicted(engine: Engine, kind: Kind, rows: Examples) -> tuple[Array, list[Prediction]]:
+    """Give the outputs, and the predictions that users get."""
+    outputs, embeddings = engine.read(rows)
+    found = kind.predictions(outputs, rows)
+    if engine.familiar and embeddings is not None:
+        flags = engine.familiar.unfamiliar(embeddings).tolist()
+        found = [replace(one, unfamiliar=flag) for one, flag in zip(found, flags, strict=True)]
+    return outputs, found
 
 
 class Model:
@@ -98,4 +115,4 @@ class Model:
     def _predictions(self, rows: Examples) -> Iterator[Prediction]:
         for start in range(0, len(rows), PART_ROWS):
             chunk = rows.take(range(start, min(start + PART_ROWS, len(rows))))
-            yield from self._manifest.kind.predictions(self._engine.outputs(chunk), chunk)
+            yield from predicted(self._engine, self._manifest.kind, chunk)[1]

@@ -9,6 +9,7 @@ from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import Manifest
 from headstart.models.saved.saving import load_model
 
@@ -24,7 +25,9 @@ class TorchEngine:
         members: Sequence[tuple[Path, Manifest, EncoderSpec]],
         device: str,
         threads: int,
+        familiar: Familiar | None = None,
     ) -> None:
+        self.familiar = familiar
         loaded = cache(lambda spec: Encoder(spec, device))
         self.networks = [load_model(folder, loaded(spec), own) for folder, own, spec in members]
         self.manifest, self.threads, self.encoder = manifest, threads, self.networks[0].encoder
@@ -32,8 +35,11 @@ class TorchEngine:
         self._running = threading.Lock()
 
     def outputs(self, rows: Examples) -> Array:
+        return self.read(rows)[0]
+
+    def read(self, rows: Examples) -> tuple[Array, Array | None]:
         with self._running:
-            each = [network.outputs(rows, threads=self.threads) for network in self.networks]
-        return self.manifest.kind.combine(
-            [sum(each[1:], each[0])] if self.manifest.joined else each
-        )
+            first, embeddings = self.networks[0].read(rows, threads=self.threads)
+            others = [network.outputs(rows, threads=self.threads) for network in self.networks[1:]]
+        each = [sum(others, first)] if self.manifest.joined else [first, *others]
+        return self.manifest.kind.combine(each), embeddings

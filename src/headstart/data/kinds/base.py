@@ -48,6 +48,7 @@ class Prediction:
     `confidence` is the label's probability or, if it has several parts, that of the least sure.
     A number has an `interval` instead, which holds four in five of the true ones.
     `entities` are the `spans` in characters of `text`, each with its own confidence.
+    `unfamiliar` says whether the text is unlike all that the model learnt from, if it can tell.
     """
 
     label: str | float | list[str] | None
@@ -58,6 +59,7 @@ class Prediction:
     interval: tuple[float, float] | None = None
     entities: list[FoundEntity] = field(default_factory=list)
     text: Annotated[str | None, Field(exclude=True)] = field(default=None, repr=False)
+    unfamiliar: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

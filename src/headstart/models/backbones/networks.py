@@ -150,15 +150,16 @@ class PassageNetwork(LayerNetwork):
         lead = self._means(scores, pull, text, rows) - self._means(scores, sizes, text, rows)
         return logits + lead.sum(dim=1)
 
-    def padded_logits(self, ids: Tensor, mask: Tensor, read: PaddedRead) -> Tensor:
-        """Score a padded batch of whole rows, as the tokenizer of an export gives it."""
+    def padded_logits(self, ids: Tensor, mask: Tensor, read: PaddedRead) -> tuple[Tensor, Tensor]:
+        """Score and embed a padded batch of whole rows, as the tokenizer of an export gives it."""
         fields, ends = self.passages.fields, (ids == self.cut.end).long()
         texts = (ends.cumsum(1) - ends).clamp(max=fields - 1)
         texts = texts + fields * torch.arange(ids.shape[0])[:, None]
         passages, kept, text = self.cut(ids[mask > 0], texts[mask > 0])
         tokens, sizes = read(passages, kept), kept.sum(dim=1, keepdim=True).float()
-        vectors = (tokens * kept[..., None]).sum(dim=1) / sizes - self.centre[text % fields]
-        return self.logits(vectors, sizes, text, ids.shape[0])
+        vectors, rows = (tokens * kept[..., None]).sum(dim=1) / sizes, ids.shape[0]
+        embeddings = self._means(vectors, sizes, text - text % fields, rows)[:, 0]
+        return self.logits(vectors - self.centre[text % fields], sizes, text, rows), embeddings
 
     def head_tensors(self) -> dict[str, Tensor]:
         return {**self.head.state_dict(), "centre": self.centre, "focus": self.focus}

@@ -76,6 +76,19 @@ class Windows:
         starts, sizes = np.repeat(firsts, self.counts[windows]), self.pieces[readouts]
         return _ranges(starts + self.position[readouts], sizes), np.cumsum(sizes) - sizes
 
+    def mean_by_window(self, vectors: Array, windows: Array | slice = slice(None)) -> Array:
+        """Average the `vectors` of these windows' readouts."""
+        counts = self.counts[windows]
+        return np.add.reduceat(vectors, np.cumsum(counts) - counts) / counts[:, None].astype("f")
+
+    def mean_by_row(self, by_window: Array, rows: int) -> Array:
+        """Average each row's windows, by their lengths."""
+        means, sizes = np.zeros((rows, by_window.shape[1]), np.float32), self.tokens.lengths
+        shares = sizes / np.bincount(self.row, sizes)[self.row]
+        for row, share, vector in zip(self.row, shares.tolist(), by_window, strict=True):
+            means[row] += share * vector
+        return means
+
     def take(self, windows: Array) -> "Windows":
         tokens, readouts = self.tokens, self.readouts(windows)
         kept = _ranges(tokens.starts[windows], tokens.lengths[windows])

@@ -107,11 +107,20 @@ class Network:
 
     def outputs(self, rows: Examples, *, repeated: bool = False, threads: int = 1) -> Array:
         """One row a unit."""
-        parts = [np.empty((0, self.kind.outputs))]
-        for windows in map(self.windows, rows.in_parts()):
+        return self.read(rows, repeated=repeated, threads=threads)[0]
+
+    def read(
+        self, rows: Examples, *, repeated: bool = False, threads: int = 1
+    ) -> tuple[Array, Array]:
+        """Give the outputs, and each row's embedding: the mean of what the head reads of it."""
+        outputs = [np.empty((0, self.kind.outputs))]
+        embeddings: list[Array] = []
+        for part in rows.in_parts():
+            windows = self.windows(part)
             vectors = self.vectors(windows, repeated=repeated, threads=threads)
-            parts.append(self.outputs_of(windows, vectors))
-        return np.concatenate(parts)
+            outputs.append(self.outputs_of(windows, vectors))
+            embeddings.extend(windows.mean_by_row(windows.mean_by_window(vectors), len(part)))
+        return np.concatenate(outputs), np.array(embeddings)
 
     def outputs_of(self, windows: Windows, vectors: Array) -> Array:
         """Apply the head to the `vectors` of these windows' readouts."""

@@ -17,6 +17,7 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
+from headstart.runtime.backbones import Backbone
 from headstart.runtime.pace import Work
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock
@@ -39,7 +40,7 @@ class Fitted:
 
     `held_out` are the outputs for the labelled rows at `positions`, of models that had not seen
     their own of so many `folds`. `from_fewer` gives those rows' labels by models that had only a
-    share of the other folds.
+    share of the other folds. `first` reads rows as the first of `models` does.
     """
 
     models: list[TrainedModel]
@@ -49,6 +50,7 @@ class Fitted:
     held_out: Array
     folds: int
     test_outputs: Array | None
+    first: Backbone
     from_fewer: Callable[[float], list[Label]] | None = None
 
 

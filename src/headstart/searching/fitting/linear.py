@@ -188,6 +188,7 @@ class LinearHeads(Fitter):
             held_out=self._outputs(fit),
             folds=fit.folds,
             test_outputs=problem.kind.combine([np.sum(outputs, axis=0)]) if outputs else None,
+            first=backbones[0].backbone,
             from_fewer=lambda share: self._labels(
                 self._held_out(untuned, self._positions, share), self._rows
             ),

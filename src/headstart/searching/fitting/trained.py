@@ -101,7 +101,8 @@ class TrainedFolds(Fitter):
             outputs = problem.kind.combine(list(map(calibration, each)))
         models = [_calibrated(model, calibration) for model in models]
         held = (positions, calibration(held_out), len(self.rounds))
-        return Fitted(models, False, calibration.kind, *held, outputs)
+        first = replace(candidate.backbones[0], start=models[0])
+        return Fitted(models, False, calibration.kind, *held, outputs, first)
 
 
 def _calibrated(model: TrainedModel, calibration: Calibration) -> TrainedModel:

@@ -29,6 +29,8 @@ def write_with_encoder(
             shutil.copytree(saved / name, folder / name, copy_function=shutil.copyfile)
     if (saved / HEAD_FILE).is_file():
         shutil.copyfile(saved / HEAD_FILE, folder / HEAD_FILE)
+    if original.familiar:
+        original.familiar.write(folder)
     manifest = carry_encoder(original.encoder.spec.checkpoint, folder, original.manifest)
     MANIFEST.write(folder / MANIFEST_FILE, manifest)
     for member, network in zip(member_folders(folder, manifest), original.networks, strict=True):

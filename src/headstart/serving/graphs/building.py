@@ -21,6 +21,8 @@ def write_graph(original: TorchEngine, folder: Path) -> None:
     tokenizer = whole_tokenizer(original.encoder, manifest)
     (folder / TOKENIZER_FILE).write_text(tokenizer.to_str(), encoding="utf-8")
     trace(original.networks, manifest, folder / GRAPH_FILE)
+    if original.familiar:
+        original.familiar.write(folder)
 
 
 def to_int8(original: TorchEngine, folder: Path, exact: GraphEngine) -> GraphEngine:

@@ -19,9 +19,10 @@ from headstart.base.storage import damaged
 from headstart.data.examples import FIELD_SEPARATOR, Examples
 from headstart.models.encoding.tokens import Tokens, clipped, whole_texts
 from headstart.models.encoding.windows import Uncut, Windows, slide
+from headstart.models.heads.familiar import Familiar
 from headstart.models.recipe import UPPER_LAYERS
 from headstart.models.saved.manifest import Manifest
-from headstart.serving.graphs.layout import GRAPH_FILE, IDS, MASK, TOKENIZER_FILE, TYPES
+from headstart.serving.graphs.layout import EMBEDDING, GRAPH_FILE, IDS, MASK, TOKENIZER_FILE, TYPES
 from headstart.serving.kinds import LOGITS
 
 # Few enough for the activations to stay in a core's cache.
@@ -47,19 +48,29 @@ class GraphEngine:
             raise damaged(folder, str(error).partition("\n")[0]) from error
         self._manifest, self._kind, self._threads = manifest, manifest.kind, threads
         self._inputs = [node.name for node in self.session.get_inputs()]
+        self.familiar = Familiar.read(folder)
+        # The exports of earlier releases give no embeddings.
+        self._embeds = any(node.name == EMBEDDING for node in self.session.get_outputs())
         self._tokenizer.no_padding()
         if self._kind.by_word:
             self._tokenizer.no_truncation()
 
     def outputs(self, rows: Examples) -> Array:
-        windows = self._windows(rows)
+        return self.read(rows)[0]
+
+    def read(self, rows: Examples) -> tuple[Array, Array | None]:
+        windows, names = self._windows(rows), [LOGITS, EMBEDDING] if self._embeds else [LOGITS]
         outputs = np.empty((windows.best.sum(), self._kind.outputs))
+        by_window: dict[int, Array] = {}
 
         def run(session: Any, group: Array) -> None:
-            (logits,) = session.run([LOGITS], self._padded(windows.tokens, group))
+            found = session.run(names, self._padded(windows.tokens, group))
+            logits, *embedded = (
+                self._by_word(own, windows, group) if own.ndim == 3 else own for own in found
+            )
+            for vectors in embedded:
+                by_window.update(zip(group, windows.mean_by_window(vectors, group), strict=True))
             readouts = windows.readouts(group)
-            if logits.ndim == 3:
-                logits = self._by_word(logits, windows, group)
             best = windows.best[readouts]
             outputs[windows.unit[readouts[best]]] = logits[best]
 
@@ -71,7 +82,9 @@ class GraphEngine:
             with ThreadPoolExecutor(self._threads) as pool:
                 groups = windows.tokens.by_budget(_TOKENS_A_THREAD)
                 list(pool.map(partial(run, self._session_of_one_thread), groups))
-        return self._kind.combine([outputs]) if self._kind.by_word else outputs
+        means = np.array([by_window[window] for window in sorted(by_window)])
+        embeddings = windows.mean_by_row(means, len(rows)) if by_window else None
+        return self._kind.combine([outputs]) if self._kind.by_word else outputs, embeddings
 
     def _by_word(self, logits: Array, windows: Windows, group: Array) -> Array:
         """Give each word the logits of its first piece or, if it was so trained, their mean."""

@@ -8,6 +8,8 @@ from headstart.models.saved.manifest import Manifest
 
 GRAPH_FILE, TOKENIZER_FILE, LABELS_FILE = "model.onnx", "tokenizer.json", "labels.json"
 IDS, MASK, TYPES = "input_ids", "attention_mask", "token_type_ids"
+#: The last output: what the first backbone makes of each row or, if it reads words, of each token.
+EMBEDDING = "embedding"
 
 
 def output_labels(manifest: Manifest) -> list[str]:

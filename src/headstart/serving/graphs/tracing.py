@@ -16,7 +16,7 @@ from headstart.models.encoding.tokens import Tokens
 from headstart.models.encoding.windows import Windows
 from headstart.models.saved.manifest import Manifest
 from headstart.models.training.network import Network
-from headstart.serving.graphs.layout import IDS, MASK, TYPES
+from headstart.serving.graphs.layout import EMBEDDING, IDS, MASK, TYPES
 from headstart.serving.kinds import served
 
 _OPSET = 17  # the first with LayerNormalization
@@ -71,12 +71,14 @@ class _Graph(nn.Module):
             types = types * 0
             ids = ids + types
         batch = _PaddedBatch(ids, mask, types)
-        each = torch.stack([_logits(network, batch) for network in self._networks])
+        found = [_read(network, batch) for network in self._networks]
+        each = torch.stack([logits for logits, _ in found])
         each = each.sum(dim=0, keepdim=True) if self._joined else each
-        return self._networks[0].objective.graph_outputs(each)
+        return *self._networks[0].objective.graph_outputs(each), found[0][1]
 
 
-def _logits(network: Network, batch: _PaddedBatch) -> Tensor:
+def _read(network: Network, batch: _PaddedBatch) -> tuple[Tensor, Tensor]:
+    """Give the logits and the embeddings."""
     layers = network.tuning.layers(_NO_WINDOWS.tokens, repeated=False)
     if isinstance(network, PassageNetwork):
 
@@ -85,8 +87,10 @@ def _logits(network: Network, batch: _PaddedBatch) -> Tensor:
 
         return network.padded_logits(batch.ids, batch.mask.long(), read)
     if network.kind.by_word:
-        return network.head(network.token_vectors(layers(batch)))
-    return network.head(network.reader(_NO_WINDOWS, repeated=False)(batch))
+        vectors = network.token_vectors(layers(batch))
+    else:
+        vectors = network.reader(_NO_WINDOWS, repeated=False)(batch)
+    return network.head(vectors), vectors
 
 
 def trace(networks: Sequence[Network], manifest: Manifest, path: Path) -> None:
@@ -103,7 +107,8 @@ def trace(networks: Sequence[Network], manifest: Manifest, path: Path) -> None:
             "Use --format headstart."
         )
     typed = TYPES in tokenizer.model_input_names and not manifest.passages
-    inputs, outputs = [IDS, MASK, TYPES][: 3 if typed else 2], list(served(manifest.kind).outputs)
+    inputs = [IDS, MASK, TYPES][: 3 if typed else 2]
+    outputs = [*served(manifest.kind).outputs, EMBEDDING]
     # With some padding, or transformers would leave the mask out.
     mask = torch.tensor([[1] * 7, [1] * 5 + [0] * 2])
     example = (torch.full_like(mask, len(tokenizer) - 1), mask, torch.zeros_like(mask))

@@ -1,0 +1,22 @@
+"""Learning which texts are familiar to a search's model, as its first backbone reads them."""
+
+import numpy as np
+
+from headstart.models.heads.familiar import Familiar
+from headstart.runtime.backbones import LoadedBackbone
+from headstart.searching.decision import Decision
+
+_MOST_ROWS = 1000
+
+
+def familiar_to(decision: Decision) -> Familiar | None:
+    """Go by the labelled rows or, if there are none, by the target's texts."""
+    model, fitter = decision.model, decision.trials.fitter
+    problem = fitter.problem
+    rows = problem.train or problem.profile.examples
+    groups = fitter.groups if problem.train else np.arange(len(rows))
+    kept = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
+    if not (rows := rows.take(kept)):
+        return None
+    first = LoadedBackbone(fitter.scheduler, fitter.messages, model.first, model.kind, rows)
+    return Familiar.of(first.embeddings(rows), groups[kept])
