@@ -1,4 +1,7 @@
-"""Headstart against sentence-transformers at its defaults: encoding, and ranking a whole pool."""
+"""Headstart against sentence-transformers: encoding, and ranking a whole pool.
+
+The peer has its defaults on a CPU, and bfloat16 and large batches on a GPU.
+"""
 
 import argparse
 import gzip
@@ -9,9 +12,11 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import torch
 from machine import Run, record, timed
 from reviews import write_reviews
 from sentence_transformers import SentenceTransformer
@@ -22,6 +27,9 @@ from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.profiles.embedding import embed
 from headstart.runtime.local import core_count
+
+#: On a GPU the peer tries each, and its fastest counts.
+PEER_BATCHES = (256, 1024) if torch.cuda.is_available() else (32,)
 
 
 def pool_texts(pool: Path) -> list[list[str]]:
@@ -39,8 +47,14 @@ def same_texts(peer: SentenceTransformer, texts: list[str], repeats: int) -> dic
     rows = Examples(tuple(texts), None, (None,) * len(texts))
     sides = {
         "headstart": lambda: next(embed(encoder, [rows], core_count()))["semb"],
-        "peer": lambda: peer.encode(texts, normalize_embeddings=True),
     }
+    peers = {
+        f"peer, batches of {n}": partial(
+            peer.encode, texts, batch_size=n, normalize_embeddings=True
+        )
+        for n in PEER_BATCHES
+    }
+    sides |= peers
     seconds, vectors = {side: [] for side in sides}, {}
     for _ in range(repeats):  # in turn, so that a noisy machine slows both alike
         for side, encode in sides.items():
@@ -48,11 +62,12 @@ def same_texts(peer: SentenceTransformer, texts: list[str], repeats: int) -> dic
             vectors[side] = encode()
             seconds[side].append(time.perf_counter() - start)
     medians = {side: statistics.median(times) for side, times in seconds.items()}
+    best = min(peers, key=medians.get)
     return {
         "texts": len(texts),
         "seconds": seconds,
-        "speed_up": medians["peer"] / medians["headstart"],
-        "lowest_cosine": float((vectors["headstart"] * vectors["peer"]).sum(axis=1).min()),
+        "speed_up": medians[best] / medians["headstart"],
+        "lowest_cosine": float((vectors["headstart"] * vectors[best]).sum(axis=1).min()),
     }
 
 
@@ -86,7 +101,7 @@ def whole_pool(peer: SentenceTransformer, data: Path, texts: list[list[str]]) ->
         cold = rank(data / "mixed", write_reviews(data, Path(scratch))[0], scratch)
     start = time.perf_counter()
     for source in texts:
-        peer.encode(source)
+        peer.encode(source, batch_size=PEER_BATCHES[0])
     peer_seconds = time.perf_counter() - start
     return {
         "sources": len(texts),
@@ -106,6 +121,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["encoding", "second_target", "ranking"])
     given = parser.parse_args()
     peer, texts = SentenceTransformer(DEFAULT_MODEL), pool_texts(given.data / "mixed")
+    if torch.cuda.is_available():
+        peer.bfloat16()
     drawn = random.Random(0).sample([text for source in texts for text in source], given.texts)
     about = {"peer": f"sentence-transformers {version('sentence-transformers')}"}
     parts = {

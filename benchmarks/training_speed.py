@@ -1,4 +1,7 @@
-"""Source training against the `adapters` Trainer: same model, rows and epochs."""
+"""Source training against the `adapters` Trainer: same model, rows and epochs.
+
+The peer has its default batches of 8 on a CPU, and bfloat16 and larger ones on a GPU.
+"""
 
 import argparse
 import json
@@ -27,6 +30,9 @@ from headstart.runtime.running import run_job
 from headstart.runtime.scheduler import Scheduler
 
 SOURCES = ("sst2", "trec")
+PEER_SETTINGS = (
+    {"bf16": True, "per_device_train_batch_size": 32} if torch.cuda.is_available() else {}
+)
 #: A training, and the rows on which to score its model.
 Case = tuple[TrainJob, Examples]
 
@@ -55,7 +61,8 @@ def run_peer(python: Path, cases: list[Case], threads: int | None) -> list[dict]
     with tempfile.TemporaryDirectory() as scratch:
         request, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
         model = str(cases[0][0].encoder.checkpoint.folder)
-        request.write_text(json.dumps({"model": model, "jobs": described, "threads": threads}))
+        asked = {"model": model, "jobs": described, "threads": threads, "settings": PEER_SETTINGS}
+        request.write_text(json.dumps(asked))
         script = Path(__file__).parent / "peers" / "adapters_trainer.py"
         subprocess.run([python, script, request, answer], check=True, stdout=subprocess.DEVNULL)
         return json.loads(answer.read_text())
@@ -79,6 +86,7 @@ def side_by_side(python: Path, cases: list[Case]) -> dict[str, object]:
     peer_seconds = sum(answer["seconds"] for answer in answers)
     return {
         "peer": f"adapters {answers[0]['version']}",
+        "peer_settings": PEER_SETTINGS,
         "seconds": {"headstart": seconds, "peer": peer_seconds},
         "speed_up": peer_seconds / seconds,
         "scores": scores,

@@ -12,7 +12,7 @@ from adapters import AdapterTrainer, AutoAdapterModel, SeqBnConfig
 from transformers import AutoTokenizer, DataCollatorWithPadding, TrainingArguments, set_seed
 
 
-def run(folder, job):
+def run(folder, job, settings):
     set_seed(job["seed"])
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoAdapterModel.from_pretrained(folder)
@@ -28,10 +28,15 @@ def run(folder, job):
 
     with tempfile.TemporaryDirectory() as scratch:
         start = time.perf_counter()
-        # Everything that bears on speed is at its default. The default rate of 5e-5 is far too
-        # low for adapters and would flatter our score, so the peer gets a suitable one.
+        # The default rate of 5e-5 is far too low for adapters and would flatter our score, so the
+        # peer gets a suitable one.
         arguments = TrainingArguments(
-            scratch, num_train_epochs=3, learning_rate=1e-3, seed=job["seed"], report_to="none"
+            scratch,
+            num_train_epochs=3,
+            learning_rate=1e-3,
+            seed=job["seed"],
+            report_to="none",
+            **settings,
         )
         trainer = AdapterTrainer(
             model=model,
@@ -50,5 +55,8 @@ if __name__ == "__main__":
     request = json.loads(Path(sys.argv[1]).read_text())
     if request["threads"]:
         torch.set_num_threads(request["threads"])
-    answers = [run(request["model"], job) for job in request["jobs"]]
+    first = request["jobs"][0]
+    warm_up = {**first, "texts": first["texts"][:8], "labels": first["labels"][:8], "test": []}
+    jobs = [warm_up, *request["jobs"]]
+    answers = [run(request["model"], job, request["settings"]) for job in jobs][1:]
     Path(sys.argv[2]).write_text(json.dumps(answers))

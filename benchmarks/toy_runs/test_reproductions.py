@@ -34,15 +34,18 @@ def test_the_thesis_at_its_preset_starts_with_a_pilot_and_resumes(bench, capsys,
     # The targets keep that rate, so the pilot still fails.
     recipe = replace(thesis.recipe, source=Schedule(20, 8, 1e-2, 1e-2))
     monkeypatch.setitem(PRESETS, "thesis", replace(thesis, recipe=recipe))
-    sizes = {"train_rows": 10, "test_rows": 30, "unlabelled_rows": 10}
-    bench.shrink("reproduce_thesis", PRESET_ROWS=sizes, PRESET_SEEDS=2)
+    sizes = {"train_rows": 10, "unlabelled_rows": 10}
+    bench.shrink("reproduce_thesis", PRESET_ROWS=sizes, PRESET_SEEDS=2, PRESET_TEST_ROWS=30)
     command = ("trec_is", "--preset", "thesis", "--tasks", 3, "--source-rows", 24)
     command += ("--data", bench.data("topics/trec_is"))
     with pytest.raises(SystemExit, match="does not beat a trivial answer"):
         bench.run("reproduce_thesis", *command)
-    bench.run("reproduce_thesis", *command, "--anyway")
-    assert "4 cells, 0 to measure" in capsys.readouterr().err
-    stored = bench.folder / "thesis" / "trec_is-bert-3x24"
+    bench.run("reproduce_thesis", *command, "--anyway", "--part", "training", "--seeds", 1)
+    for part in ("training", "encoding", "rest"):
+        bench.run("reproduce_thesis", *command, "--anyway", "--part", part)
+    assert "36 cells, 18 to measure" in capsys.readouterr().err
+    stored = bench.folder / "thesis" / "trec_is-bert-3x24x2"
+    assert "top 3" in (stored / "costs.md").read_text(encoding="utf-8")
     assert len(toy.read_csv(stored / "scores.csv")) == 2 * 2 * 9
     assert {"dce:distance", "semb:cosine"} < set(toy.read_csv(stored / "features.csv")[0])
     assert "noise ceiling" in (stored / "tables.md").read_text(encoding="utf-8")

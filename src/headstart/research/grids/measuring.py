@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from operator import attrgetter
 
 from headstart.base.cost import Cost, Ledger
 from headstart.base.storage import plain
@@ -44,12 +45,16 @@ class CellRunner:
         return measure_pace(self._scheduler, like).seconds(sum((work[key] for key in keys), Work()))
 
     def start(self, cells: Sequence[Cell]) -> list[Future[Cell]]:
-        """Sources first, the slowest leading. Then target by target, whose rows workers reuse."""
+        """Submit the sources, the slowest leading, and then the cells.
+
+        They go seed by seed, so that a run cut short has whole grids for its first seeds, and
+        within a seed target by target, whose rows workers reuse.
+        """
         submit, models = self._scheduler.executor.submit, self._models(self._uncached(cells))
         for key in sorted(models, key=lambda key: -self._plan.work[key].trained):
             self._trainings[key] = submit(self._train_source, models[key])
-        by_target = sorted(cells, key=lambda cell: (cell.place.target, cell.place.setting))
-        return [submit(self._measure, cell) for cell in by_target]
+        in_turn = sorted(cells, key=attrgetter("place.seed", "place.target", "place.setting"))
+        return [submit(self._measure, cell) for cell in in_turn]
 
     @property
     def trainings(self) -> list[Future[str | None]]:
