@@ -14,7 +14,8 @@ from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.columns import find_group, is_bookkeeping, likely_labels
 from headstart.data.dataset import Data
-from headstart.data.kinds import Classification, MultiLabel
+from headstart.data.kinds import Layout, may_read
+from headstart.data.kinds.guessing import kind_of_class_sets
 from headstart.data.kinds.label_sets import NO, YES
 from headstart.data.labels import class_key, is_missing
 from headstart.data.table import Table, cell_text, column_key
@@ -38,10 +39,8 @@ def with_indicators(table: Table, data: Data) -> tuple[Table, Data]:
     else:
         return table, data
     label, sets = data.label or ",".join(classes), _class_sets(table, classes)
-    single = all(len(chosen) == 1 for chosen in sets if chosen is not None)
-    kind = data.kind or (Classification if single else MultiLabel).name
     joined = replace(table, columns={**table.columns, label: sets}, notes=table.notes + notes)
-    return joined, replace(data, label=label, kind=kind)
+    return joined, replace(data, label=label, kind=data.kind or kind_of_class_sets(sets))
 
 
 def _guessed(table: Table, data: Data) -> list[str]:
@@ -53,7 +52,7 @@ def _guessed(table: Table, data: Data) -> list[str]:
     switches = [name for name in free if name != group and _is_switch(table.columns[name])]
     others = [name for name in free if name not in (*switches, group)]
     named = any(column_key(name) in column_names.ALSO_CLASSES for name in others)
-    if named or len(switches) < 2 or data.kind not in (None, Classification.name, MultiLabel.name):
+    if named or len(switches) < 2 or not may_read(data.kind, Layout.SWITCHES):
         return []
     if rivals := likely_labels(
         table, [n for n in others if column_key(n) not in column_names.KNOWN]

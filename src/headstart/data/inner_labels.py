@@ -13,7 +13,7 @@ from typing import Any
 from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.cells import Cells, as_list, unpacked
-from headstart.data.kinds import Answering, Tagging
+from headstart.data.kinds import Layout, reads
 from headstart.data.kinds.label_sets import are_indicators, is_on
 from headstart.data.kinds.spans import spans_in
 from headstart.data.table import Table, cell_text, column_key
@@ -51,7 +51,7 @@ def _part(cell: Any, key: str | int) -> Any:
 
 def without_objects(cells: Cells, kind: str | None) -> Cells:
     """Replace each JSON object with the labels that it holds. Spans and answers stay whole."""
-    if kind in (Tagging.name, Answering.name):
+    if reads(kind, Layout.OBJECTS):
         return cells
     labels, name = list(cells.labels), cells.columns.label or ""
     while rows := {row: found for row, cell in enumerate(labels) if (found := _objects(cell))}:

@@ -1,8 +1,15 @@
 """Seeded samples and folds that keep the share of each class."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from headstart.base.arrays import Array
+
+
+def fifths(values: Sequence[float]) -> Array:
+    """Give numbers their strata: the fifth in which each lies."""
+    return np.searchsorted(np.quantile(values, [0.2, 0.4, 0.6, 0.8]), values)
 
 
 def _shuffled_by_stratum(strata: Array, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from headstart.data import column_names
 from headstart.data.cells import as_list, clean_text, joined
 from headstart.data.columns import possible_labels
 from headstart.data.dataset import Data
-from headstart.data.kinds import Tagging
+from headstart.data.kinds import Layout, may_read
 from headstart.data.kinds.offsets import bounds_of
 from headstart.data.kinds.spans import Spans, misfits, spans_in
 from headstart.data.table import Table, column_key
@@ -17,7 +17,7 @@ from headstart.data.table import Table, column_key
 
 def with_spans(table: Table, data: Data) -> tuple[Table, Data]:
     """Name the column of spans, if those are the labels, and make its offsets count characters."""
-    if data.kind not in (None, Tagging.name) or not (label := _span_column(table, data)):
+    if not may_read(data.kind, Layout.SPANS) or not (label := _span_column(table, data)):
         return table, data
     data, named = replace(data, label=label), table.require_all(data.text)
     candidates = [*named, *filter(None, map(table.find, column_names.TOKENS))]

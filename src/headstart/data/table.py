@@ -72,6 +72,10 @@ class Table:
             self, columns=columns, rows_unread=unread, records=records and records.take(rows)
         )
 
+    def rows(self) -> Iterator[dict[str, Any]]:
+        cells = zip(*self.columns.values(), strict=True)
+        return (dict(zip(self.columns, row, strict=True)) for row in cells)
+
     def find(self, requested: str) -> str | None:
         """The column called `requested`, whatever its case and spacing."""
         if requested in self.columns:

@@ -17,9 +17,10 @@ from headstart.data.formats.content import Content
 from headstart.data.formats.json_files import read_json
 from headstart.data.formats.parquet_files import read_parquet
 from headstart.data.formats.reservoir import cut_to
+from headstart.data.formats.token_rows import may_hold_tokens
 from headstart.data.formats.workbooks import read_workbook
-from headstart.data.kinds import Tagging
-from headstart.data.splits import UNLABELLED, split_named
+from headstart.data.kinds import Layout, reads
+from headstart.data.splits import split_named
 from headstart.data.table import Table
 
 Reader = Callable[[Content, Data], Table]
@@ -83,7 +84,7 @@ def _read(content: Content, data: Data) -> Table:
         if not file.read(_HEAD_BYTES).strip() and not file.read(1):
             raise HeadstartError(f"{origin} is empty.")
     reader = READERS.get(suffix_of(path))
-    told = data.separator or data.kind == Tagging.name
+    told = data.separator or reads(data.kind, Layout.TOKENS)
     if reader is None and not (told or is_data_file(path) or not suffix_of(path)):
         raise HeadstartError(
             f"Cannot tell the format of {origin} from its name. Use one of {listing(READERS)} "
@@ -128,11 +129,10 @@ def _text(content: Content, data: Data, *, maybe_prose: bool = True) -> Table:
             return read_json(content, named_as_lines=False)
         if not data.header and lines.looks_like_fasttext(head):
             return lines.read_fasttext(content)
-        untold = data.header is None and data.kind in (None, Tagging.name, UNLABELLED)
-        if untold and looks_like_conll(head):
+        if data.header is None and may_hold_tokens(data) and looks_like_conll(head):
             return _conll(content, data)
     separator = delimited.find_separator(head, data.separator, maybe_prose=maybe_prose)
-    if separator is None and maybe_prose and data.kind == Tagging.name and " " not in head:
+    if separator is None and maybe_prose and reads(data.kind, Layout.TOKENS) and " " not in head:
         return _conll(content, data)
     if separator is None:
         lines.refuse_hidden_labels(content)

@@ -5,7 +5,7 @@ Labelled rows come first, and every class keeps some. Beyond that, the draw is u
 """
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -82,18 +82,13 @@ def drawn_rows(
     return [number for number, _ in kept]
 
 
-def records_of(table: Table) -> Iterator[Record]:
-    rows = zip(*table.columns.values(), strict=True)
-    return (dict(zip(table.columns, row, strict=True)) for row in rows)
-
-
 def cut_to(table: Table, most: int | None, label: str | None) -> Table:
     if most is None or len(table) <= most:
         return table
-    return table.take(drawn_rows(records_of(table), most, label))
+    return table.take(drawn_rows(table.rows(), most, label))
 
 
 def cut_in_order(table: Table, order: list[int], most: int, label: str | None) -> Table:
     """Keep the rows that come first in `order`, but for those that labels and classes need."""
-    kept = drawn_rows(records_of(table.take(order)), most, label, in_order=True)
+    kept = drawn_rows(table.take(order).rows(), most, label, in_order=True)
     return table.take(sorted(order[number] for number in kept))

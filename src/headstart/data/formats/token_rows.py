@@ -5,14 +5,19 @@ from itertools import groupby
 
 from headstart.data import column_names
 from headstart.data.dataset import Data
-from headstart.data.kinds import Tagging, schemes
+from headstart.data.kinds import Layout, may_read, schemes
 from headstart.data.splits import UNLABELLED
 from headstart.data.table import Table, cell_text, column_key
 
 
+def may_hold_tokens(data: Data) -> bool:
+    """Tell whether the options allow one token a line, which texts without labels may be too."""
+    return data.kind == UNLABELLED or may_read(data.kind, Layout.TOKENS)
+
+
 def sentence_column(table: Table, data: Data) -> str | None:
     """Name the column that numbers the sentences, if the table has one token a row."""
-    if data.kind not in (None, Tagging.name, UNLABELLED) or table.export:
+    if not may_hold_tokens(data) or table.export:
         return None
     head = {name: list(map(cell_text, cells[:1000])) for name, cells in table.columns.items()}
     names = [data.text] if isinstance(data.text, str) else [*column_names.TOKENS, "text"]

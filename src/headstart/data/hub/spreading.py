@@ -10,8 +10,8 @@ from headstart.base.arrays import Array
 from headstart.data.column_names import LABELS
 from headstart.data.formats.class_rows import is_surely_a_label
 from headstart.data.formats.reservoir import USUAL_LABEL, cut_in_order, drawn_rows
-from headstart.data.kinds import Classification, Regression
-from headstart.data.sampling import stratified_sample
+from headstart.data.kinds.base import numbered
+from headstart.data.sampling import fifths, stratified_sample
 from headstart.data.table import Table, column_key
 
 T = TypeVar("T")
@@ -32,8 +32,8 @@ def likely_label(table: Table, given: str | None) -> str | None:
 
 def strata(cells: Sequence[Any]) -> Array:
     if all(isinstance(cell, float) for cell in cells):
-        return Regression.strata(cells)
-    return Classification.strata(["" if isinstance(c, list | dict) else str(c) for c in cells])
+        return fifths(cells)
+    return numbered("" if isinstance(cell, list | dict) else str(cell) for cell in cells)
 
 
 def are_scarce(labels: Sequence[Any], wanted: int) -> bool:

@@ -5,7 +5,8 @@ torch, is in `training.objectives`.
 
 A new kind needs a `Kind` here, listed in `KINDS` and `StoredKind`; a rule in `guessing.py`, to be
 found without `--kind`; an `Objective` in `models/training/objectives.py`, with its loss; and a
-`ServedKind` in `serving/kinds.py`, with its columns and its part of an export.
+`ServedKind` in `serving/kinds.py`, with its columns and its part of an export. No other
+file asks which kind it has: a reader asks for its `layouts` and its `voting`.
 """
 
 from typing import Annotated
@@ -13,7 +14,7 @@ from typing import Annotated
 from pydantic import Field
 
 from headstart.data.kinds.answering import Answering
-from headstart.data.kinds.base import Kind
+from headstart.data.kinds.base import Kind, Layout
 from headstart.data.kinds.classification import Classification
 from headstart.data.kinds.multilabel import MultiLabel
 from headstart.data.kinds.regression import Regression
@@ -24,10 +25,13 @@ __all__ = [
     "Answering",
     "Classification",
     "Kind",
+    "Layout",
     "MultiLabel",
     "Regression",
     "StoredKind",
     "Tagging",
+    "may_read",
+    "reads",
 ]
 
 KINDS: dict[str, type[Kind]] = {
@@ -36,3 +40,13 @@ KINDS: dict[str, type[Kind]] = {
 StoredKind = Annotated[
     Classification | Regression | MultiLabel | Tagging | Answering, Field(discriminator="name")
 ]
+
+
+def reads(kind: str | None, layout: Layout) -> bool:
+    """Tell whether a user has named a kind whose labels may be laid out so."""
+    return kind in KINDS and layout in KINDS[kind].layouts
+
+
+def may_read(kind: str | None, layout: Layout) -> bool:
+    """Tell whether labels may be laid out so, given the kind that a user named, if any."""
+    return kind is None or reads(kind, layout)

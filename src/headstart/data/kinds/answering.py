@@ -20,6 +20,7 @@ from headstart.data.kinds.answers import ABSENT, read_questions
 from headstart.data.kinds.base import (
     Calibration,
     Kind,
+    Layout,
     Prediction,
     Span,
     commonest_first,
@@ -53,6 +54,11 @@ class Answering(Kind):
     family: ClassVar[str] = "qa"
     head = None
     by_word: ClassVar[bool] = True
+    layouts = Layout.OBJECTS
+    outputs_in_words = (
+        "The outputs are each word's logits for starting and for ending the answer, whose sum\n"
+        'scores a span. If `about["kind"]["abstains"]`, no answer scores 0.'
+    )
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:

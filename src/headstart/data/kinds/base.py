@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import Flag, auto
+from operator import ne
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -14,10 +16,27 @@ from headstart.base.errors import HeadstartError
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.entities import Entity, FoundEntity, SpanError
+from headstart.data.kinds.voting import Voting, commonest
 from headstart.data.overlap import Fingerprints
 
 #: The one score that is on the labels' own scale, and is better when lower.
 MEAN_ERROR = "mean error"
+
+
+class Layout(Flag):
+    """A way in which a file may hold labels, other than as one plain cell a row."""
+
+    PLAIN = 0
+    #: A line or a row for each token, with its tag.
+    TOKENS = auto()
+    #: Offsets into the text.
+    SPANS = auto()
+    #: JSON objects that are read whole, and not searched for a label inside.
+    OBJECTS = auto()
+    #: A column of 1s and 0s for each class.
+    SWITCHES = auto()
+    #: Several classes in one cell, with a mark between them.
+    JOINED = auto()
 
 
 @dataclass(frozen=True)
@@ -103,6 +122,10 @@ class Kind(ABC):
     #: Whether a row has exactly one of the `named_classes`.
     exclusive: ClassVar[bool] = False
     has_confidence: ClassVar[bool] = True
+    layouts: ClassVar[Layout] = Layout.PLAIN
+    voting: ClassVar[Voting] = Voting(agreed=commonest)
+    #: What a saved model's README says of its outputs, where `about["kind"]` holds these fields.
+    outputs_in_words: ClassVar[str]
 
     @staticmethod
     @abstractmethod
@@ -136,6 +159,10 @@ class Kind(ABC):
     @property
     def outputs(self) -> int:
         return len(self.output_names)
+
+    def output_labels(self, column: str | None) -> list[str]:
+        """Name the outputs for the users of an export, whose labels came from this column."""
+        return list(self.output_names)
 
     @property
     def named_classes(self) -> tuple[str, ...]:
@@ -233,6 +260,10 @@ class Kind(ABC):
 
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return self.score([gold], [predicted]) == 1
+
+    def count_changed(self, before: Sequence[Label], after: Sequence[Label]) -> int:
+        """Count the rows to which a copy of a model gives another answer."""
+        return sum(map(ne, before, after))
 
     def in_words(self, label: Label, row: Examples) -> str:
         """Write a label of this one row for a person to read."""

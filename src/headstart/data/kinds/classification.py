@@ -15,6 +15,7 @@ from headstart.data.kinds.base import (
     ClassScore,
     HeadSettings,
     Kind,
+    Layout,
     Prediction,
     class_scores,
     commonest_first,
@@ -38,6 +39,8 @@ class Classification(Kind):
 
     head = HeadSettings(balance=1, scale=7, focus=10, tuned_from=0)
     exclusive: ClassVar[bool] = True
+    layouts = Layout.SWITCHES
+    outputs_in_words = 'The outputs are logits, in the order of `about["kind"]["classes"]`.'
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:

@@ -1,7 +1,8 @@
-"""Which kind of task a table's cells spell."""
+"""Which kind of task a table's cells, or an export's answers, spell."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from headstart.base.errors import HeadstartError, counted
@@ -15,7 +16,8 @@ from headstart.data.kinds.label_sets import (
     refuse_fixed_places,
 )
 from headstart.data.kinds.sentences import tagged_tokens
-from headstart.data.kinds.spans import spans_in
+from headstart.data.kinds.spans import CharSpan, spans_in
+from headstart.data.kinds.voting import Answer
 from headstart.data.labels import are_codes, are_few, are_scores, may_be_lists_of_numbers
 from headstart.data.table import as_number, cell_text, column_key
 
@@ -44,6 +46,27 @@ def guess_kind(cells: Cells) -> str:
     if _are_joined_classes(counts, cells.origin):
         return MultiLabel.name
     return Regression.name if are_scores(counts) and not are_codes(counts) else Classification.name
+
+
+def kind_of_class_sets(sets: Sequence[Sequence[str] | None]) -> str:
+    single = all(len(chosen) == 1 for chosen in sets if chosen is not None)
+    return Classification.name if single else MultiLabel.name
+
+
+def kind_of_answers(given: Sequence[Answer], multiple: bool, asked: str | None) -> str | None:
+    """Find the kind of an export's question, or None if no answer holds a class or a span."""
+    chosen = list(chain.from_iterable(given))
+    if not chosen:
+        return None
+    if any(isinstance(choice, CharSpan) for choice in chosen):
+        return Tagging.name
+    if multiple or asked == MultiLabel.name or any(len(answer) > 1 for answer in given):
+        return MultiLabel.name
+    scores = asked == Regression.name or (
+        asked is None and are_scores(chosen) and not are_codes(Counter(chosen))
+    )
+    numbers = scores and None not in map(as_number, chosen)
+    return Regression.name if numbers else Classification.name
 
 
 def _are_answers(labels: list[Any], contexts: list[Any], cells: Cells) -> bool:

@@ -16,6 +16,7 @@ from headstart.data.kinds.base import (
     ClassScore,
     HeadSettings,
     Kind,
+    Layout,
     Prediction,
     class_scores,
     commonest_first,
@@ -24,6 +25,7 @@ from headstart.data.kinds.base import (
 )
 from headstart.data.kinds.calibration import log_odds_and_thresholds
 from headstart.data.kinds.label_sets import parse_sets
+from headstart.data.kinds.voting import Voting, chosen_by_most
 from headstart.data.labels import classes_of, respelt, same_classes
 from headstart.data.limits import check_classes
 
@@ -41,6 +43,12 @@ class MultiLabel(Kind):
     thresholds: tuple[float, ...] = field(default=(), compare=False)
 
     head = HeadSettings(penalty=2, focus=10)
+    layouts = Layout.SWITCHES | Layout.JOINED
+    voting = Voting(agreed=chosen_by_most, several="class")
+    outputs_in_words = (
+        'The outputs are logits, in the order of `about["kind"]["classes"]`; a text has the\n'
+        'classes whose probability is above their `"thresholds"`.'
+    )
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:

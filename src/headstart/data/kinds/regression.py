@@ -18,7 +18,9 @@ from headstart.data.kinds.base import (
     Prediction,
     refuse_positive,
 )
+from headstart.data.kinds.voting import Voting, mean_score
 from headstart.data.labels import parse_numbers
+from headstart.data.sampling import fifths
 
 #: The middle of each fifth of the standard normal distribution.
 _FIFTHS = np.array([-1.28, -0.52, 0, 0.52, 1.28])
@@ -40,6 +42,10 @@ class Regression(Kind):
 
     head = HeadSettings()
     has_confidence: ClassVar[bool] = False
+    voting = Voting(agreed=mean_score, rule="Took the mean")
+    outputs_in_words = (
+        'Multiply the one output by `about["kind"]["deviation"]` and add its `"mean"`.'
+    )
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
@@ -56,7 +62,7 @@ class Regression(Kind):
 
     @staticmethod
     def strata(labels: Sequence[Label]) -> Array:
-        return np.searchsorted(np.quantile(labels, [0.2, 0.4, 0.6, 0.8]), labels)
+        return fifths(labels)
 
     @staticmethod
     def counts(labels: Sequence[Label]) -> dict[str, int]:
@@ -70,6 +76,9 @@ class Regression(Kind):
     @property
     def output_names(self) -> Sequence[str]:
         return ("value",)
+
+    def output_labels(self, column: str | None) -> list[str]:
+        return [column] if column else list(self.output_names)
 
     def matrix(self, rows: Examples) -> Array:
         return ((np.array(rows.labels) - self.mean) / self.deviation).astype(np.float32)[:, None]
@@ -101,6 +110,10 @@ class Regression(Kind):
 
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return bool(abs(gold - predicted) <= (self.margin or 0))
+
+    def count_changed(self, before: Sequence[Label], after: Sequence[Label]) -> int:
+        """Every number shifts a little, so only the size of the shift is worth telling."""
+        return 0
 
     def in_words(self, label: Label, row: Examples) -> str:
         return f"{label:.4g}"

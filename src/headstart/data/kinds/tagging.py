@@ -18,6 +18,7 @@ from headstart.data.kinds.base import (
     ClassScore,
     HeadSettings,
     Kind,
+    Layout,
     Prediction,
     Span,
     class_scores,
@@ -29,6 +30,8 @@ from headstart.data.kinds.calibration import confidence_curve, logit_scale
 from headstart.data.kinds.entities import Entity, FoundEntity, SpanError, span_errors
 from headstart.data.kinds.offsets import PIECES, WORDS, SpanTags, bounds_of, tagged
 from headstart.data.kinds.sentences import read_sentences, tokens_of
+from headstart.data.kinds.spans import CharSpan
+from headstart.data.kinds.voting import Voting, marked_by_most
 
 #: A word's vector already knows of its neighbours, so what one tag says of the next counts less.
 _TRANSITION_WEIGHT, _TRANSITION_PRIOR = 0.7, 10
@@ -56,6 +59,13 @@ class Tagging(Kind):
     family: ClassVar[str] = "tagging"
     head = HeadSettings(balance=0.25, scale=8)
     by_word: ClassVar[bool] = True
+    layouts = Layout.TOKENS | Layout.SPANS | Layout.OBJECTS
+    voting = Voting(agreed=marked_by_most, choice=CharSpan, several="span", silence_counts=True)
+    outputs_in_words = (
+        'The outputs are logits for each token, in the order of `about["kind"]["classes"]`.\n'
+        'With a `"scheme"`, they are O and then the B and the I of each class.\n'
+        'Headstart takes the likeliest path through these and the `"transitions"`.'
+    )
 
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:

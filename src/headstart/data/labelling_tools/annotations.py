@@ -6,11 +6,10 @@ from typing import Any
 
 from headstart.data.cells import as_list, clean_text, unpacked
 from headstart.data.kinds.spans import spans_in
-from headstart.data.table import Control, Table
+from headstart.data.kinds.voting import Answer
+from headstart.data.table import Control
 
 Record = Mapping[str, Any]
-#: The classes or the spans that were chosen.
-Answer = frozenset[Any]
 UNREADABLE: Answer = frozenset([None])
 
 
@@ -51,13 +50,6 @@ class Export:
     units: tuple[str, ...] = ()
     targets: Mapping[str, str] = field(default_factory=dict)
     controls: Mapping[str, Control] = field(default_factory=dict)
-
-
-def records(table: Table) -> list[Record]:
-    return [
-        dict(zip(table.columns, row, strict=True))
-        for row in zip(*table.columns.values(), strict=True)
-    ]
 
 
 def as_mapping(cell: Any) -> Record:

@@ -23,7 +23,6 @@ from headstart.data.labelling_tools.annotations import (
     as_mapping,
     is_true,
     mappings,
-    records,
 )
 from headstart.data.labels import class_key
 from headstart.data.table import Table
@@ -47,7 +46,7 @@ def read(table: Table, data: Data) -> Export | None:
     }
     if not (listed or nested or flat or legacy):
         return None
-    rows, found, pending = records(table), [], 0
+    rows, found, pending = list(table.rows()), [], 0
     for number, row in enumerate(rows):
         own = {n: cell for n, cell in row.items() if n not in listed and not _OWN.fullmatch(n)}
         if (inputs := as_mapping(row.get("inputs"))) and "text" not in inputs:

@@ -8,7 +8,7 @@ from typing import Any
 
 from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
-from headstart.data.kinds import Classification
+from headstart.data.kinds import Layout, may_read
 from headstart.data.kinds.label_sets import HASH
 from headstart.data.kinds.spans import CHARACTERS, DOCCANO, GRAPHEMES, UTF16, spans_in
 from headstart.data.labelling_tools.annotations import (
@@ -18,7 +18,6 @@ from headstart.data.labelling_tools.annotations import (
     answers_of,
     identity,
     mappings,
-    records,
     without,
 )
 from headstart.data.table import Table
@@ -67,7 +66,7 @@ def read(table: Table, data: Data) -> Export | None:
     if not is_export(table):
         return None
     found = []
-    for number, row in enumerate(records(table)):
+    for number, row in enumerate(table.rows()):
         fields = without(row, _QUESTIONS + _BOOKKEEPING)
         if "text" not in fields:
             fields["text"] = fields.pop("data")
@@ -96,5 +95,5 @@ def _by_annotator(row: Record) -> list[Record]:
 
 
 def _parted(cell: Any, data: Data) -> Any:
-    joined = isinstance(cell, str) and as_list(cell) is None and data.kind != Classification.name
+    joined = isinstance(cell, str) and as_list(cell) is None and may_read(data.kind, Layout.JOINED)
     return HASH.split(cell) if joined else cell

@@ -12,11 +12,11 @@ from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.cells import clean_text
 from headstart.data.dataset import Data
-from headstart.data.kinds import Tagging
+from headstart.data.kinds import Layout, reads
 from headstart.data.kinds.spans import CharSpan, is_quoted, spans_in
+from headstart.data.kinds.voting import Answer
 from headstart.data.labelling_tools.annotations import (
     Annotation,
-    Answer,
     Export,
     Record,
     answer_of,
@@ -24,7 +24,6 @@ from headstart.data.labelling_tools.annotations import (
     identity,
     is_true,
     mappings,
-    records,
     without,
 )
 from headstart.data.splits import UNLABELLED
@@ -62,8 +61,8 @@ def _tasks(table: Table, data: Data) -> Export:
     """`predictions` and `drafts` are nobody's answers, and are never read."""
     works, unread, marked = [], set[str](), defaultdict[str, set[str]](set)
     found, markup, controls = [], False, {}
-    for row, task in enumerate(records(table)):
-        own = {name: task[name] for name in ("id", "split") if name in task}
+    for row, task in enumerate(table.rows()):
+        own: Record = {name: task[name] for name in ("id", "split") if name in task}
         fields = {**as_mapping(task["data"]), **own}
         found.append(Annotation(row, fields, None))
         for work in filter(_stands, mappings(task.get("annotations") or task.get("completions"))):
@@ -100,7 +99,8 @@ def _control(name: str, value: Record, to_name: str = "") -> Control:
 
 def _refuse_markup(found: list[Annotation], data: Data, origin: str) -> None:
     """Refuse spans that are placed by XPath, unless other answers are wanted."""
-    if data.kind == Tagging.name or not (data.kind == UNLABELLED or any(a.answers for a in found)):
+    others = data.kind == UNLABELLED or any(each.answers for each in found)
+    if reads(data.kind, Layout.SPANS) or not others:
         raise HeadstartError(
             f"{origin} has spans in HTML or in paragraphs, which are not read. Label the plain "
             "texts under a <Text> tag or, for the texts alone, pass --kind unlabelled."
@@ -142,7 +142,7 @@ def _answer(values: list[Record]) -> Answer:
 
 
 def _rows(table: Table, data: Data) -> Export:
-    rows, found = records(table), []
+    rows, found = list(table.rows()), []
     questions, overwritten = _questions(table, data)
     markup = [name for name, cells in table.columns.items() if "startOffset" in str(cells)]
     for number, row in enumerate(rows):

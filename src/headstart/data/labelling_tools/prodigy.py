@@ -14,20 +14,20 @@ from headstart.base.errors import counted
 from headstart.data.cells import as_list, clean_text
 from headstart.data.dataset import Data
 from headstart.data.kinds.spans import CHARACTERS
+from headstart.data.kinds.voting import Answer
 from headstart.data.labelling_tools.annotations import (
     Annotation,
-    Answer,
     Export,
     Record,
     answer_of,
     as_mapping,
     mappings,
-    records,
 )
 from headstart.data.labels import class_key, usual_spellings
 from headstart.data.table import Table
 
 _VOTES = {"accept": 1, "reject": -1, "ignore": 0, "": 0}
+_VIEWS_WITHOUT_SPANS = ("choice", "classification", "text_input")
 _OWN = {
     "answer",
     "label",
@@ -57,7 +57,7 @@ def read(table: Table, data: Data) -> Export | None:
     found, proposals, partial = [], defaultdict(list), 0
     proposed = list(map(clean_text, table.columns.get("label", [""] * len(table))))
     usual = usual_spellings(proposed)
-    rows = zip(records(table), given, proposed, strict=True)
+    rows = zip(table.rows(), given, proposed, strict=True)
     tasks = [{**task, "answer": answer, "label": usual[name]} for task, answer, name in rows]
     accepted = []
     for task in tasks:
@@ -129,7 +129,7 @@ def _spans(tasks: Sequence[Record]) -> Iterator[Annotation]:
     for task in tasks:
         # Among choices, spans only highlight what a pattern matched.
         only_choices = not _view(task) and _options(task) and task.get("spans") is None
-        if not (only_choices or _view(task) in ("choice", "classification", "text_input")):
+        if not (only_choices or _view(task) in _VIEWS_WITHOUT_SPANS):
             given = [s for s in mappings(task.get("spans")) if s.get("answer") in (None, "accept")]
             who = clean_text(task.get("_annotator_id") or task.get("_session_id"))
             key, session, own = _key(task), (who, _is_review(task)), answer_of(given) or frozenset()

@@ -20,7 +20,6 @@ from headstart.data.labelling_tools.annotations import (
     answers_of,
     as_mapping,
     mappings,
-    records,
     without,
 )
 from headstart.data.table import Table, as_number, column_key
@@ -32,11 +31,11 @@ _BOOKKEEPING = ("tokens", "sents", "links", "_", "underscore_token", "underscore
 def read(table: Table, data: Data) -> Export | None:
     names = table.columns.keys()
     if "paragraphs" in names or {"raw", "sentences"} <= names:
-        docs = [doc for row in records(table) for doc in _paragraphs(row)]
+        docs = [doc for row in table.rows() for doc in _paragraphs(row)]
     elif "text" in names and names & set(_QUESTIONS):
         # Beside a column of labels, entities are more likely extras, as those of tweets are.
         labelled = {*map(column_key, names)} & {*column_names.LABELS, *column_names.TAGS}
-        docs = [] if labelled else records(table)
+        docs = [] if labelled else list(table.rows())
     else:
         return None
     binary = len({name for doc in docs for name in as_mapping(doc.get("cats"))}) == 1

@@ -28,17 +28,6 @@ _POOLING = {
     "cls": "pooled = states[:, 0]",
     "lasttoken": 'pooled = states[range(len(states)), inputs["attention_mask"].sum(1) - 1]',
 }
-_MEANINGS = {
-    "classification": 'The outputs are logits, in the order of `about["kind"]["classes"]`.',
-    "multilabel": 'The outputs are logits, in the order of `about["kind"]["classes"]`; a text has '
-    'the\nclasses whose probability is above their `"thresholds"`.',
-    "regression": 'Multiply the one output by `about["kind"]["deviation"]` and add its `"mean"`.',
-    "tagging": 'The outputs are logits for each token, in the order of `about["kind"]["classes"]`.'
-    '\nWith a `"scheme"`, they are O and then the B and the I of each class.'
-    '\nHeadstart takes the likeliest path through these and the `"transitions"`.',
-    "qa": "The outputs are each word's logits for starting and for ending the answer, whose sum\n"
-    'scores a span. If `about["kind"]["abstains"]`, no answer scores 0.',
-}
 _WHOLE = """\
 def outputs(texts, pairs=None):
     texts = [about["prompt"] + text for text in texts]
@@ -75,23 +64,21 @@ def outputs(tokens):
     words = torch.stack([states[first:end].mean(0) for first, end in zip(firsts, ends)])
     return words @ head["weight"].T + head["bias"]"""
 _ONE_WINDOW = '"""For what fits in `about["max_length"]` tokens; Headstart slides over more."""'
-_BY_WORD = {
-    "tagging": f"""\
+_FIRST_PIECES = f"""\
 def outputs(tokens):
     {_ONE_WINDOW}
     inputs = tokenizer(" ".join(tokens), return_tensors="pt")
     starts = [sum(len(token) + 1 for token in tokens[:i]) for i in range(len(tokens))]
     states = model(**inputs).last_hidden_state[0]
     first_pieces = states[[inputs.char_to_token(start) for start in starts]]
-    return first_pieces @ head["weight"].T + head["bias"]""",
-    "qa": f"""\
+    return first_pieces @ head["weight"].T + head["bias"]"""
+_FIRST_PIECES_OF_A_PAIR = f"""\
 def outputs(question, context, word_starts):
     {_ONE_WINDOW}
     inputs = tokenizer(question, context, return_tensors="pt")
     states = model(**inputs).last_hidden_state[0]
     first_pieces = states[[inputs.char_to_token(0, start, 1) for start in word_starts]]
-    return (first_pieces - states[0]) @ head["weight"].T + head["bias"]""",
-}
+    return (first_pieces - states[0]) @ head["weight"].T + head["bias"]"""
 #: The `adapters` library refuses other families, or loads them without the adapter's weights.
 _ADAPTERS_FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
 _OWN_ENVIRONMENT = """
@@ -147,14 +134,16 @@ def model_card(manifest: Manifest, family: str, depth: int) -> str:
     if adapted and family not in _ADAPTERS_FAMILIES:
         return _OPENING + _NO_CODE.format(family=family)
     imports, loading = _LOADING[manifest.architecture.tuning]
-    name, pooling = manifest.kind.name, manifest.architecture.pooling
+    kind, pooling = manifest.kind, manifest.architecture.pooling
     if pooling == UPPER_LAYERS:
         layers = [layer + 1 for layer in upper_layers(depth)]
         function = (_PASSAGES if manifest.passages else _WORD_MEANS).format(layers=layers)
+    elif kind.by_word:
+        function = _FIRST_PIECES_OF_A_PAIR if manifest.columns.text_pair else _FIRST_PIECES
     else:
-        function = _BY_WORD.get(name) or _WHOLE.format(pooling=_POOLING.get(pooling))
+        function = _WHOLE.format(pooling=_POOLING.get(pooling))
     return _OPENING + _CODE.format(
-        meaning=_MEANINGS[name],
+        meaning=kind.outputs_in_words,
         environment=_OWN_ENVIRONMENT * adapted,
         imports=imports,
         loading=loading,

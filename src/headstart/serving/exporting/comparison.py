@@ -1,7 +1,6 @@
 """What an export changes in a model's answers."""
 
 from itertools import compress
-from operator import ne
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from headstart.serving.exporting.result import Check
 
 def compare(kind: Kind, rows: Examples, expected: Array, found: Array, *, made_up: bool) -> Check:
     before, after = (kind.decode(outputs, rows) for outputs in (expected, found))
-    changed = list(map(ne, before, after)) if kind.has_confidence else []
+    changed = kind.count_changed(before, after)
     labelled = [label is not None for label in rows.labels]
     original_score, score = (
         kind.score(rows.labelled().labels, list(compress(labels, labelled)))
@@ -22,6 +21,4 @@ def compare(kind: Kind, rows: Examples, expected: Array, found: Array, *, made_u
         for labels in (before, after)
     )
     difference = np.abs(kind.answers(expected) - kind.answers(found)).max(initial=0)
-    return Check(
-        len(rows), made_up, sum(changed), float(difference), kind.metric, score, original_score
-    )
+    return Check(len(rows), made_up, changed, float(difference), kind.metric, score, original_score)

@@ -13,6 +13,5 @@ EMBEDDING = "embedding"
 
 
 def output_labels(manifest: Manifest) -> list[str]:
-    """Name each place of the outputs' last axis. A lone number goes by its column."""
-    names, column = manifest.kind.output_names, manifest.columns.label
-    return [column] if column and not manifest.kind.has_confidence else list(names)
+    """Name each place of the outputs' last axis."""
+    return manifest.kind.output_labels(manifest.columns.label)
