@@ -1,6 +1,7 @@
 """Rebuild the folders of the built-in grids from the data and the stored scores, without training.
 
-`headstart evaluate built-in --rows FOLDER` then runs selectors that read rows.
+`headstart evaluate built-in --rows FOLDER` then runs selectors that read rows, or the vectors of
+rows that the package may not ship.
 """
 
 import argparse
@@ -37,6 +38,8 @@ CREDITS = {
     "amazon_fdu": "Blitzer et al. 2007; Liu, Qiu and Huang 2017",
     "trec_is": "McCreadie, Buntain and Soboroff 2019, 2020",
 }
+#: The only grids whose targets all state a permissive licence in data_sources.toml.
+LICENCES = {"crisis": "MIT"}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Add the folder of a grid to `headstart evaluate built-in`, or replace the grid of that name."""
 
 import argparse
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -10,11 +11,12 @@ from pathlib import Path
 import polars as pl
 from few_shot_pools import save, study_of
 from fit_default_ranker import GRIDS, Row, held_out_rankings, without_targets
-from restore_grids import MeasuredGrid, measured_grids
+from restore_grids import LICENCES, MeasuredGrid, measured_grids
 from safetensors.numpy import save_file
 
 import headstart
 from headstart.base.digests import digest
+from headstart.pools.licences import allows_commercial_use
 from headstart.profiles.profile import Need, Profile
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.default import Default
@@ -22,7 +24,7 @@ from headstart.ranking.selectors.feature import parse_feature
 from headstart.ranking.selectors.learners import LEARNERS
 from headstart.ranking.selectors.similarity import nearness
 from headstart.research.built_in import stored
-from headstart.research.built_in.descriptions import describe
+from headstart.research.built_in.descriptions import describe, without_row_vectors
 from headstart.research.evaluation.methods import MethodTable
 from headstart.research.features.table import read_features
 from headstart.research.grids.folder import SCORES_FILE, GridFolder, SettingTasks, measurements
@@ -38,6 +40,7 @@ NEAREST = {
     "dce": "dce:distance",
 }
 FEW_SHOT_ROWS = 200
+_COPYLEFT = re.compile(r"(?i)\bsa\b|sharing|odbl|gpl|gfdl|[em]pl|eupl|osl")
 
 
 def setting_name(tasks: SettingTasks, folder: GridFolder) -> str:
@@ -46,17 +49,25 @@ def setting_name(tasks: SettingTasks, folder: GridFolder) -> str:
     return "zero-shot" if not rows else "few-shot" if rows <= FEW_SHOT_ROWS else "limited"
 
 
+def allows_row_vectors(licence: str) -> bool:
+    """Say whether what amounts to the texts may be part of a package under the MIT licence."""
+    return allows_commercial_use(licence) and not _COPYLEFT.search(licence)
+
+
 class Descriptions:
     """A task that several targets or settings share is kept once."""
 
-    def __init__(self) -> None:
+    def __init__(self, licence: str) -> None:
         self.listed, self.arrays, self._positions = [], {}, {}
+        self._by_row = allows_row_vectors(licence)
 
     def add(self, task: Profile, *, is_target: bool) -> int:
         key = (task.name, task.examples.digest, is_target, bool(task.vectors))
         if key not in self._positions:
             position = self._positions[key] = len(self.listed)
             description, arrays = describe(task, is_target=is_target)
+            if is_target and not self._by_row:
+                arrays = without_row_vectors(arrays)
             self.listed.append(description)
             self.arrays |= {f"{position}.{name}": a.copy(order="C") for name, a in arrays.items()}
         return self._positions[key]
@@ -116,7 +127,8 @@ def ship(path: Path, given: argparse.Namespace) -> None:
     credit = given.credit or (known[name].credit if name in known else None)
     if not credit:
         raise SystemExit("Say whose data this is with --credit.")
-    settings, scores, rankings, descriptions = {}, [], {}, Descriptions()
+    licence = given.licence or LICENCES.get(name, "")
+    settings, scores, rankings, descriptions = {}, [], {}, Descriptions(licence)
     for measured_as, tasks in folder.tasks().settings.items():
         setting = setting_name(tasks, folder)
         if setting in settings:
@@ -157,6 +169,7 @@ def main() -> None:
     parser.add_argument("grid", type=Path, help="the --out folder of a grid")
     parser.add_argument("--name", help="by default the folder's")
     parser.add_argument("--credit", help="the authors of its data")
+    parser.add_argument("--licence", help="its targets'; a permissive one ships each row's vector")
     repeated = {"action": "append", "default": []}
     parser.add_argument("--method", **repeated, help="a further selector to store, such as logme")
     parser.add_argument("--features", **repeated, help="light or full, to store the learners")

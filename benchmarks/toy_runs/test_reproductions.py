@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import toy
+from safetensors.numpy import load_file
 
 import headstart
 from headstart.models.presets import PRESETS
@@ -92,7 +93,13 @@ def test_a_measured_grid_is_restored_shipped_and_evaluated(bench, monkeypatch):
     bench.run("restore_grids", "--data", data, "--out", "rows", "--grid", name)
     assert not headstart.evaluate(f"rows/{name}", method="tfidf").savings
     monkeypatch.setattr(stored, "FOLDER", Path("shipped"))
-    bench.run("ship_grid", f"rows/{name}", GRIDS={})
+    bench.run("ship_grid", f"rows/{name}", "--licence", "CC BY 4.0", GRIDS={})
+    bench.run("ship_grid", f"rows/{name}", "--name", "gpl", "--credit", "A", "--licence", "GPL")
+    mean_only = {
+        folder.name: any(key.endswith(".mean") for key in load_file(folder / stored.ARRAYS_FILE))
+        for folder in Path("shipped").iterdir()
+    }
+    assert mean_only == {name: False, "gpl": True}
     further = ("--name", "further", "--credit", "Nobody", "--features", "light", "--method", "knn")
     bench.run("ship_grid", "runs/thesis/trec_is/grid", *further, "--method", "default")
     assert "default" in stored.stored_grids()["further"].rankings("few-shot")

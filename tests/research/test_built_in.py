@@ -1,8 +1,11 @@
 import csv
+import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import headstart
 from headstart import HeadstartError, Need
@@ -10,6 +13,7 @@ from headstart.ranking.selectors.catalogue import find_selector
 from headstart.research.built_in.stored import FOLDER, stored_grids
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+LIBRARIES = Path(headstart.__file__).parent / "pools" / "built_in"
 
 
 class MeanCosine(headstart.Selector):
@@ -45,9 +49,12 @@ def test_a_selector_meets_every_method_on_the_targets_that_both_rank():
     assert "lead over 'mine'" in " ".join(str(found).split())
 
 
-@pytest.mark.parametrize("name", ["semb", "tfidf", "probe"])
-def test_descriptions_give_the_scores_that_the_rows_gave(name):
-    grid = stored_grids()["huffpost"]
+@pytest.mark.parametrize(
+    ("pool", "name"),
+    [("huffpost", "semb"), ("huffpost", "tfidf"), ("crisis", "semb"), ("crisis", "probe")],
+)
+def test_descriptions_give_the_scores_that_the_rows_gave(pool, name):
+    grid = stored_grids()[pool]
     scores = {
         (tasks.target.name, source.name): score
         for tasks in grid.with_sources("few-shot", grid.targets("few-shot"))
@@ -55,13 +62,46 @@ def test_descriptions_give_the_scores_that_the_rows_gave(name):
             tasks.sources, find_selector(name).score(tasks.target, tasks.sources, 0), strict=True
         )
     }
-    with (BENCHMARKS / "few_shot" / "huffpost" / "rankings.csv").open(encoding="utf-8") as file:
+    with (BENCHMARKS / "few_shot" / pool / "rankings.csv").open(encoding="utf-8") as file:
         expected = {
             (row["target"], row["source"]): float(row["score"])
             for row in csv.DictReader(file)
             if row["method"] == name
         }
     assert scores == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_rows_vector_is_shipped_only_under_a_permissive_licence():
+    sources = tomllib.loads((BENCHMARKS / "data_sources.toml").read_text(encoding="utf-8"))
+    assert sources["topics/crisislex_t26.jsonl.gz"]["licence"] == "MIT"
+    with_rows = {
+        path.parts[-2]
+        for path in (*FOLDER.glob("*/*.safetensors"), *LIBRARIES.glob("*/*/*.safetensors"))
+        for key, array in load_file(path).items()
+        if key.endswith(("semb", "words")) and len(np.atleast_2d(array)) > 1
+    }
+    assert with_rows == {"crisis"}
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda target: target.vectors["semb"][0],
+        lambda target: target.vectors["semb"].max(axis=0),
+        lambda target: target.vectors["semb"].mean(axis=1),
+        lambda target: np.median(target.vectors["semb"].astype(float), axis=0),
+        lambda target: np.ones(50) @ target.vectors["semb"],
+        lambda target: 2 * target.vectors["semb"],
+        lambda target: list(target.vectors["semb"]),
+        lambda target: target.points().vectors.mean(axis=0),
+        lambda target: np.asarray(target.signature.probe),
+    ],
+)
+def test_a_selector_that_reads_withheld_vectors_is_told_what_is_left_out(read):
+    mine = selector(lambda _, target, sources, __: np.arange(len(sources)) + np.sum(read(target)))
+    found = headstart.evaluate("built-in", method=mine, grid=["crisis", "huffpost"], quiet=True)
+    assert {target.target.split("/")[0] for target in named(found)["mine"].targets} == {"crisis"}
+    assert re.search("cannot run on huffpost.*licence.*restore_grids.py", found.warnings[0])
 
 
 def test_the_command_takes_a_ranking_from_elsewhere(cli, tmp_path):
@@ -99,6 +139,7 @@ def test_the_command_takes_a_file_of_selectors(cli, tmp_path):
         ({"method": selector(needs=frozenset({Need.WORDS}))}, "needs word vectors.*fetch_data"),
         ({"method": selector(lambda _, t, *__: t.examples.documents())}, "no rows.*fetch_data"),
         ({"method": selector(lambda _, t, *__: t.vectors["textemb"])}, "only 'semb'"),
+        ({"method": selector(lambda _, t, *__: t.vectors["semb"][0])}, "only the mean.*fetch_data"),
         ({"method": selector(name="semb")}, "Two methods"),
         ({"method": MeanCosine(), "rows": "nowhere"}, "nowhere has no folder"),
         ({"method": "absent.py"}, "no file absent.py"),

@@ -1,5 +1,6 @@
 """The built-in grids of one setting, as one list of targets with every method's rankings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from headstart.profiles.profile import Need
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.learners import LEARNERS
 from headstart.ranking.selectors.selector import Selector, checked_scores
-from headstart.research.built_in.descriptions import HOW_TO_FETCH
+from headstart.research.built_in.descriptions import HOW_TO_FETCH, WithheldVectorsError
 from headstart.research.built_in.stored import StoredGrid, stored_grids
 from headstart.research.grids import rankings
 from headstart.research.grids.pairs import TargetWithSources
@@ -22,6 +23,8 @@ from headstart.research.study import StudySettings, open_study
 
 BUILT_IN = "built-in"
 _FROM_VECTORS = {Need.EMBEDDINGS, Need.POINTS}
+_UNEMBEDDED = "no embeddings are stored"
+_UNLICENSED = "only the mean of a target's vectors is stored, as no licence lets us ship each row's"
 
 
 @dataclass(frozen=True)
@@ -55,22 +58,26 @@ def open_benchmark(
     ranked = {g.name: _stored_rankings(g, setting, measured[g.name]) for g in grids}
     stored = {ranking.name for found in ranked.values() for ranking in found}
     for selector in _to_run(methods, stored, setting, has_rows=rows is not None):
-        lacking = []
+        lacking = defaultdict(list)
         for grid in grids:
             targets = measured[grid.name]
-            if rows is None:
-                scores = _from_descriptions(selector, grid, setting, targets, settings)
-            else:
-                scores = _from_rows(selector, grid, setting, rows / grid.name, settings, messages)
+            try:
+                if rows is None:
+                    scores = _from_descriptions(selector, grid, setting, targets, settings)
+                else:
+                    scores = _from_rows(selector, grid, setting, rows, settings, messages)
+            except WithheldVectorsError:
+                lacking[_UNLICENSED].append(grid.name)
+                continue
             if scores:
                 ranked[grid.name].append(rankings.from_scores(selector.name, scores, targets))
             else:
-                lacking.append(grid.name)
+                lacking[f"{rows} has no folder" if rows else _UNEMBEDDED].append(grid.name)
         if lacking:
-            cause = f"{rows} has no folder" if rows else "no embeddings are stored"
-            note = f"'{selector.name}' cannot run on {listing(lacking)}, for which {cause}."
-            if len(lacking) == len(grids):
-                raise HeadstartError(f"{note} {HOW_TO_FETCH}")
+            causes = (f"{listing(names)}, for which {cause}" for cause, names in lacking.items())
+            note = f"'{selector.name}' cannot run on {'; nor on '.join(causes)}. {HOW_TO_FETCH}"
+            if sum(map(len, lacking.values())) == len(grids):
+                raise HeadstartError(note)
             messages.warn(note)
     joined: dict[str, MethodRanking] = {}
     for name, found in ranked.items():
@@ -143,11 +150,11 @@ def _from_rows(
     selector: Selector,
     grid: StoredGrid,
     setting: str,
-    folder: Path,
+    rows: Path,
     settings: StudySettings,
     messages: Messages,
 ) -> ByPair:
-    if not folder.is_dir():
+    if not (folder := rows / grid.name).is_dir():
         return {}
     stored = grid.contents.settings[setting]
     with open_study(folder, replace(settings, setting=stored.measured_as)) as study:

@@ -1,4 +1,4 @@
-"""A task without its texts: a library's signature and, for a target, a vector for each row."""
+"""A task without its texts: a library's signature and, where allowed, a vector for each row."""
 
 import zlib
 from collections import Counter
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, cast
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from headstart.base.arrays import Array, Arrays
 from headstart.base.errors import HeadstartError
@@ -35,8 +36,12 @@ class Description:
     paired: bool
 
 
+class WithheldVectorsError(HeadstartError):
+    """A selector read more than the mean of a target's vectors, and only that is stored."""
+
+
 def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
-    """Without vectors, a task is described by its terms alone."""
+    """Describe a task by its terms and by any vectors that it has."""
     totals, counts = task.term_totals, dict[int, Array]()
     for term, occurrences in totals.occurrences.items():
         key = zlib.crc32(term.encode())
@@ -61,6 +66,17 @@ def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
     return Description(task.name, kind, task.size, task.sampled, paired), arrays
 
 
+def without_row_vectors(target: Arrays) -> Arrays:
+    """Keep only the mean of a target's vectors, since a text can be recovered from its own.
+
+    The probe goes too: among so few rows, a rare class's weights are nearly one row's vector.
+    """
+    kept = {name: array for name, array in target.items() if name not in ("semb", "words", "probe")}
+    if "semb" in target:
+        kept["mean"] = target["semb"].mean(axis=0, dtype=np.float32)
+    return kept
+
+
 def profile_of(description: Description, arrays: Arrays) -> Profile:
     """Each term goes by its hash, in the target and in the sources alike."""
     terms = [f"{key:08x}" for key in arrays["terms"].tolist()]
@@ -69,6 +85,9 @@ def profile_of(description: Description, arrays: Arrays) -> Profile:
         for counts in arrays["term_counts"].T.tolist()
     )
     floats = {n: a.astype(np.float32) for n, a in arrays.items() if a.dtype.kind == "f"}
+    if "mean" in floats:
+        floats["semb"] = cast(Array, _MeanOnly(floats["mean"], description.sampled))
+        floats["words"] = floats["probe"] = cast(Array, _WithheldVectors())
     points = None
     if "rows" in arrays:
         vectors = floats["words"] if "words" in floats else floats["semb"][arrays["rows"]]
@@ -104,6 +123,28 @@ class _Withheld(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return self[0]
+
+
+class _WithheldVectors(NDArrayOperatorsMixin):
+    """An array that refuses to be read. One row in its place would be scored unawares."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise WithheldVectorsError("Only the mean of this target's vectors is stored.")
+
+    __array__ = __array_ufunc__ = __getattr__ = __getitem__ = __len__ = _refuse
+
+
+class _MeanOnly(_WithheldVectors):
+    def __init__(self, mean: Array, rows: int) -> None:
+        self._mean, self.shape = mean, (rows, len(mean))
+
+    def mean(self, axis: int | None = None, **options: Any) -> Array:
+        if axis != 0:
+            self._refuse()
+        return cast(Array, self._mean[None].mean(axis=0, **options))
+
+    def astype(self, dtype: type) -> "_MeanOnly":
+        return _MeanOnly(self._mean.astype(dtype), self.shape[0])
 
 
 class _Vectors(dict[str, Array]):
