@@ -8,7 +8,7 @@ import pytest
 from headstart import HeadstartError
 from headstart.base import cost
 from headstart.base.cost import Cost, Ledger
-from headstart.base.energy import carbon_intensity, meter
+from headstart.base.energy import Meter, carbon_intensity, meter
 from headstart.display.costs import RunCost
 
 
@@ -55,6 +55,27 @@ def test_the_real_meter_gives_a_plausible_power_that_adds_up():
     whole = meter().kwh(now - 2, now)
     assert 1 < whole * 3.6e6 / 2 < 5000  # watts
     assert meter().kwh(now - 2, now - 1) + meter().kwh(now - 1, now) == pytest.approx(whole)
+
+
+def test_counters_of_the_processor_and_a_gpu_are_added_up_and_not_called_estimates(monkeypatch):
+    from codecarbon.core import cpu, gpu, units, windows_emi
+    from codecarbon.external import hardware, ram
+
+    def drawing(watts):
+        class Part(hardware.BaseHardware):
+            def total_power(self):
+                return units.Power.from_watts(watts)
+
+        return lambda *_, **__: Part()
+
+    monkeypatch.setattr(cpu, "is_rapl_available", lambda: True)
+    monkeypatch.setattr(windows_emi, "is_emi_available", lambda: True)
+    monkeypatch.setattr(gpu, "is_gpu_details_available", lambda: True)
+    monkeypatch.setattr(hardware.CPU, "from_utils", drawing(50))
+    monkeypatch.setattr(hardware.GPU, "from_utils", drawing(300))
+    monkeypatch.setattr(ram, "RAM", drawing(10))
+    counted, now = Meter(), cost.time.monotonic()
+    assert counted.kwh(now - 3600, now) == pytest.approx(0.36) and not counted.estimated
 
 
 def test_metering_ignores_the_users_settings_opens_no_connection_and_leaves_no_file(tmp_path):

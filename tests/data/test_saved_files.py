@@ -190,6 +190,16 @@ def test_what_would_be_misread_is_refused(read, content, message):
         read("a.csv", content)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    ["What is this €1 fee?\nThere is an extra 1£ charge", "70 Î¼g/d", "😀", "\x1aé", "ужасно"],
+)
+def test_unicode_is_never_taken_for_windows_1252_however_odd_it_looks(read, text, encoding):
+    task = read("a.txt", text.encode(encoding))
+    assert (list(task.rows.texts), task.notes) == (text.split("\n"), ())
+
+
 def test_without_a_header_a_stray_separator_shifts_no_label(read):
     with pytest.raises(HeadstartError, match=r"Line 2 .* 3 fields"):
         read("a.txt", "a@x\nb@c.com@y\nd@x\n", separator="@", header=False, text="1", label="2")

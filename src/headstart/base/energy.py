@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,6 @@ import numpy as np
 from headstart.base.errors import unknown
 
 WORLD = "world"
-_MEASURING = {"intel_rapl", "intel_power_gadget", "windows_emi", "apple_powermetrics"}
 # A reading takes some milliseconds; more often than this, the last power is taken to hold.
 _READING_INTERVAL = 1.0
 
@@ -22,22 +22,10 @@ class Meter:
     """Readings of the whole machine's energy, between which any interval can be looked up."""
 
     def __init__(self) -> None:
-        from unittest import mock
+        from codecarbon.external.logger import logger
 
-        from codecarbon import emissions_tracker
-
-        logging.getLogger("codecarbon").setLevel(logging.CRITICAL)
-        # A user's own CodeCarbon settings could add an upload, force a power, or fail to parse,
-        # and no argument keeps it from reading them.
-        with mock.patch.object(emissions_tracker, "get_hierarchical_config", dict):
-            self._tracker: Any = emissions_tracker.OfflineEmissionsTracker(
-                country_iso_code="USA",
-                force_carbon_intensity_g_co2e_kwh=1.0,
-                output_methods=[],
-                allow_multiple_runs=True,  # or a crash would leave a lock file behind
-                tracking_mode="machine",
-                log_level="critical",
-            )
+        logger.setLevel(logging.CRITICAL)
+        self._parts: list[Any] = []
         self._times: list[float] = []
         self._totals: list[float] = []
         self._lock = threading.Lock()
@@ -57,30 +45,52 @@ class Meter:
     @property
     def estimated(self) -> bool:
         """True where the processor's power is modelled from its load, for want of a counter."""
-        self._started.result()
-        parts = getattr(self._tracker, "_hardware", [])
-        return not any(
-            getattr(part, "_mode", None) in _MEASURING or type(part).__name__ == "AppleSiliconChip"
-            for part in parts
-        )
+        return not self._started.result()
 
-    def _start(self) -> None:
-        self._tracker.start_task()
+    def _start(self) -> bool:
+        self._parts, counted = _hardware()
+        for part in self._parts:
+            part.start()
         self._times, self._totals = [time.monotonic()], [0.0]
         time.sleep(0.1)
         self._read()
+        return counted
 
     def _read(self) -> None:
-        reading = self._tracker.stop_task()
-        self._times.append(time.monotonic())
-        self._totals.append(self._totals[-1] + (reading.energy_consumed if reading else 0.0))
-        self._tracker.start_task()
+        now = time.monotonic()
+        readings = (part.measure_power_and_energy(now - self._times[-1]) for part in self._parts)
+        self._totals.append(self._totals[-1] + sum(energy.kWh for _, energy in readings))
+        self._times.append(now)
 
     def _total_at(self, moment: float) -> float:
         """On the line through the two nearest readings."""
         after = int(np.clip(np.searchsorted(self._times, moment), 1, len(self._times) - 1))
         (t0, t1), (e0, e1) = self._times[after - 1 : after + 1], self._totals[after - 1 : after + 1]
         return e0 + (e1 - e0) * (moment - t0) / (t1 - t0)
+
+
+def _hardware() -> tuple[list[Any], bool]:
+    """List the parts that draw power, and tell whether the processor has a counter to read.
+
+    CodeCarbon's tracker is not used, as it obeys a user's own settings, which may add an upload.
+    """
+    from codecarbon.core import cpu, gpu, windows_emi
+    from codecarbon.core.config import normalize_gpu_ids
+    from codecarbon.core.util import count_physical_cpus
+    from codecarbon.external.hardware import CPU, GPU, MODE_CPU_LOAD
+    from codecarbon.external.ram import RAM
+
+    parts = [RAM(tracking_mode="machine")]
+    if gpu.is_gpu_details_available():
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES") or os.environ.get("ROCR_VISIBLE_DEVICES")
+        parts.append(GPU.from_utils(normalize_gpu_ids(visible or None)))
+    if sys.platform == "linux" and cpu.is_rapl_available():
+        return [*parts, CPU.from_utils(".", "intel_rapl")], True
+    if windows_emi.is_emi_available():
+        return [*parts, CPU.from_utils(".", "windows_emi")], True
+    known = cpu.TDP()
+    watts = known.tdp and known.tdp * count_physical_cpus()
+    return [*parts, CPU.from_utils(".", MODE_CPU_LOAD, known.model, watts)], False
 
 
 @cache

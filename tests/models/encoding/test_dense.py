@@ -1,7 +1,12 @@
+from functools import cache
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch import nn
 
+from headstart.models.encoding import dense as layers
+from headstart.models.encoding import devices
 from headstart.models.encoding.dense import Dense
 
 
@@ -30,3 +35,33 @@ def test_a_frozen_layer_gives_the_product_and_its_gradient(
     (output * above).sum().backward()
     assert (output - (given.double() @ weight.T + added)).abs().max() < tolerance
     assert (given.grad - above.double() @ weight).abs().max() < tolerance
+
+
+@pytest.mark.parametrize("library", ["mkldnn", "mkl"])
+@pytest.mark.parametrize(
+    "operator",
+    [None, lambda: None, lambda first, *_: torch.zeros(len(first), 40)],
+    ids=["gone", "other arguments", "other results"],
+)
+def test_a_torch_with_other_private_operators_gives_the_same_product(
+    library, operator, monkeypatch
+):
+    names = ["_linear_pointwise", "_mkl_linear", "_mkl_reorder_linear_weight"] if operator else []
+    monkeypatch.setattr(torch.ops, library, SimpleNamespace(**dict.fromkeys(names, operator)))
+    monkeypatch.setattr(layers, "_works", cache(layers._works.__wrapped__))
+    monkeypatch.setattr(layers, "_ONEDNN", library == "mkldnn")
+    monkeypatch.setattr(layers, "_ONEDNN_TYPES", [torch.float32])
+    monkeypatch.setattr(layers, "_MKL", library == "mkl")
+    linear, given = nn.Linear(24, 40).requires_grad_(False), torch.randn(5, 24)
+    assert torch.equal(Dense.like(linear, torch.float32)(given), linear(given))
+
+
+def test_this_torch_has_the_fast_operators():
+    assert layers._works(layers._by_mkl, torch.float32) == torch.backends.mkl.is_available()
+    assert not layers._ONEDNN or layers._works(layers._by_onednn, torch.bfloat16)
+
+
+def test_a_torch_that_cannot_tell_of_bfloat16_gets_float32(monkeypatch):
+    for name in ("get_capabilities", "_is_avx512_bf16_supported"):
+        monkeypatch.delattr(torch.cpu, name, raising=False)
+    assert devices.choose_dtype(torch.device("cpu"), "auto") == torch.float32

@@ -21,7 +21,6 @@ import charset_normalizer
 from headstart.base.errors import HeadstartError
 from headstart.data import limits
 
-#: In order of preference: the last one takes almost any bytes, valid UTF-8 included.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JUDGED_BYTES, _HEAD_CHARACTERS, _BLOCK = 1 << 25, 200_000, 1 << 20
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -148,15 +147,21 @@ class Content:
         if len(raw) == _JUDGED_BYTES:
             end = max(raw.rfind(b"\n"), raw.rfind(b"\r"), raw.rfind(b" "))
             raw = raw[: end + end % 2]  # between two characters, in any of the encodings
-        matches = charset_normalizer.from_bytes(
-            raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-        )
-        if not matches:
+        # With one byte to judge by its looks, the first encoding that fits all the bytes wins. By
+        # their looks, real texts in UTF-8 pass for Windows-1252.
+        match = charset_normalizer.from_bytes(
+            raw,
+            steps=1,
+            chunk_size=1,
+            threshold=100,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
+        if match is None:
             raise HeadstartError(
                 f"{self.origin} is not text in UTF-8, UTF-16 or Windows-1252. "
                 "Name its encoding with --encoding."
             )
-        match = min(matches, key=lambda candidate: _ENCODINGS.index(candidate.encoding))
         if match.encoding == "cp1252" and (odd := _NOT_ASCII.search(str(match))):
             near = " ".join(odd.string[max(odd.start() - 8, 0) : odd.end() + 12].split())
             self.notes.append(

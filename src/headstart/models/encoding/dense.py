@@ -1,6 +1,10 @@
-"""A linear layer for packed batches on a CPU, whose number of tokens differs at every step."""
+"""A linear layer for packed batches on a CPU, whose number of tokens differs at every step.
 
-from functools import cached_property
+It uses private operators of torch. Where one is gone or has changed, torch's own layer stands in.
+"""
+
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -32,6 +36,13 @@ def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     output = torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
     # Not a slice, which autograd would forbid a caller to change in place.
     return output.resize_(rows, output.shape[1])
+
+
+def _laid_out(weight: Tensor) -> Tensor:
+    """Copy a matrix into oneDNN's order, which saves a seventh; in float32, too little to pay."""
+    if weight.dtype == torch.float32:
+        return weight
+    return torch.ops.mkldnn._reorder_linear_weight(weight)
 
 
 class _OneDnnProduct(torch.autograd.Function):
@@ -70,6 +81,26 @@ class _PrepackedProduct(torch.autograd.Function):
         return ctx.layer.prepacked_transpose.product(gradient, None), None
 
 
+def _by_onednn(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return _product(input, _laid_out(weight), bias)
+
+
+def _by_mkl(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return _Prepacked(weight).product(input, bias)
+
+
+@cache
+def _works(product: Callable[[Tensor, Tensor, Tensor], Tensor], dtype: torch.dtype) -> bool:
+    """Try a way to multiply on small whole numbers, which every number format holds exactly."""
+    numbers = (torch.arange(24 * 40, device="cpu") % 5 - 2).view(40, 24)
+    input, weight, bias = numbers[:3], numbers, numbers[:, 0].contiguous()
+    try:
+        found = product(input.to(dtype), weight.to(dtype), bias.to(dtype))
+        return bool(found.tolist() == (input @ weight.T + bias).tolist())
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 class Dense(nn.Linear):
     @classmethod
     def like(cls, linear: nn.Linear, dtype: torch.dtype) -> "Dense":
@@ -79,10 +110,7 @@ class Dense(nn.Linear):
 
     @cached_property
     def laid_out(self) -> Tensor:
-        """In oneDNN's own order, which saves a seventh. In float32 a copy is not worth its room."""
-        if self.weight.dtype == torch.float32:
-            return self.weight
-        return torch.ops.mkldnn._reorder_linear_weight(self.weight)
+        return _laid_out(self.weight)
 
     @cached_property
     def prepacked(self) -> _Prepacked:
@@ -96,9 +124,10 @@ class Dense(nn.Linear):
         if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
         if not (weight := self.weight).requires_grad:
-            if _ONEDNN and weight.dtype in _ONEDNN_TYPES:
+            if _ONEDNN and weight.dtype in _ONEDNN_TYPES and _works(_by_onednn, weight.dtype):
                 return _OneDnnProduct.apply(input, self)
-            if _MKL and weight.dtype == torch.float32 and min(weight.shape) <= _WIDEST_PREPACKED:
+            packable = weight.dtype == torch.float32 and min(weight.shape) <= _WIDEST_PREPACKED
+            if _MKL and packable and _works(_by_mkl, weight.dtype):
                 return _PrepackedProduct.apply(input, self)
         if torch.is_autocast_enabled("cpu") and (spare := -len(input) % _STEP):
             return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]

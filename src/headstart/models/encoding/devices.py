@@ -38,7 +38,8 @@ def cpu_has_bfloat16() -> bool:
     """Real instructions only: oneDNN also emulates bfloat16, more slowly than float32."""
     if found := _cpu_capabilities():
         return any(found.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    older_check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return bool(older_check and older_check())
 
 
 def cpu_is_intel() -> bool:
