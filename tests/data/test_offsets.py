@@ -115,3 +115,8 @@ def test_a_broken_span_is_refused(cell, column):
 def test_spellings_of_one_class_are_joined():
     found, notes = marked("Oslo Rome Lima", [0, 4, "loc"], [5, 9, "LOC"], [10, 14, "LOC"])
     assert ({name for _, name in found}, notes) == ({"LOC"}, ["Read 'loc' as 'LOC'."])
+
+
+def test_accents_that_were_parted_from_their_letters_move_no_span():
+    span = {"start": 8, "end": 12, "text": "Jos\xe9", "label": "X"}
+    assert marked("Zoe\u0308 met Jose\u0301 here", span)[0] == [("Jose\u0301", "X")]

@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -179,3 +180,9 @@ def test_a_question_put_to_many_contexts_is_no_shared_text():
 
     assert not asked(0, 5).shared_with(asked(1, 5)).any()
     assert asked(0, 5).shared_with(asked(0, 2)).tolist() == [True, True, False, False, False]
+
+
+@pytest.mark.parametrize(("inside", "answer"), [*permutations(["Jos\xe9", "Jose\u0301"])])
+def test_an_answer_is_found_whether_or_not_its_accents_are_joined(inside, answer):
+    rows = [{"question": "Who?", "context": f"Ask {inside} now", "answer": answer}]
+    assert load_task(Data(rows, kind="qa")).rows.labels == (((inside, 4),),)

@@ -200,6 +200,22 @@ def test_unicode_is_never_taken_for_windows_1252_however_odd_it_looks(read, text
     assert (list(task.rows.texts), task.notes) == (text.split("\n"), ())
 
 
+@pytest.mark.parametrize("layout", ["{0}\n{1}", "[{0},\n{1}]"])
+def test_json_that_was_pasted_with_its_fence(read, layout):
+    rows = [json.dumps({"text": text, "label": "x"}) for text in ("a", "```b```")]
+    assert read("a.json", f"```json\n{layout.format(*rows)}\n```\n").rows.texts == ("a", "```b```")
+    with pytest.raises(HeadstartError, match=r"Line 1 .* at '// exported'"):
+        read("a.json", "// exported\n" + layout.format(*rows))
+
+
+def test_the_commas_of_quoted_lists_do_not_hide_a_table_under_its_title(read):
+    task = read(
+        "a.csv",
+        "# Exported today\ntext,entities\n" + 'in Rome,"[[3, 7, ""X""], [0, 2, ""Y""]]"\n' * 9,
+    )
+    assert task.rows.labels == (("B-Y", "B-X"),) * 9
+
+
 def test_without_a_header_a_stray_separator_shifts_no_label(read):
     with pytest.raises(HeadstartError, match=r"Line 2 .* 3 fields"):
         read("a.txt", "a@x\nb@c.com@y\nd@x\n", separator="@", header=False, text="1", label="2")

@@ -119,8 +119,10 @@ WEBANNO = """#FORMAT=WebAnno TSV 3.3
 """
 
 
-def test_webanno(tmp_path):
-    (path := tmp_path / "a.tsv").write_text(WEBANNO, encoding="utf-8")
+@pytest.mark.parametrize("stray_line", ["", "\n", " \t\n"])
+def test_webanno(tmp_path, stray_line):
+    text = WEBANNO.replace("\n1-2\t", f"\n{stray_line}1-2\t")
+    (path := tmp_path / "a.tsv").write_text(text, encoding="utf-8")
     found = [
         [("Mira", "FIRST_NAME"), ("Mira Holt", "PER"), ("Oslo", "BIG_CITY")],
         [("Ada", "PER"), ("Bo_b", "PER")],

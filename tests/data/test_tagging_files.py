@@ -227,3 +227,17 @@ def test_half_an_entity_is_wrong_however_its_prefix_is_spelt(begin, inside):
     kind = Tagging.fit(gold, "")
     assert (kind.scheme, len(kind.classes)) == ("IOB2", 1)
     assert kind.score(gold, [(begin, "O", "O")]) == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("B-PER I-per O B-PER o O", "B-PER I-PER O B-PER O O"),
+        ("PER per. O O o PER O", "PER PER O O O PER O"),
+        ("Ng ng o O v v", "Ng ng o O v v"),  # parts of speech
+    ],
+)
+def test_span_tags_that_differ_only_in_spelling_are_one(typed, meant):
+    task = load_task(Data([{"tokens": ["a"] * len(typed.split()), "tags": typed.split()}]))
+    assert task.rows.labels == (tuple(meant.split()),)
+    assert bool(task.notes) == (typed != meant)

@@ -1,25 +1,39 @@
 """What the classes mean, in words that an encoder can read."""
 
+import csv
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from headstart.base.errors import HeadstartError
+from headstart.data import column_names
+from headstart.data.formats.content import Content
+from headstart.data.formats.files import is_unicode
+from headstart.data.formats.header import TITLE_ROWS
 from headstart.data.labels import class_key, classes_of
+from headstart.data.table import column_key
+from headstart.display.progress import Messages
 
 _COMMA = re.compile("[,，、،]")
+_MARK = re.compile(r"[:,;\t：]")
+_NAMES = column_names.LABELS | {"name", "class_name", "label_name"}
 _MEANINGLESS = re.compile(r"(label|class|category)?\W*(\d*|[a-z])", re.IGNORECASE)
 
 
-def read_classes(classes: str | Path | Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+def read_classes(
+    classes: str | Path | Sequence[str] | Mapping[str, str],
+    encoding: str | None = None,
+    messages: Messages | None = None,
+) -> dict[str, str]:
     """By name, with an empty description where there is none.
 
-    A file has a class a line, with any description after a colon, a comma or a tab.
+    A file has a class a line, with any description after a colon, a comma or a tab. It is
+    in Unicode, or else in the target's `encoding`.
     """
     if isinstance(classes, Mapping):
         pairs = [(str(name), str(text)) for name, text in classes.items()]
     elif isinstance(classes, Path) or (isinstance(classes, str) and not _COMMA.search(classes)):
-        pairs = _from_file(Path(classes).expanduser())
+        pairs = _from_file(Path(classes).expanduser(), encoding, messages)
     elif isinstance(classes, str):
         # Beside the usual comma, that of another script is part of a name.
         names = classes.split(",") if "," in classes else _COMMA.split(classes)
@@ -32,17 +46,35 @@ def read_classes(classes: str | Path | Sequence[str] | Mapping[str, str]) -> dic
     return found
 
 
-def _from_file(path: Path) -> list[tuple[str, str]]:
+def _from_file(
+    path: Path, encoding: str | None, messages: Messages | None
+) -> list[tuple[str, str]]:
     if not path.is_file():
         raise HeadstartError(
             f'There is no file {path}. Give --classes a file, or names as in "billing,delivery".'
         )
-    from charset_normalizer import from_path
+    content = Content(path, str(path), encoding=None if is_unicode(path) else encoding)
+    lines = [line for line in content.text().splitlines() if line.strip() and line[:3] != "```"]
+    if messages:
+        messages.warn_about(path.name, content.notes)
+    return [(name.strip('" '), text.strip('" ')) for name, text, *_ in _cells(lines)]
 
-    lines = str(from_path(path).best() or "").splitlines()
-    cells = [[*re.split(r"[:,;\t：]", line, maxsplit=1), ""] for line in lines if line.strip()]
-    pairs = [(name.strip('" '), text.strip('" ')) for name, text, *_ in cells]
-    return pairs[1:] if pairs and pairs[0][1].casefold() == "description" else pairs
+
+def _cells(lines: list[str]) -> list[list[str]]:
+    """Give each class's name and description first, minding a header and what stands above it."""
+    for number, line in enumerate(lines[:TITLE_ROWS], start=1):
+        keys = list(map(column_key, _MARK.split(line)))
+        name = next((place for place, key in enumerate(keys) if key in _NAMES), None)
+        if keys[1:] == ["description"] and (number == 1 or name == 0):
+            lines = lines[number:]
+            break
+        if name is not None and "description" in keys:
+            rows = csv.reader(lines[number:], delimiter=_MARK.findall(line)[0])
+            padded = ([*row, *[""] * len(keys)] for row in rows)
+            return [[row[name], row[keys.index("description")]] for row in padded]
+        if number == 1 and keys in (["class"], ["classes"], ["label"], ["labels"]):
+            return _cells(lines[1:])
+    return [[*_MARK.split(line, maxsplit=1), ""] for line in lines]
 
 
 def descriptions_of(classes: Sequence[str], given: Mapping[str, str]) -> tuple[str, ...]:

@@ -84,7 +84,7 @@ class Target:
 
 def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
     data = as_data(inputs.target)
-    named = {} if inputs.classes is None else read_classes(inputs.classes)
+    named = {} if inputs.classes is None else read_classes(inputs.classes, data.encoding, messages)
     task = with_unlabelled(read_task(data, messages), data, inputs.unlabelled, messages)
     test, tested = None if inputs.test is None else as_data(inputs.test), None
     if task.has_labels:

@@ -1,6 +1,6 @@
 import pytest
 
-from headstart import Data
+from headstart import Data, HeadstartError
 from headstart.data.loading import load_task
 
 ADA = {"start": 0, "end": 3, "token_start": 0, "token_end": 0, "label": "PER"}
@@ -109,3 +109,8 @@ def test_annotators_who_mark_the_same_class_still_vote():
 def test_a_yes_to_a_models_span_leaves_the_other_words_unknown():
     task = read((0, "accept", {"spans": [{**ADA, "score": 0.5}]}))
     assert (task.kind, "single span" in task.notes[0]) == ("unlabelled", True)
+
+
+def test_answers_without_their_texts_are_refused():
+    with pytest.raises(HeadstartError, match="no texts"):
+        load_task(Data([{"label": "RUN", "answer": answer} for answer in ("accept", "reject")]))

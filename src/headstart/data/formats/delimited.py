@@ -31,6 +31,7 @@ _SEPARATORS = (",", "\t", ";", "|")
 _SPELLED = {"tab": "\t", "\\t": "\t", " ": FIRST_SPACE}
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _HINT = re.compile(r"sep=(.)\n")  # Excel's own
+_QUOTED = re.compile(r'(?<![^,;\n])"(?:[^"\n]|"")*+"(?![^,;\n])')
 _ONE_COLUMN = "\x1f"
 #: A writer that quotes would have quoted this field, and doubled the quote.
 _BARE_QUOTE = re.compile(r'(?:^|\t) *[^"\t\n ][^"\t\n]*"', re.MULTILINE)
@@ -224,6 +225,7 @@ def _unquoted(cell: str) -> str:
 def _best_separator(head: str, maybe_prose: bool) -> str | None:
     """The separator that gives the most rows one width."""
     best, best_fit = None, (0.5, True, sys.maxsize)
+    bare = _QUOTED.sub("", head)  # the commas of a quoted text or list part no columns
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
         rows = [row for row in islice(reader, 200) if "".join(row).strip()]
@@ -236,7 +238,7 @@ def _best_separator(head: str, maybe_prose: bool) -> str | None:
         named = named or any(known_names(row) > 1 for row in rows[:TITLE_ROWS])
         if not (headed or named) and column_key(rows[0][0]) in column_names.TEXTS:
             continue  # one column of texts, which happen to hold this character
-        spaced = separator in ",;" and head.count(f"{separator} ") > 0.8 * head.count(separator)
+        spaced = separator in ",;" and bare.count(f"{separator} ") > 0.8 * bare.count(separator)
         regular = count > 0.9 * len(rows)
         if spaced and not (named or (regular and not maybe_prose)):
             continue  # the punctuation of sentences

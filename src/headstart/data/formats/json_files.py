@@ -15,7 +15,8 @@ from headstart.data.splits import split_named
 from headstart.data.table import Table, as_record, chained, from_records, in_parts, stack
 
 _DECODER = json.JSONDecoder()
-_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+#: What may stand between values, with the fence around those that were pasted from a chat.
+_NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```\w*)*+(?=.)")
 _TWO_OBJECT_LINES = re.compile(r"\s*\{.*\}[^\S\n]*\n\s*\{")
 #: What parsing adds to the size of a line, for the line and for each string in it.
 _RECORD_BYTES, _STRING_BYTES = 200, 64
@@ -64,12 +65,14 @@ def _parsed_size(entry: tuple[int, str]) -> int:
 def _values(text: str, line: int, origin: str) -> Iterator[Any]:
     text, position = text.rstrip(), 0
     try:
-        while start := _NEXT_VALUE.search(text, position):
-            value, position = _DECODER.raw_decode(text, start.start())
+        while start := _NEXT_VALUE.match(text, position):
+            value, position = _DECODER.raw_decode(text, start.end())
             yield value
     except json.JSONDecodeError as error:
+        there = text[error.pos : error.pos + 20].partition("\n")[0]
         raise HeadstartError(
-            f"Line {line + error.lineno - 1} of {origin} is not valid JSON: {error.msg}. "
+            f"Line {line + error.lineno - 1} of {origin} is not valid JSON: "
+            f"{error.msg.removesuffix(' at')} at {repr(there) if there else 'its end'}. "
             "Fix that line."
         ) from error
     except RecursionError as error:

@@ -36,7 +36,7 @@ def _is_nested(record: dict[str, Any]) -> bool:
 
 def _questions(article: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for paragraph in article.get("paragraphs", [article]):
-        context = paragraph["context"]
+        context = paragraph["context"] or ""
         for entry in paragraph["qas"]:
             # Plain values, such as the title or a question's own split, stay as columns.
             others = {**article, **paragraph, **entry}

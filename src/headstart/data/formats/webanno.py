@@ -8,6 +8,7 @@ from headstart.data.kinds.spans import UTF16, CharSpan, positions_in
 from headstart.data.table import Table, from_records
 
 MARK = "#FORMAT=WebAnno TSV 3"
+_SENTENCE = re.compile(r"(?:^#Text=.*\n?)++(?:^(?!#Text=).*\n?)*+", re.MULTILINE)
 _TOKEN = re.compile(r"\d+-[\d.]+\t(\d{1,9})-(\d{1,9})\t(.*)")
 #: A class, and the number that it shares with the other tokens of its span.
 _VALUE = re.compile(r"((?:\\.|[^\\|\[])+)(?:\[(\d+)\])?")
@@ -21,8 +22,7 @@ def read_webanno(content: str, origin: str) -> Table:
         for layer, features in re.findall(r"^#T_SP=([^|\n]+)\|?(.*?)\t*$", content, re.MULTILINE)
         for feature in features.split("|")
     ]
-    blocks = re.split(r"\n\s*\n", content)
-    sentences = [block.split("\n") for block in blocks if "#Text=" in block]
+    sentences = [block.split("\n") for block in _SENTENCE.findall(content)]
     rows = [
         _sentence(lines, names, f"Sentence {n} of {origin}") for n, lines in enumerate(sentences, 1)
     ]
@@ -33,7 +33,7 @@ def _sentence(lines: list[str], names: list[str], where: str) -> dict[str, Any]:
     text = "\n".join(_unescaped(line[6:].rstrip("\t")) for line in lines if line[:6] == "#Text=")
     spans: dict[str, dict[object, CharSpan]] = {n: {} for n in names if ".identifier" not in n}
     position, base = positions_in(text, UTF16), None
-    for line in (line for line in lines if line and line[0] != "#"):
+    for line in (line for line in lines if line.strip() and line[0] != "#"):
         if token := _TOKEN.fullmatch(line):
             base = int(token[1]) if base is None else base  # offsets count the whole document
             start, end = (position(int(offset) - base) for offset in token.group(1, 2))

@@ -6,6 +6,7 @@ withheld.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -106,7 +107,9 @@ def _located(given: list[tuple[str, int | None]], context: str, events: Counter[
 
 def _nearest(text: str, start: int, context: str) -> Answer:
     """Whole words if possible, or "art" would be found in "start"; then any case and spacing."""
-    exact, loose = re.escape(text), r"\s*".join(map(re.escape, text.split()))
+    forms = (unicodedata.normalize(form, text).split() for form in ("NFC", "NFD"))
+    exact = re.escape(text)
+    loose = "|".join(r"\s*".join(map(re.escape, words)) for words in (text.split(), *forms))
     for pattern in (rf"(?<!\w){exact}(?!\w)", exact, f"(?i:{loose})"):
         if found := list(re.finditer(pattern, context)):
             nearest = min(found, key=lambda match: abs(match.start() - start))

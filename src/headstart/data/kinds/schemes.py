@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Literal
 
+from headstart.data.labels import usual_spellings
+
 Scheme = Literal["IOB1", "IOB2", "BIOES", "BILOU", "IO"]
 OUTSIDE = "O"
 _PREFIXED = re.compile(r"([BIESLU]|[bieslu](?=[-_]))(?:[-_](.+))?", re.DOTALL)
@@ -56,6 +58,18 @@ def scheme_of(sentences: Sequence[Sequence[str]]) -> Scheme | None:
         _parts(sentence[start])[0] for sentence in sentences for start, *_ in spans_of(sentence)
     )
     return "IOB1" if opening["I"] > opening["B"] else "IOB2"
+
+
+def respellings(sentences: Sequence[Sequence[str]]) -> dict[str, str]:
+    """Give its usual spelling to each span tag that has another. Other tags may differ by case."""
+    counts = Counter(chain.from_iterable(sentences))
+    names = {text: _parts(text)[1] for text in counts if text != OUTSIDE}
+    usual = usual_spellings(names[text] for text in counts.elements() if text in names)
+    odd = {text: name for text, name in names.items() if usual[name] != name and name in text}
+    found = {text: text.removesuffix(name) + usual[name] for text, name in odd.items()}
+    if OUTSIDE.lower() in counts:
+        found[OUTSIDE.lower()] = OUTSIDE
+    return found if found and scheme_of(sentences) else {}
 
 
 def spans_of(tags: Sequence[str]) -> list[tuple[int, int, str]]:

@@ -39,8 +39,11 @@ def read_sentences(cells: Cells) -> tuple[Examples, list[str]]:
             )
         texts.append(joined(tokens))
         labels.append(tags)
+    if usual := schemes.respellings(list(filter(None, labels))):
+        labels = [tags and tuple(usual.get(tag, tag) for tag in tags) for tags in labels]
+    notes = [f"Read '{tag}' as '{usual[tag]}'." for tag in usual]
     rows = Examples(tuple(texts), None, tuple(labels), originals=tuple(originals))
-    return rows, _check(labels, cells.origin)
+    return rows, notes + _check(labels, cells.origin)
 
 
 def _untouched(cell: Any) -> str:

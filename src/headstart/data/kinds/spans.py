@@ -1,6 +1,7 @@
 """Reading spans, however they are spelt, as character offsets into the untouched text."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -131,8 +132,12 @@ def positions_in(text: str, unit: str) -> Callable[[int], int]:
 
 def is_quoted(text: str, span: CharSpan) -> bool:
     """Tell whether a span marks the text that it quotes, if it quotes any."""
-    marked = text[span.start : span.end]
-    return not span.text or _SPACING.sub("", marked) == _SPACING.sub("", clean_text(span.text))
+    return not span.text or _letters(text[span.start : span.end]) == _letters(clean_text(span.text))
+
+
+def _letters(text: str) -> str:
+    """Drop the spacing, and join each accent to its letter, from which macOS may part it."""
+    return unicodedata.normalize("NFC", _SPACING.sub("", text))
 
 
 def misfits(texts: Sequence[str], spans: Sequence[Spans]) -> int:
@@ -144,7 +149,7 @@ def misfits(texts: Sequence[str], spans: Sequence[Spans]) -> int:
 def _misfit(text: str, span: CharSpan) -> bool:
     marked = text[span.start : span.end]
     if span.text:
-        return marked != span.text
+        return unicodedata.normalize("NFC", marked) != unicodedata.normalize("NFC", span.text)
     return (
         not marked or marked != marked.strip() or span.end > len(text) or _cuts_a_word(text, span)
     )

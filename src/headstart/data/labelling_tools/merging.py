@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from headstart.base.errors import counted
+from headstart.base.errors import HeadstartError, counted
 from headstart.data.dataset import Data
 from headstart.data.kinds import KINDS
 from headstart.data.kinds.guessing import kind_of_answers
@@ -22,6 +22,8 @@ def merged(export: Export, raw: Table, data: Data) -> Table:
         by_text[annotation.key, cell_text(annotation.fields.get("split"))].append(annotation)
     texts = list(by_text.values())
     table = from_records([annotations[0].fields for annotations in texts], raw.origin)
+    if texts and not table.columns:
+        raise HeadstartError(f"{raw.origin} holds answers, but no texts. Export it with its texts.")
     for name in dict.fromkeys(name for each in export.annotations for name in each.answers or ()):
         given = [a.answers[name] for a in export.annotations if a.answers and name in a.answers]
         readable = [answer for answer in given if answer != UNREADABLE]
