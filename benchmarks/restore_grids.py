@@ -79,6 +79,7 @@ def measured_grids() -> dict[str, MeasuredGrid]:
         **{
             f"thesis-{name}": of_thesis(name, plan)
             for name, plan in reproduce_thesis.COLLECTIONS.items()
+            if name in CREDITS
         },
         "thesis-huffpost-bert": of_thesis("huffpost", reproduce_thesis.at_preset(huffpost)),
     }
