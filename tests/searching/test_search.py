@@ -172,7 +172,7 @@ def test_awkward_targets(search):
     test = [*rows[:2], {"text": "cake", "label": "new"}]
     found = search(rows, test=test, top=1)
     assert (found.target.rows, found.test_rows) == (7, 3)
-    assert "Test labels that training never saw count as errors: new." in found.warnings
+    assert "Test labels that the model lacks count as errors: new." in found.warnings
     same = [{"text": "so so", "label": label} for label in "aabb"]
     assert search(same, out="same", top=1).cv_score <= 0.5
 

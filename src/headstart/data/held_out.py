@@ -1,13 +1,15 @@
 """A target's other files: test rows, kept apart from its training rows, and unlabelled texts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from headstart.base.errors import HeadstartError, counted
+from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data.columns import Columns
 from headstart.data.dataset import Data, as_data, path_of, with_defaults
-from headstart.data.examples import Examples
+from headstart.data.examples import Examples, Label
 from headstart.data.hub.portion import TEXTS_ONLY, TO_SCORE, Portion
 from headstart.data.hub_address import is_on_hub, parse_address
+from headstart.data.kinds import Kind
 from headstart.data.known_task import saved_like, task_like
 from headstart.data.loading import load_table, load_task, with_folder_options
 from headstart.data.overlap import Fingerprints, copies_of
@@ -100,6 +102,13 @@ def warn_if_scoring_train_rows(task: Task, messages: Messages) -> None:
         messages.warn(
             f"{task.name}: The score covers every labelled row, also {marked} marked train."
         )
+
+
+def unknown_classes(kind: Kind, labels: Sequence[Label], messages: Messages) -> list[str]:
+    """List the classes among these labels that a model of this kind lacks, and warn of them."""
+    if unseen := kind.unseen(labels):
+        messages.warn(f"Test labels that the model lacks count as errors: {listing(unseen)}.")
+    return unseen
 
 
 def without_copies(train: Examples, test: Examples, messages: Messages) -> Examples:

@@ -65,6 +65,8 @@ class Outcome(Findings):
     reranked: list[str] = field(default_factory=list)
     #: The chosen sources, by their licence.
     licences: dict[str, list[str]] = field(default_factory=dict)
+    #: The classes of the test rows that the model lacks.
+    unknown_classes: list[str] = field(default_factory=list)
 
     @property
     def tried(self) -> set[str]:

@@ -61,6 +61,7 @@ def result_of(
         baseline_test_score=baseline_score,
         test_scores=scores,
         test_rows=len(test or ()),
+        unknown_classes=kind.unseen(test.labels) if test else [],
         trials=_trials(decision),
         ranking=decision.pool.ranking,
         target=problem.summary,

@@ -9,7 +9,13 @@ from headstart.data.class_descriptions import descriptions_of, read_classes
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
 from headstart.data.examples import Examples
-from headstart.data.held_out import read_task, read_test, training_and_test, with_unlabelled
+from headstart.data.held_out import (
+    read_task,
+    read_test,
+    training_and_test,
+    unknown_classes,
+    with_unlabelled,
+)
 from headstart.data.kinds import KINDS, Classification, Kind
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
@@ -60,16 +66,13 @@ class Target:
         )
 
     def check_test(self, kind: Kind, messages: Messages) -> None:
-        """Against a kind that the target's own labels did not give."""
-        if self.tested and self.test:
-            if type(kind) is not KINDS[self.tested.kind]:
-                raise HeadstartError(
-                    f"{self.tested.origin} is a {self.tested.kind} task, unlike the sources."
-                )
-            if unseen := kind.unseen(self.test.labels):
-                messages.warn(
-                    f"Test labels that the model lacks count as errors: {listing(unseen)}."
-                )
+        """Check the test rows against the model's kind, which may have come from the sources."""
+        if self.tested and type(kind) is not KINDS[self.tested.kind]:
+            raise HeadstartError(
+                f"{self.tested.origin} is a {self.tested.kind} task, unlike the sources."
+            )
+        if self.test:
+            unknown_classes(kind, self.test.labels, messages)
 
     def warn_of_missing_classes(self, messages: Messages) -> None:
         """Their share of new texts is about that of the rows alone in their class (Good 1953)."""
@@ -97,8 +100,6 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
     kind = profile.kind
     if named:
         kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)
-    if kind and rows and train and (unseen := kind.unseen(rows.labels)):
-        messages.warn(f"Test labels that training never saw count as errors: {listing(unseen)}.")
     descriptions = descriptions_of(kind.named_classes, named) if kind else ()
     return Target(task, train, rows, tested, texts, profile, kind, descriptions)
 

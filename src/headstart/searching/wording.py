@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from headstart.base.errors import counted, listing
-from headstart.data.kinds.base import MEAN_ERROR, score_in_words
+from headstart.data.kinds.base import MEAN_ERROR, lacking, score_in_words
 from headstart.pools.licences import allows_commercial_use
 from headstart.pools.shared_start import together
 from headstart.searching.outcome import Outcome
@@ -157,7 +157,7 @@ def sources_in_words(sources: list[str]) -> str:
 
 def _test_scores(found: Outcome) -> str:
     scores = " and ".join(f"{n} {score_in_words(n, s)}" for n, s in found.test_scores.items())
-    return f"{scores} on {counted(found.test_rows, 'test row')}"
+    return f"{scores} on {counted(found.test_rows, 'test row')}{lacking(found.unknown_classes)}"
 
 
 def _made_without_labels(found: Outcome) -> str:

@@ -7,7 +7,7 @@ from itertools import compress
 
 from headstart.data.dataset import Data
 from headstart.data.examples import Label
-from headstart.data.held_out import warn_if_scoring_train_rows
+from headstart.data.held_out import unknown_classes, warn_if_scoring_train_rows
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.known_task import task_like
@@ -104,6 +104,9 @@ class Answers:
     def scores(self) -> dict[str, float]:
         """Of every labelled row, as if none had been withheld."""
         return self._kind.scores(self._gold, self._decoded) if self._gold else {}
+
+    def unknown_classes(self, messages: Messages) -> list[str]:
+        return unknown_classes(self._kind, self._gold, messages)
 
     def answered_score(self) -> float | None:
         if self._min_confidence is None or not any(self._answered):

@@ -96,6 +96,7 @@ def predict(
         metric=kind.metric,
         score=scores.get(kind.metric),
         scores=scores,
+        unknown_classes=answers.unknown_classes(messages),
         warnings=messages.warnings,
         rows=rows,
         abstained=answers.abstained,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from headstart.base.errors import counted
+from headstart.base.errors import counted, listing
 from headstart.data.kinds.base import Prediction, score_in_words
 from headstart.data.kinds.entities import marked
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
@@ -15,12 +15,14 @@ class Predictions(Result):
 
     `abstained` counts the rows below the least confidence. The scores are against the input's own
     labels: `answered_score` leaves those rows out, and the others take the model's best guess.
+    `unknown_classes` are those among the labels that the model lacks.
     """
 
     predictions: list[Prediction]
     metric: str
     score: float | None
     scores: dict[str, float]
+    unknown_classes: list[str]
     warnings: list[str]
     rows: int
     abstained: int
@@ -42,6 +44,8 @@ class Predictions(Result):
             f"{metric} against the file's own labels: {score_in_words(metric, score)}."
             for metric, score in self.scores.items()
         ]
+        if self.unknown_classes:
+            blocks.append(f"The model lacks these of its classes: {listing(self.unknown_classes)}.")
         if self.abstained:
             unsure = f"Too unsure to label {self.abstained:,} of {counted(self.rows, 'row')}."
             if self.answered_score is not None:

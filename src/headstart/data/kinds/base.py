@@ -330,8 +330,12 @@ class Kind(ABC):
         """The metric, and any others that are usual beside it."""
         return {self.metric: self.score(gold, predicted)}
 
+    def marks(self, labels: Sequence[Label]) -> Iterable[tuple[Hashable, str]]:
+        """Give the position and the class of each thing that these labels name."""
+        return ()
+
     def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
-        return []
+        return class_scores(self.marks(gold), self.marks(predicted))
 
     def unseen(self, labels: Sequence[Label]) -> list[Label]:
         """The labels that a model of this task can never predict."""
@@ -340,6 +344,11 @@ class Kind(ABC):
 
 def score_in_words(name: str, score: float) -> str:
     return f"{score:.3g}" if name == MEAN_ERROR else f"{100 * score:.1f}"
+
+
+def lacking(unknown: Sequence[str]) -> str:
+    """Give the clause that follows a score on rows with classes that the model lacks."""
+    return f", though it lacks {len(unknown):,} of their classes" if unknown else ""
 
 
 def class_scores(

@@ -12,12 +12,10 @@ from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
     Calibration,
-    ClassScore,
     HeadSettings,
     Kind,
     Layout,
     Prediction,
-    class_scores,
     commonest_first,
     numbered,
 )
@@ -146,8 +144,8 @@ class Classification(Kind):
             missed *= 1 - (1 - once / (len(gold) * missed + once)) ** _NEW_ROWS
         return sum(entry.f1 for entry in seen) / (len(seen) + missed)
 
-    def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
-        return class_scores(enumerate(respelt(gold, self.classes)), enumerate(predicted))
+    def marks(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
+        return list(enumerate(respelt(labels, self.classes)))
 
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float:
         f1 = {entry.label: entry.f1 for entry in self.per_class(gold, predicted)}

@@ -13,12 +13,10 @@ from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
     Calibration,
-    ClassScore,
     HeadSettings,
     Kind,
     Layout,
     Prediction,
-    class_scores,
     commonest_first,
     rarest_classes,
     refuse_positive,
@@ -88,7 +86,7 @@ class MultiLabel(Kind):
     def matrix(self, rows: Examples) -> Array:
         position = {label: i for i, label in enumerate(self.classes)}
         matrix = np.zeros((len(rows), self.outputs), dtype=np.float32)
-        for row, name in self._memberships(rows.labels):
+        for row, name in self.marks(rows.labels):
             if name in position:
                 matrix[row, position[name]] = 1
         return matrix
@@ -130,29 +128,26 @@ class MultiLabel(Kind):
         yes, no = (logsumexp(log_expit(sign * np.array(outputs)), axis=0) for sign in (1, -1))
         return yes - no
 
-    def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
-        return class_scores(self._memberships(gold), self._memberships(predicted))
-
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float:
         found = self.per_class(gold, predicted)
         return sum(entry.f1 for entry in found) / len(found) if found else 1.0
 
     def scores(self, gold: Sequence[Label], predicted: Sequence[Label]) -> dict[str, float]:
-        true, guessed = (set(self._memberships(labels)) for labels in (gold, predicted))
+        true, guessed = (set(self.marks(labels)) for labels in (gold, predicted))
         micro = 2 * len(true & guessed) / (len(true) + len(guessed)) if true or guessed else 1.0
         return {self.metric: self.score(gold, predicted), "micro-F1": micro}
 
     def trivial_score(self, gold: Sequence[Label]) -> float:
         """Naming a class that occurs can only raise its F1 from zero, so all of them are named."""
-        present = tuple(set(self.classes) & {name for _, name in self._memberships(gold)})
+        present = tuple(set(self.classes) & {name for _, name in self.marks(gold)})
         return self.score(gold, [present] * len(gold))
 
     def agrees_with(self, other: Kind) -> bool:
         return isinstance(other, MultiLabel) and same_classes(self.classes, other.classes)
 
     def unseen(self, labels: Sequence[Label]) -> list[Label]:
-        return sorted({name for _, name in self._memberships(labels)} - set(self.classes))
+        return sorted({name for _, name in self.marks(labels)} - set(self.classes))
 
-    def _memberships(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
+    def marks(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
         rows = [row for row, label in enumerate(labels) for _ in label]
         return list(zip(rows, respelt(chain.from_iterable(labels), self.classes), strict=True))

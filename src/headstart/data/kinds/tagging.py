@@ -15,13 +15,11 @@ from headstart.data.examples import Examples, Label
 from headstart.data.kinds import schemes
 from headstart.data.kinds.base import (
     Calibration,
-    ClassScore,
     HeadSettings,
     Kind,
     Layout,
     Prediction,
     Span,
-    class_scores,
     commonest_first,
     rarest_classes,
     refuse_positive,
@@ -194,7 +192,7 @@ class Tagging(Kind):
         return np.array([1 - words.min() for words in self.by_row(own, rows)])
 
     def is_right(self, gold: Label, predicted: Label) -> bool:
-        return set(self._located([gold])) == set(self._located([predicted]))
+        return set(self.marks([gold])) == set(self.marks([predicted]))
 
     def in_words(self, label: Label, row: Examples) -> str:
         return ", ".join(f"{e.text} ({e.label})" for e in self.entities(label, row)) or "(none)"
@@ -206,12 +204,9 @@ class Tagging(Kind):
     def decisions(self, gold: Sequence[Label]) -> int:
         return max(len(gold), sum(len(self._spans(tags)) for tags in gold))
 
-    def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
-        return class_scores(self._located(gold), self._located(predicted))
-
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float:
         """Micro-F1 over spans. Where every token is a span of its own, that is the accuracy."""
-        true, guessed = set(self._located(gold)), set(self._located(predicted))
+        true, guessed = set(self.marks(gold)), set(self.marks(predicted))
         return 2 * len(true & guessed) / max(len(true) + len(guessed), 1)
 
     def trivial_score(self, gold: Sequence[Label]) -> float:
@@ -223,7 +218,7 @@ class Tagging(Kind):
         return isinstance(other, Tagging) and self.tags == other.tags
 
     def unseen(self, labels: Sequence[Label]) -> list[Label]:
-        return sorted({name for _, name in self._located(labels)} - set(self.classes))
+        return sorted({name for _, name in self.marks(labels)} - set(self.classes))
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
@@ -236,7 +231,7 @@ class Tagging(Kind):
             schemes.spans_of(tags) if self.scheme else [(i, i + 1, t) for i, t in enumerate(tags)]
         )
 
-    def _located(self, labels: Sequence[Label]) -> Iterator[tuple[tuple[int, int, int], str]]:
+    def marks(self, labels: Sequence[Label]) -> Iterator[tuple[tuple[int, int, int], str]]:
         for row, tags in enumerate(labels):
             yield from (((row, start, end), name) for start, end, name in self._spans(tags))
             # No prediction lies at a negative place.

@@ -12,7 +12,7 @@ from headstart.base.errors import HeadstartError, require_one_of
 from headstart.base.written_files import files_in
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.examples import Examples
-from headstart.data.held_out import read_like
+from headstart.data.held_out import read_like, unknown_classes
 from headstart.display.progress import Messages
 from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE
 from headstart.runtime.hardware import Hardware
@@ -98,6 +98,7 @@ def _test_rows(test: Any, saved: Saved, messages: Messages) -> Examples:
     manifest = saved.manifest
     data = with_defaults(as_dataset(test, manifest), {"finished": manifest.reading.get("finished")})
     task = read_like(data, manifest.columns, manifest.kind.name, messages)
+    unknown_classes(manifest.kind, task.rows.labelled().labels, messages)
     return manifest.kind.as_learnt(task.rows)
 
 

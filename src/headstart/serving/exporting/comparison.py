@@ -21,4 +21,5 @@ def compare(kind: Kind, rows: Examples, expected: Array, found: Array, *, made_u
         for labels in (before, after)
     )
     difference = np.abs(kind.answers(expected) - kind.answers(found)).max(initial=0)
-    return Check(len(rows), made_up, changed, float(difference), kind.metric, score, original_score)
+    scores = (kind.metric, score, original_score, kind.unseen(rows.labelled().labels))
+    return Check(len(rows), made_up, changed, float(difference), *scores)

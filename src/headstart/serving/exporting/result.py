@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from headstart.base.errors import counted
+from headstart.data.kinds.base import lacking
 from headstart.display.document import Block
 from headstart.display.result import Result
 
@@ -22,6 +23,8 @@ class Check:
     metric: str
     score: float | None
     original_score: float | None
+    #: The classes of the test rows that the model lacks.
+    unknown_classes: list[str]
 
     def sentence(self) -> str:
         rows = counted(self.rows, "made-up text" if self.made_up else "test row")
@@ -32,7 +35,8 @@ class Check:
         if self.score is None or self.original_score is None:
             return said
         before, after = 100 * self.original_score, 100 * self.score
-        return f"{said} {self.metric} is {after:.1f}; the model's is {before:.1f}."
+        scores = f"{self.metric} is {after:.1f}; the model's is {before:.1f}"
+        return f"{said} {scores}{lacking(self.unknown_classes)}."
 
 
 @dataclass(frozen=True, repr=False)
