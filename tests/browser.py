@@ -14,7 +14,8 @@ _NO_CONNECTIONS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",  # or it still looks up its maker's hosts
+    # Or it still looks up its maker's hosts. The tests' own servers are on loopback.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 

@@ -27,3 +27,18 @@ def test_check_exports(bench, peer_python):
     found = bench.result("exports")[", ".join(cases[0])]
     assert found["largest_difference"] < 1e-5 < found["without_the_tuned_weights"]
     assert found["onnx_same_labels"] == 1
+
+
+def test_compare_interval(bench):
+    bench.run("compare_interval", "--pairs", 5, ROWS=(20,), ROWS_FOR_THE_TRUTH=500)
+    assert bench.result("compare_interval")["held_zero"] > 0.8
+
+
+def test_service_speed(bench):
+    bench.use_tiny_encoders()
+    data = bench.data("mixed/snips", "mixed/trec", "mixed/atis")
+    counts = ("--requests", 40, "--peer-requests", 10)
+    bench.run("service_speed", "--data", data, *counts, TRAIN_ROWS=20, TEXTS=20, WARM_UP=4)
+    found = bench.result("service_e5-small-v2")
+    assert [peer["lost"] for peer in found["peer"].values()] == [0, 0, 0]
+    assert (found["float32"]["requests"], found["float32"]["unlike_predict"]) == (40, 0)

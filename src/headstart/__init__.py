@@ -6,6 +6,8 @@ Only the names exported here are public.
 from typing import TYPE_CHECKING
 
 from headstart.base.errors import HeadstartError
+from headstart.comparing.command import compare
+from headstart.comparing.result import Comparison
 from headstart.data.dataset import Data
 from headstart.data.inspection import Inspection, inspect
 from headstart.labelling.command import suggest
@@ -36,6 +38,7 @@ from headstart.serving.exporting.result import Export
 from headstart.serving.loading import load
 from headstart.serving.model import Model
 from headstart.serving.result import Predictions
+from headstart.serving.service.command import Served, serve
 
 if TYPE_CHECKING:
     from headstart.searching.classifier import Classifier
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CacheSummary",
     "Classifier",
+    "Comparison",
     "Data",
     "Evaluation",
     "Export",
@@ -61,10 +65,12 @@ __all__ = [
     "Report",
     "SearchResult",
     "Selector",
+    "Served",
     "Sources",
     "SplitResult",
     "Suggestions",
     "cache",
+    "compare",
     "evaluate",
     "export",
     "features",
@@ -80,6 +86,7 @@ __all__ = [
     "register",
     "report",
     "search",
+    "serve",
     "sources",
     "split",
     "suggest",

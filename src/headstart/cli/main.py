@@ -16,7 +16,7 @@ from headstart.runtime.invocation import from_command_line
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(practice.rank, practice.search, practice.predict, practice.suggest, practice.export),
-    *(practice.inspect, practice.sources, practice.index),
+    *(practice.compare, practice.serve, practice.inspect, practice.sources, practice.index),
     *(research.split, research.grid, research.evaluate, research.features, research.learn),
     *(practice.report, practice.methods, practice.cache),
 ):

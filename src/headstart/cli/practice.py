@@ -94,6 +94,48 @@ export = command(
     dataset="test",
     without=("kind", "positive", "max_rows", "group"),
 )
+
+
+def _fails_comparison(
+    result: headstart.Comparison,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit with 1 if the whole interval is below zero.")
+    ] = False,
+) -> bool:
+    return fail_if_worse and result.worse
+
+
+compare = command(
+    headstart.compare,
+    "Score two models on the same rows, and say whether the second is better.",
+    {
+        **_SAVED_MODEL,
+        "first": Annotated[str, Argument(help="The earlier model: a search's or export's folder.")],
+        "second": Annotated[str, Argument(help="The later model.")],
+        "test": Annotated[str, Option(metavar="PATH", help=f"Labelled rows: {DATASET}.")],
+        "renamed": Annotated[
+            list[str],
+            Option(metavar="OLD=NEW", help="A class that has a new name. May be repeated."),
+        ],
+        "out": Annotated[Path | None, Option(help="Write a report, as an .html file.")],
+        "overwrite": "Replace --out if it exists.",
+    },
+    dataset="test",
+    without=("kind", "positive", "max_rows"),
+    failing=_fails_comparison,
+)
+serve = command(
+    headstart.serve,
+    "Answer POST /predict with a saved model, until SIGTERM or Ctrl-C.",
+    {
+        **_SAVED_MODEL,
+        "port": "The port to listen on; 0 for any free one.",
+        "host": "The address to listen on. 0.0.0.0 lets in anyone who can reach this machine.",
+        "min_confidence": "Give no label to a text whose confidence is below this, from 0 to 1.",
+        "max_bytes": "Refuse a larger body.",
+        "precision": f"One of {', '.join(SERVING_PRECISIONS)}.",
+    },
+)
 suggest = command(
     headstart.suggest,
     "Pick the unlabelled rows that are most worth labelling next.",

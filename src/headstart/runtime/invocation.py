@@ -13,7 +13,7 @@ from headstart.data.dataset import Data
 
 _COMMAND_LINE: ContextVar[str] = ContextVar("command line", default="")
 #: The arguments in which a list holds datasets or names, and not the rows of one dataset.
-_SEVERAL = ("pool", "targets", "setting", "model", "classes", "exclude", "text")
+_SEVERAL = ("pool", "targets", "setting", "model", "classes", "exclude", "text", "renamed")
 
 
 @contextlib.contextmanager

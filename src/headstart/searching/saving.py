@@ -5,12 +5,21 @@ from pathlib import Path
 from typing import cast
 
 from headstart.data.kinds import StoredKind
+from headstart.data.overlap import Fingerprints
 from headstart.display.progress import Messages
-from headstart.models.saved.manifest import Manifest, member_folders
+from headstart.models.saved.manifest import Manifest, TrainedOn, member_folders
+from headstart.pools.sources import RawSource
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.decision import Decision
 from headstart.searching.familiarity import familiar_to
 from headstart.searching.problem import Problem
+
+
+def _trained_on(problem: Problem, chosen: list[str]) -> TrainedOn:
+    raw = [s for s in problem.sources if isinstance(s, RawSource) and s.name in chosen]
+    parts = (problem.train, *(source.to_train.rows for source in raw))
+    wholes = Fingerprints.union(Fingerprints(Fingerprints.of(p).whole) for p in parts)
+    return TrainedOn(wholes.as_text(), [source.name for source in raw])
 
 
 def save_winner(
@@ -21,6 +30,7 @@ def save_winner(
     from headstart.models.saved.saving import save_combination, save_model
 
     credits = {s.name: asdict(s.credit) for s in problem.sources if s.credit and s.name in sources}
+    trained_on = _trained_on(problem, sources)
     manifests = [
         Manifest(
             encoder=model.encoder.checkpoint.name,
@@ -34,6 +44,7 @@ def save_winner(
             control=problem.task.control,
             sources=sources,
             credits=credits,
+            trained_on=trained_on,
             prompt="" if fitted.kind.by_word else model.encoder.prompt,
             passages=model.passages,
         )

@@ -111,6 +111,11 @@ def blank_warning(count: int) -> str:
     return f"Gave no label to {counted(count, 'row')} with no text."
 
 
+def input_warnings(rows: Examples, manifest: Manifest) -> list[str]:
+    blanks = has_text(rows).count(False)
+    return [w for w in (blanks and blank_warning(blanks), manifest.unread_warning(rows)) if w]
+
+
 def as_cells(values: Any) -> list[Any]:
     """Plain Python values, with None for every library's missing value."""
     if _is_scalar(values):

@@ -17,7 +17,7 @@ from headstart.data.parts import PART_ROWS
 from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.abstaining import check_threshold, if_confident
-from headstart.serving.inputs import blank_warning, has_text, read_inputs
+from headstart.serving.inputs import has_text, input_warnings, read_inputs
 
 
 class Engine(Protocol):
@@ -104,10 +104,8 @@ class Model:
         check_threshold(min_confidence, self._manifest.kind)
         inputs = read_inputs(texts, pairs, self._manifest)
         present = has_text(inputs.rows)
-        if blanks := present.count(False):
-            warnings.warn(blank_warning(blanks), stacklevel=3)
-        if unread := self._manifest.unread_warning(inputs.rows):
-            warnings.warn(unread, stacklevel=3)
+        for warning in input_warnings(inputs.rows, self._manifest):
+            warnings.warn(warning, stacklevel=3)
         every = self._predictions(inputs.rows.where(present))
         found = (if_confident(prediction, min_confidence) for prediction in every)
         return [next(found) if filled else Prediction(None) for filled in present], inputs.single

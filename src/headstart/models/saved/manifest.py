@@ -27,6 +27,14 @@ HEAD_FILE, MEMBERS_FOLDER, ENCODER_FOLDER = "head.safetensors", "members", "enco
 
 
 @dataclass(frozen=True)
+class TrainedOn:
+    """The `hashes` of the labelled texts of the target, and of these of the model's `sources`."""
+
+    hashes: str
+    sources: list[str]
+
+
+@dataclass(frozen=True)
 class Manifest:
     """With several `models`, each is a saved model in a folder of its own, and the first's encoder
     is named here. Their outputs are added if they are `joined` under one head, and else averaged.
@@ -55,6 +63,8 @@ class Manifest:
     joined: bool = False
     #: What asked for the labels, if they came from Label Studio.
     control: Control | None = None
+    #: The rows that no comparison may score it on. Models of earlier releases lack this.
+    trained_on: TrainedOn | None = None
 
     def unread_warning(self, rows: Examples) -> str | None:
         """Say which limit some of these rows pass, if any do."""

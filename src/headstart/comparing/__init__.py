@@ -1,0 +1,1 @@
+"""Scoring two models on the same rows; `compare`."""

@@ -1,0 +1,1 @@
+"""A model behind HTTP; `serve`. Only `app.py` imports FastAPI, which is an extra."""
