@@ -1,7 +1,7 @@
 """`serve` against a plain FastAPI handler around sentence-transformers, on the same encoder.
 
-Sixteen clients on loopback each send one text at a time. The peer's figure is that of the fastest
-of three ways to write its handler. Every answer of `serve` is checked against `predict`.
+Sixteen clients on loopback each send one text at a time. The peer's handler is written in three
+ways. Every answer of `serve` is checked against `predict`.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from headstart.data.loading import load_task
 from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 
-CLIENTS, TEXTS, WARM_UP, PARTS = 16, 1000, 64, 10
+CLIENTS, TEXTS, WARM_UP, PARTS = 16, 500, 32, 10
 PEER = Path(__file__).parent / "peers" / "plain_service.py"
 PEER_ROUTES = ("/def", "/async", "/def-one-thread")
 
@@ -110,23 +110,19 @@ def compare(data: Path, model: str, requests: int, fewer: int, work: Path) -> di
     if not (head := work / "peer.joblib").exists():
         table = {"text": train.texts, "label": train.labels}
         headstart.search(table, "none", model=model, effort="low", out=work / "run", quiet=True)
-        for name in ("float32", "int8"):
-            headstart.export(work / "run", out=work / name, int8=name == "int8", overwrite=True)
+        headstart.export(work / "run", out=work / "shipped", overwrite=True)
         encoder = SentenceTransformer(str(spec.checkpoint.folder), device="cpu")
         vectors = encoder.encode(list(train.texts), prompt=spec.prompt)
         joblib.dump(LogisticRegression(max_iter=1000).fit(vectors, train.labels), head)
     with running(PEER, spec.checkpoint.folder, spec.prompt, head) as service:
         peers = {route: measure(service, route, texts, fewer)[0] for route in PEER_ROUTES}
-    ours = {}
-    for name, count in (("float32", requests), ("int8", min(requests, 3 * fewer))):
-        with running("-m", "headstart", "serve", work / name, "--quiet", "--port") as service:
-            ours[name], labels = measure(service, "/predict", texts, count, PARTS)
-        expected = headstart.load(work / name).predict(texts[:count])
-        wrong = sum(label != expected[n % len(texts)] for n, label in enumerate(labels))
-        best = max(peer["a_second"] for peer in peers.values())
-        ours[name] |= {"unlike_predict": wrong, "times_faster": ours[name]["a_second"] / best}
+    with running("-m", "headstart", "serve", work / "shipped", "--quiet", "--port") as service:
+        ours, labels = measure(service, "/predict", texts, requests, PARTS)
+    expected = headstart.load(work / "shipped").predict(texts)
+    ours["unlike_predict"] = sum(one != expected[n % TEXTS] for n, one in enumerate(labels))
+    ours["times_faster"] = {r: ours["a_second"] / peer["a_second"] for r, peer in peers.items()}
     versions = {name: version(name) for name in ("fastapi", "uvicorn", "sentence-transformers")}
-    return {"encoder": model, "clients": CLIENTS, **versions, "peer": peers, **ours}
+    return {"encoder": model, "clients": CLIENTS, **versions, "peer": peers, "serve": ours}
 
 
 def main() -> None:
@@ -134,7 +130,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="holds mixed/")
     parser.add_argument("--model", default=CLASSIFIER_MODEL)
     parser.add_argument("--requests", type=int, default=20_000)
-    parser.add_argument("--peer-requests", type=int, default=320, help="for each of its handlers")
+    parser.add_argument("--peer-requests", type=int, default=250, help="for each of its handlers")
     parser.add_argument("--work", type=Path, help="a folder that keeps the trained models")
     given = parser.parse_args()
     name = Path(given.model).name

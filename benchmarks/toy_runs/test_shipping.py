@@ -41,4 +41,4 @@ def test_service_speed(bench):
     bench.run("service_speed", "--data", data, *counts, TRAIN_ROWS=20, TEXTS=20, WARM_UP=4)
     found = bench.result("service_e5-small-v2")
     assert [peer["lost"] for peer in found["peer"].values()] == [0, 0, 0]
-    assert (found["float32"]["requests"], found["float32"]["unlike_predict"]) == (40, 0)
+    assert (found["serve"]["requests"], found["serve"]["unlike_predict"]) == (40, 0)

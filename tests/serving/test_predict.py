@@ -169,10 +169,12 @@ def test_a_file_is_labelled_again(predict, made, tmp_path):
 @pytest.mark.parametrize("suffix", READERS)
 def test_an_interrupted_run_leaves_the_old_file(suffix, predict, tmp_path, monkeypatch):
     class Interrupted:
-        def outputs(self, rows):
+        familiar = None
+
+        def read(self, rows):
             if len(rows) < 5:
                 raise KeyboardInterrupt
-            return np.zeros((5, 3))
+            return np.zeros((5, 3)), None
 
     monkeypatch.setattr(Saved, "engine", lambda *_: Interrupted())
     (out := tmp_path / f"answers{suffix}").write_text("old")
@@ -237,8 +239,10 @@ def test_every_kind_is_written(kind, encoder, tmp_path):
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 def test_memory_does_not_grow_with_the_rows(name, made, tmp_path, monkeypatch):
     class Constant:
-        def outputs(self, rows):
-            return np.zeros((len(rows), 3))
+        familiar = None
+
+        def read(self, rows):
+            return np.zeros((len(rows), 3)), None
 
     monkeypatch.setattr(Saved, "engine", lambda *_: Constant())
     monkeypatch.setattr(parts, "PART_ROWS", 100)
