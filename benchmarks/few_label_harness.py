@@ -16,18 +16,21 @@ from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
+from headstart.models.heads.familiar import Familiar
 from headstart.models.presets import PRESETS
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profiler import DEFAULT_SAMPLE
 from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.ranking.selectors.default import Default
+from headstart.runtime.backbones import LoadedBackbone
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock
 from headstart.searching.decision import Decision, decide
 from headstart.searching.diagnosing import diagnose
 from headstart.searching.diagnosis.findings import Findings
+from headstart.searching.familiarity import familiar_to
 from headstart.searching.problem import Problem, read_problem
 from headstart.searching.settings import DEFAULT_FOLDS, LOW, SearchSettings
 from headstart.searching.target import Inputs
@@ -46,6 +49,19 @@ class Run:
     def probabilities(self) -> Array:
         """Of the test rows."""
         return self.decision.model.kind.answers(self.decision.model.test_outputs)
+
+    @cached_property
+    def familiar(self) -> Familiar | None:
+        return familiar_to(self.decision)
+
+    def outputs(self, rows: Examples) -> Array:
+        return self.decision.model.outputs(rows)
+
+    def read(self, rows: Examples) -> tuple[Array, Array]:
+        """With `outputs` and `familiar`, this lets a run stand in for its model's engine."""
+        model, quiet = self.decision.model, Messages(quiet=True)
+        first = LoadedBackbone(_scheduler(), quiet, model.first, model.kind, rows.take([0]))
+        return self.outputs(rows), first.embeddings(rows)
 
     def score(self, *, baseline: bool = False) -> float:
         model, test = (

@@ -19,7 +19,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 from headstart.base.arrays import Array
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
-from headstart.labelling.selection import diverse_batch, informativeness
+from headstart.labelling.selection import best_batch, doubts
+from headstart.serving.model import predicted
 
 ROUNDS, BATCH, FLIPPED, LISTED = 4, 25, 0.1, 10
 #: All that run without a neural model of their own and on one label a row.
@@ -27,14 +28,20 @@ SMALL_TEXT = (
     *("BreakingTies", "LeastConfidence", "PredictionEntropy", "EmbeddingKMeans"),
     *("ContrastiveActiveLearning", "GreedyCoreset", "LightweightCoreset"),
 )
-#: Picks among the `rest` of a draw, for which the run has predicted.
+TITLES = {
+    "suggestions": "Score after the last round",
+    "suspects": "Flipped labels among the first suspects, in %",
+}
+#: Picks among the `rest` of a draw, for the model of a run.
 Strategy = Callable[[Run, Draw], Array]
 
 
 def suggested(model: Run, draw: Draw) -> Array:
-    class_rows = model.problem.kind.matrix(model.problem.train).sum(axis=0)
-    values = informativeness(model.probabilities, class_rows)
-    return np.array(diverse_batch(values, draw.rest.documents(), BATCH))
+    kind = model.decision.model.kind
+    guesses, _, embeddings = predicted(model, kind, draw.rest)
+    values = doubts(guesses, kind, kind.counts(draw.train.labels))
+    flags = np.array([bool(guess.unfamiliar) for guess in guesses])
+    return np.array(best_batch(values, embeddings, model.familiar, flags, BATCH))
 
 
 class ForSmallText:
@@ -45,7 +52,9 @@ class ForSmallText:
 
     def __init__(self, model: Run, draw: Draw) -> None:
         fitted, train = model.decision.model, model.problem.train
-        self._probabilities = np.vstack([model.probabilities, fitted.kind.answers(fitted.held_out)])
+        self._probabilities = fitted.kind.answers(
+            np.vstack([model.outputs(draw.rest), fitted.held_out])
+        )
         self._embeddings = scaled(embed_for(draw), train, draw.rest + train, fitted.kind)
 
     def predict_proba(self, rows: Array) -> Array:
@@ -66,14 +75,13 @@ def by_small_text(name: str, model: Run, draw: Draw) -> Array:
     )
 
 
-def after_labelling(draw: Draw) -> dict[str, float]:
+def after_labelling(peers: list[str], draw: Draw) -> dict[str, float]:
     def score(strategy: Strategy) -> float:
         now = draw
         np.random.seed(draw.seed)  # small-text draws from the global generator
         for _ in range(ROUNDS):
-            picked = np.isin(
-                range(len(now.rest)), strategy(run(now.kind, now.train, now.rest), now)
-            )
+            model = run(now.kind, now.train, now.test.take(range(2)))
+            picked = np.isin(range(len(now.rest)), strategy(model, now))
             now = replace(
                 now, train=now.train + now.rest.where(picked), rest=now.rest.where(~picked)
             )
@@ -81,8 +89,10 @@ def after_labelling(draw: Draw) -> dict[str, float]:
 
     return {
         "ours": score(suggested),
-        "random": score(lambda *_: np.arange(BATCH)),
-        **{name: score(partial(by_small_text, name)) for name in SMALL_TEXT},
+        "random": run(
+            draw.kind, draw.train + draw.rest.take(range(ROUNDS * BATCH)), draw.test
+        ).score(),
+        **{name: score(partial(by_small_text, name)) for name in peers},
     }
 
 
@@ -124,16 +134,17 @@ def table(title: str, runs: pl.DataFrame) -> Table:
 
 
 def main() -> None:
-    given = parser_for(__doc__, rows=[50]).parse_args()
-    parts = {
-        "suggestions.csv": (after_labelling, "Macro-F1 after the last round"),
-        "suspects.csv": (flips_found, "Flipped labels among the first suspects, in %"),
-    }
+    parser = parser_for(__doc__, rows=[50])
+    parser.add_argument("--peers", nargs="*", choices=SMALL_TEXT, default=["BreakingTies"])
+    parser.add_argument("--parts", nargs="+", choices=TITLES, default=["suggestions"])
+    parser.set_defaults(pool_rows=1050)
+    given = parser.parse_args()
+    measures = {"suggestions": partial(after_labelling, given.peers), "suspects": flips_found}
+    paths = {part: given.stored / f"{part}.csv" for part in given.parts}
     for draw in draws(given):
-        for file, (measure, _) in parts.items():
-            measure_once(given.stored / file, draw.key, partial(measure, draw))
-    found = [table(title, pl.read_csv(given.stored / file)) for file, (_, title) in parts.items()]
-    print(as_markdown(found))
+        for part, path in paths.items():
+            measure_once(path, draw.key, partial(measures[part], draw))
+    print(as_markdown([table(TITLES[part], pl.read_csv(path)) for part, path in paths.items()]))
 
 
 if __name__ == "__main__":

@@ -69,6 +69,7 @@ predict = command(
         ],
         "probabilities": "Also write a column for each class's probability.",
         "min_confidence": "Give no label to a row whose confidence is below this, from 0 to 1.",
+        "explain": "Also give the words that moved each answer most; far slower.",
         "overwrite": "Replace --out if it exists.",
         "precision": f"One of {', '.join(SERVING_PRECISIONS)}.",
     },

@@ -44,5 +44,6 @@ GROUPS = re.compile(
 )
 #: With what `predict` and `suggest` add: a model's guess must never pass for a label.
 BOOKKEEPING = re.compile(
-    r"(.*_)?(id|idx|index|uid|guid|uuid)|unnamed_\d+|index_level_\d+|split|prediction|confidence|"
+    r"(.*_)?(id|idx|index|uid|guid|uuid)|unnamed_\d+|index_level_\d+|split"
+    r"|prediction(_low|_high|_words)?|confidence|unfamiliar|"
 )

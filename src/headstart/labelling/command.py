@@ -1,7 +1,6 @@
 """`suggest`: pick the rows most worth labelling.
 
-For one class a row, `selection.py` says what is valuable. For several labels, tagging and QA it is
-a low confidence. Of a large file, a random 5,000 rows are considered.
+`selection.py` says what is valuable. Of a large file, a random 5,000 rows are considered.
 """
 
 from dataclasses import replace
@@ -26,14 +25,15 @@ from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.labelling import label_studio
 from headstart.labelling.result import Suggestion, Suggestions
-from headstart.labelling.selection import diverse_batch, informativeness
+from headstart.labelling.selection import best_batch, doubts, spellings
 from headstart.runtime.hardware import Hardware
 from headstart.searching.result import stored_result
 from headstart.serving.answer_columns import AnswerColumns
-from headstart.serving.answering import Answers, as_tasks
+from headstart.serving.answering import as_tasks
 from headstart.serving.inputs import as_dataset
 from headstart.serving.kinds import served
 from headstart.serving.loading import Saved
+from headstart.serving.model import Engine, predicted
 
 #: A random sample of this many holds about as good a batch as any larger number does.
 _MOST_CANDIDATES = 5000
@@ -82,16 +82,13 @@ def suggest(
         candidates = _unlabelled(task, labelled)
         if (count := len(candidates)) < rows:
             messages.warn(f"{task.origin} has only {counted(count, 'text')} left to label.")
-        kept = np.sort(
-            np.random.default_rng(seed).permutation(candidates)[: max(_MOST_CANDIDATES, rows)]
-        )
+        kept = np.random.default_rng(seed).permutation(candidates)[: max(_MOST_CANDIDATES, rows)]
         texts = task.rows.take(kept)
-        asked = replace(task, rows=texts, positions=range(len(texts)), rows_read=len(texts))
-        answers = Answers(saved.engine(hardware, len(texts)), kind, None)
-        with messages.bar("Predicting rows", len(texts)) as advance:
-            guesses = answers.of(asked, advance)
-        values = _values(guesses, kind, class_rows, seed)
-        batch = diverse_batch(values, texts.documents(), rows)
+        engine = saved.engine(hardware, len(texts))
+        guesses, embeddings = _read(engine, kind, texts, messages)
+        flags = np.array([bool(guess.unfamiliar) for guess in guesses])
+        values = doubts(guesses, kind, class_rows)
+        batch = best_batch(values, embeddings, engine.familiar, flags, rows)
         positions, guesses = [task.positions[kept[n]] for n in batch], [guesses[n] for n in batch]
         if built:
             # A tool's marks that a row is unanswered would hide the label that it gets next.
@@ -100,7 +97,7 @@ def suggest(
             label = task.columns.label or manifest.columns.label or "label"
             picked.columns.setdefault(label, [None] * len(positions))
             schema.add(picked)
-            added = AnswerColumns(schema, kind, (), messages)
+            added = AnswerColumns(schema, kind, (), messages, flagged=bool(engine.familiar))
             part = added.beside(picked, guesses)
             if built.suffix.lower() == label_studio.SUFFIX:
                 field = manifest.columns.texts[-1] if kind.by_word else manifest.columns.text
@@ -143,15 +140,17 @@ def _unlabelled(task: Task, labelled: Fingerprints) -> Array:
     return np.sort(left)
 
 
-def _values(guesses: list[Prediction], kind: Kind, class_rows: dict[str, int], seed: int) -> Array:
-    if kind.exclusive:
-        table = np.array(
-            [[guess.probabilities[c] for c in kind.named_classes] for guess in guesses]
-        )
-        return informativeness(table, [class_rows.get(name, 0) for name in kind.named_classes])
-    if guesses[0].confidence is None:  # a regression has no doubt to go by, only variety
-        return 1 + np.random.default_rng(seed).random(len(guesses))
-    return 1 - np.array([guess.confidence for guess in guesses], dtype=float)
+def _read(
+    engine: Engine, kind: Kind, texts: Examples, messages: Messages
+) -> tuple[list[Prediction], Array]:
+    guesses, embeddings = [], []
+    with messages.bar("Predicting rows", len(texts)) as advance:
+        for part in texts.in_parts():
+            found, _, own = predicted(engine, kind, part)
+            guesses += found
+            embeddings.append(spellings(part.documents()) if own is None else own)
+            advance(len(part))
+    return guesses, np.vstack(embeddings)
 
 
 def _suggestions(
@@ -159,7 +158,9 @@ def _suggestions(
 ) -> list[Suggestion]:
     seconds = rows.pairs or [None] * len(rows)
     return [
-        Suggestion(position, text, second, guess.label, guess.confidence, guess.entities)
+        Suggestion(
+            position, text, second, guess.label, guess.confidence, guess.entities, guess.unfamiliar
+        )
         for position, text, second, guess in zip(
             positions, map(rows.shown, range(len(rows))), seconds, guesses, strict=True
         )

@@ -21,6 +21,7 @@ class Suggestion:
     prediction: str | float | list[str] | None
     confidence: float | None
     entities: list[FoundEntity]
+    unfamiliar: bool | None
 
     def _cells(self) -> list[Cell]:
         text = shortened(" | ".join(filter(None, (self.text, self.text_pair))), _SHOWN_WIDTH)
@@ -28,7 +29,12 @@ class Suggestion:
         if self.entities and self.text_pair is None:
             text = shortened(marked(self.text, self.entities), 3 * _SHOWN_WIDTH)
             guess = counted(len(self.entities), "span")
-        return [self.row, guess, Number(self.confidence, ".2f"), text]
+        return [
+            self.row,
+            guess + " (unfamiliar)" * bool(self.unfamiliar),
+            Number(self.confidence, ".2f"),
+            text,
+        ]
 
 
 @dataclass(frozen=True, repr=False)

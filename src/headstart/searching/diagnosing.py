@@ -16,6 +16,7 @@ from headstart.searching.diagnosis.learning_curve import (
     learning_curve,
     smaller_shares,
 )
+from headstart.searching.diagnosis.reasons import explainer_for
 from headstart.searching.problem import Problem
 
 _FEWEST_TO_JUDGE = 5
@@ -33,7 +34,7 @@ def diagnose(problem: Problem, decision: Decision) -> Findings:
         found = replace(found, suspects=judged.suspects(_positions(problem.task, rows)))
     if problem.test and model.test_outputs is not None:
         judged = Judged(kind, problem.test, model.test_outputs)
-        found = replace(found, mistakes=judged.worst_mistakes())
+        found = replace(found, mistakes=judged.worst_mistakes(explainer_for(model, problem)))
     if judged is None:
         return found
     return replace(

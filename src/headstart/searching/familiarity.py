@@ -6,7 +6,7 @@ from headstart.models.heads.familiar import Familiar
 from headstart.runtime.backbones import LoadedBackbone
 from headstart.searching.decision import Decision
 
-_MOST_ROWS = 1000
+_MOST_ROWS = 500
 
 
 def familiar_to(decision: Decision) -> Familiar | None:
@@ -19,4 +19,7 @@ def familiar_to(decision: Decision) -> Familiar | None:
     if not (rows := rows.take(kept)):
         return None
     first = LoadedBackbone(fitter.scheduler, fitter.messages, model.first, model.kind, rows)
-    return Familiar.of(first.embeddings(rows), groups[kept])
+    held_out = np.full((len(groups), model.kind.outputs), np.nan)
+    if model.kind.exclusive:
+        held_out[model.positions] = model.held_out
+    return Familiar.of(first.embeddings(rows), groups[kept], held_out[kept])

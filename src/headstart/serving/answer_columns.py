@@ -1,8 +1,8 @@
 """The columns that `predict --out` adds to a table.
 
-They are `prediction`, `confidence`, any that the kind adds, and with `--probabilities` a
-`probability_CLASS` for each class. An input column of the same name becomes `earlier_NAME`, but
-its `entities` may be labels, and stay.
+They are `prediction`, `confidence`, with `--probabilities` a `probability_CLASS` for each class,
+any that the kind adds, `unfamiliar`, and with `--explain` `prediction_words`. An input column of
+the same name becomes `earlier_NAME`, but its `entities` may be labels, and stay.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from headstart.data.kinds.base import Prediction
 from headstart.data.table import Table
 from headstart.display.progress import Messages
 from headstart.serving.kinds import ENTITIES, NUMBER, TEXT, TEXTS, served
+
+_FLAG = "flag"
 
 
 def classes_with_probabilities(kind: Kind) -> tuple[str, ...]:
@@ -29,16 +31,27 @@ class AnswerColumns:
     """`schema` is that of the output. An input column that has one of our names gives way."""
 
     def __init__(
-        self, given: Schema, kind: Kind, classes: Sequence[str], messages: Messages
+        self,
+        given: Schema,
+        kind: Kind,
+        classes: Sequence[str],
+        messages: Messages,
+        *,
+        flagged: bool,
+        explained: bool = False,
     ) -> None:
         import pyarrow as pa
 
-        self._classes, more = classes, served(kind).columns
+        self._classes, more = classes, dict(served(kind).columns)
+        if flagged:
+            more["unfamiliar"] = (_FLAG, lambda found: found.unfamiliar)
+        if explained:
+            more["prediction_words"] = (TEXTS, lambda found: [r.word for r in found.reasons])
         taken = {ENTITIES: f"predicted_{ENTITIES}"} if ENTITIES in given.types else {}
         self._more = {taken.get(name, name): column for name, column in more.items()}
         types = {TEXT: pa.string(), TEXTS: pa.list_(pa.string()), NUMBER: pa.float64()}
         entity = [{"start": 0, "end": 1, "label": "", "text": "", "confidence": 1.0}]
-        types[ENTITIES] = pa.scalar(entity).type
+        types |= {ENTITIES: pa.scalar(entity).type, _FLAG: pa.bool_()}
         ours = {
             "prediction": types[served(kind).label],
             "confidence": pa.float64(),

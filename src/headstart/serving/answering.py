@@ -16,10 +16,11 @@ from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.abstaining import if_confident
+from headstart.serving.explaining import Explainer
 from headstart.serving.model import Engine, predicted
 
 # Rows between two steps of the progress bar: fewer would make worse batches.
-_STEP_ROWS = 1024
+_STEP_ROWS, _EXPLAINED_STEP_ROWS = 1024, 32
 
 
 def as_tasks(
@@ -74,22 +75,30 @@ class Notes:
 class Answers:
     """Gives the predictions of one part after another, and counts as it goes."""
 
-    def __init__(self, engine: Engine, kind: Kind, min_confidence: float | None) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        kind: Kind,
+        min_confidence: float | None,
+        explainer: Explainer | None = None,
+    ) -> None:
+        self._explainer, self._step = explainer, _EXPLAINED_STEP_ROWS if explainer else _STEP_ROWS
         self._engine, self._kind, self._min_confidence = engine, kind, min_confidence
         self._gold: list[Label] = []
         self._decoded: list[Label] = []
         self._answered: list[bool] = []
-        self.blank = self.abstained = 0
+        self.blank = self.abstained = self.unfamiliar = 0
 
     def of(self, task: Task, advance: Callable[[int], None]) -> list[Prediction]:
         predictions = [Prediction(None)] * task.rows_read
-        for start in range(0, len(task.rows), _STEP_ROWS):
-            rows = task.rows.take(range(start, min(start + _STEP_ROWS, len(task.rows))))
-            outputs, found = predicted(self._engine, self._kind, rows)
+        for start in range(0, len(task.rows), self._step):
+            rows = task.rows.take(range(start, min(start + self._step, len(task.rows))))
+            found, outputs, _ = predicted(self._engine, self._kind, rows, self._explainer)
             found = [if_confident(one, self._min_confidence) for one in found]
             for position, one in zip(task.positions[start:], found, strict=False):
                 predictions[position] = one
             self.abstained += sum(one.label is None for one in found)
+            self.unfamiliar += sum(bool(one.unfamiliar) for one in found)
             decoded = self._kind.decode(outputs, rows) if task.has_labels else []
             for gold, label, one in zip(rows.labels, decoded, found, strict=False):
                 if gold is not None:

@@ -18,8 +18,10 @@ from headstart.runtime.hardware import Hardware
 from headstart.serving.abstaining import check_threshold
 from headstart.serving.answer_columns import AnswerColumns, classes_with_probabilities
 from headstart.serving.answering import Answers, Notes, as_tasks
+from headstart.serving.explaining import MOST_WORDS
 from headstart.serving.inputs import as_dataset, blank_warning
 from headstart.serving.loading import Saved
+from headstart.serving.model import explainer_of
 from headstart.serving.result import Predictions
 
 
@@ -30,6 +32,7 @@ def predict(
     out: str | Path | None = None,
     probabilities: bool = False,
     min_confidence: float | None = None,
+    explain: bool = False,
     overwrite: bool = False,
     model: str | Path | None = None,
     device: str = "auto",
@@ -47,6 +50,7 @@ def predict(
             `data`, with `prediction` and `confidence`. The result then holds no predictions.
         probabilities: Also write a column for each class's probability.
         min_confidence: Give the label None to a row whose confidence is below this.
+        explain: Also give the words that moved each answer most. It takes up to 50 times as long.
         overwrite: Replace `out` if it exists, unless it is `data` itself.
         model: Where the encoder is now, if the folder that it was trained from has moved.
         precision: As for `load`.
@@ -81,15 +85,21 @@ def predict(
         parts = as_tasks(read(), data, manifest)
         # Opening a file takes memory for a moment, so it comes before the model does.
         parts = chain(list(islice(parts, 1)), parts)
-        answers = Answers(saved.engine(hardware, rows), kind, min_confidence)
+        engine = saved.engine(hardware, rows * MOST_WORDS // 2 if explain else rows)
+        explainer = explainer_of(engine, manifest) if explain else None
+        answers, familiar = Answers(engine, kind, min_confidence, explainer), engine.familiar
         with messages.bar("Predicting rows", rows) as advance:
             found = ((table, answers.of(task, advance)) for table, task in parts)
             if built:
-                columns = AnswerColumns(schema, kind, classes, messages)
+                columns = AnswerColumns(
+                    schema, kind, classes, messages, flagged=bool(familiar), explained=explain
+                )
                 write_table(built, columns.schema, (columns.beside(*part) for part in found))
             predictions = [one for _, part in found for one in part]
     if answers.blank:
         messages.warn(blank_warning(answers.blank))
+    if familiar and (warning := familiar.warning(answers.unfamiliar, rows - answers.blank)):
+        messages.warn(warning)
     scores = answers.scores()
     return Predictions(
         predictions=predictions,
@@ -100,6 +110,7 @@ def predict(
         warnings=messages.warnings,
         rows=rows,
         abstained=answers.abstained,
+        unfamiliar=answers.unfamiliar,
         answered_score=answers.answered_score(),
         out=str(path) if path else None,
     )

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from headstart.data.parts import PART_ROWS
 from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.abstaining import check_threshold, if_confident
+from headstart.serving.explaining import Explainer
 from headstart.serving.inputs import has_text, input_warnings, read_inputs
 
 
@@ -31,14 +32,31 @@ class Engine(Protocol):
         """Give the outputs, and each row's embedding by the first backbone."""
 
 
-def predicted(engine: Engine, kind: Kind, rows: Examples) -> tuple[Array, list[Prediction]]:
-    """Give the outputs, and the predictions that users get."""
+class Predicted(NamedTuple):
+    predictions: list[Prediction]
+    outputs: Array
+    embeddings: Array | None
+
+
+def predicted(
+    engine: Engine, kind: Kind, rows: Examples, explainer: Explainer | None = None
+) -> Predicted:
     outputs, embeddings = engine.read(rows)
     found = kind.predictions(outputs, rows)
     if engine.familiar and embeddings is not None:
-        flags = engine.familiar.unfamiliar(embeddings).tolist()
+        flags = (engine.familiar.strangeness(embeddings, outputs) > engine.familiar.limit).tolist()
         found = [replace(one, unfamiliar=flag) for one, flag in zip(found, flags, strict=True)]
-    return outputs, found
+    if explainer:
+        found = [
+            replace(found[n], reasons=explainer.reasons(rows.take([n]), own))
+            for n, own in enumerate(kind.by_row(outputs, rows))
+        ]
+    return Predicted(found, outputs, embeddings)
+
+
+def explainer_of(engine: Engine, manifest: Manifest) -> Explainer:
+    limit = None if manifest.passages else manifest.max_length
+    return Explainer(engine.outputs, manifest.kind, limit)
 
 
 class Model:
@@ -85,32 +103,39 @@ class Model:
         return table[0] if single else table
 
     def predict_details(
-        self, texts: Any, pairs: Any = None, *, min_confidence: float | None = None
+        self,
+        texts: Any,
+        pairs: Any = None,
+        *,
+        min_confidence: float | None = None,
+        explain: bool = False,
     ) -> Any:
-        """Give each text's `label`, `confidence`, `probabilities`, `entities` and so on.
+        """Give each text's `label`, `confidence`, `probabilities`, `entities` and `unfamiliar`.
 
         A number has an `interval`, which holds four in five of the true ones. An entity is left
-        out if its own confidence is below `min_confidence`.
+        out if its own confidence is below `min_confidence`. With `explain`, which takes up to 50
+        times as long, `reasons` has the words that moved each answer most.
         """
-        found, single = self._answer(texts, pairs, min_confidence)
+        found, single = self._answer(texts, pairs, min_confidence, explain=explain)
         return found[0] if single else found
 
     def __repr__(self) -> str:
         return f"<headstart.Model for {self.kind}, from {self.folder}>"
 
     def _answer(
-        self, texts: Any, pairs: Any, min_confidence: float | None = None
+        self, texts: Any, pairs: Any, min_confidence: float | None = None, *, explain: bool = False
     ) -> tuple[list[Prediction], bool]:
         check_threshold(min_confidence, self._manifest.kind)
         inputs = read_inputs(texts, pairs, self._manifest)
         present = has_text(inputs.rows)
         for warning in input_warnings(inputs.rows, self._manifest):
             warnings.warn(warning, stacklevel=3)
-        every = self._predictions(inputs.rows.where(present))
+        every = self._predictions(inputs.rows.where(present), explain=explain)
         found = (if_confident(prediction, min_confidence) for prediction in every)
         return [next(found) if filled else Prediction(None) for filled in present], inputs.single
 
-    def _predictions(self, rows: Examples) -> Iterator[Prediction]:
+    def _predictions(self, rows: Examples, *, explain: bool) -> Iterator[Prediction]:
+        explainer = explainer_of(self._engine, self._manifest) if explain else None
         for start in range(0, len(rows), PART_ROWS):
             chunk = rows.take(range(start, min(start + PART_ROWS, len(rows))))
-            yield from predicted(self._engine, self._manifest.kind, chunk)[1]
+            yield from predicted(self._engine, self._manifest.kind, chunk, explainer).predictions

@@ -16,6 +16,7 @@ class Predictions(Result):
     `abstained` counts the rows below the least confidence. The scores are against the input's own
     labels: `answered_score` leaves those rows out, and the others take the model's best guess.
     `unknown_classes` are those among the labels that the model lacks.
+    `unfamiliar` counts the texts that are unlike all that the model learnt from.
     """
 
     predictions: list[Prediction]
@@ -26,19 +27,25 @@ class Predictions(Result):
     warnings: list[str]
     rows: int
     abstained: int
+    unfamiliar: int
     answered_score: float | None
     out: str | None
 
     def _blocks(self) -> list[Block]:
+        more = {
+            "unfamiliar": ["yes" * bool(row.unfamiliar) for row in self.predictions],
+            "because of": [" · ".join(r.word for r in row.reasons) for row in self.predictions],
+        }
+        more = {name: cells for name, cells in more.items() if any(cells)}
         rows: list[list[Cell]] = [
-            [number, _label(row), _certainty(row)]
-            for number, row in enumerate(self.predictions, start=1)
+            [number + 1, _label(row), _certainty(row), *(own[number] for own in more.values())]
+            for number, row in enumerate(self.predictions)
         ]
         certainty = "80% interval" if any(p.interval for p in self.predictions) else "confidence"
         blocks: list[Block] = [
             f"Wrote {counted(self.rows, 'row')} to {self.out}."
             if self.out
-            else Table("", ["row", "label", certainty], rows)
+            else Table("", ["row", "label", certainty, *more], rows)
         ]
         blocks += [
             f"{metric} against the file's own labels: {score_in_words(metric, score)}."

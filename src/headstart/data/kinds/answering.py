@@ -149,6 +149,9 @@ class Answering(Kind):
     def doubts(self, outputs: Array, rows: Examples) -> Array:
         return np.array([found.confidence for found in self.predictions(outputs, rows)])
 
+    def support(self, outputs: Array, row: Examples) -> Array:
+        return self.matrix(replace(row, labels=tuple(self.decode(outputs, row))))
+
     def is_right(self, gold: Label, predicted: Label) -> bool:
         """Whether the two share at least half their words, as answers seldom end alike."""
         return self.score([gold], [predicted]) >= 0.5

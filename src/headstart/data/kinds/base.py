@@ -60,6 +60,14 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """`weight` is how far an answer's log-odds fall, or a number moves back, without `word`."""
+
+    word: str
+    weight: float
+
+
+@dataclass(frozen=True)
 class Prediction:
     """`label` is a class, a number, a list of classes or of tags, or the text of an answer.
 
@@ -68,6 +76,7 @@ class Prediction:
     A number has an `interval` instead, which holds four in five of the true ones.
     `entities` are the `spans` in characters of `text`, each with its own confidence.
     `unfamiliar` says whether the text is unlike all that the model learnt from, if it can tell.
+    `reasons` are the words that moved the answer most, if those were asked for.
     """
 
     label: str | float | list[str] | None
@@ -79,6 +88,7 @@ class Prediction:
     entities: list[FoundEntity] = field(default_factory=list)
     text: Annotated[str | None, Field(exclude=True)] = field(default=None, repr=False)
     unfamiliar: bool | None = None
+    reasons: list[Reason] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,6 +198,10 @@ class Kind(ABC):
     @abstractmethod
     def doubts(self, outputs: Array, rows: Examples) -> Array:
         """Say how strongly the outputs contradict each row's label."""
+
+    @abstractmethod
+    def support(self, outputs: Array, row: Examples) -> Array:
+        """Weigh each of one row's outputs by how it speaks for the answer that they give."""
 
     @abstractmethod
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float: ...
@@ -367,6 +381,14 @@ def class_scores(
         )
         for label in sorted(rows | guesses)
     ]
+
+
+def against_rivals(logits: Array, chosen: Sequence[int] | Array) -> Array:
+    """Give the gradient of each unit's log-odds for its `chosen` output."""
+    from scipy.special import softmax
+
+    own = np.eye(logits.shape[1])[chosen]
+    return own - softmax(np.where(own, -np.inf, logits), axis=1)
 
 
 def commonest_first(names: Iterable[str]) -> dict[str, int]:

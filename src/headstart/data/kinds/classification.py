@@ -16,6 +16,7 @@ from headstart.data.kinds.base import (
     Kind,
     Layout,
     Prediction,
+    against_rivals,
     commonest_first,
     numbered,
 )
@@ -114,6 +115,9 @@ class Classification(Kind):
         gold[known] = self.matrix(rows.where(known))
         weighed = self.probabilities(outputs) * (gold.sum(axis=0) + 1)
         return 1 - (weighed * gold).sum(axis=1) / weighed.sum(axis=1)
+
+    def support(self, outputs: Array, row: Examples) -> Array:
+        return against_rivals(outputs, outputs.argmax(axis=1))
 
     def guessed_targets(
         self, scores: Array, held_out: Array, targets: Array

@@ -119,6 +119,11 @@ class MultiLabel(Kind):
         """Only a class that the model expects and the label lacks, or few would stand out."""
         return (self.answers(outputs) * (1 - self.matrix(rows))).max(axis=1)
 
+    def support(self, outputs: Array, row: Examples) -> Array:
+        """An answer of no class is explained by what speaks against the likeliest."""
+        named = np.isin([self.classes], self.decode(outputs, row)[0])
+        return 1.0 * named if named.any() else -1.0 * (outputs == outputs.max())
+
     def in_words(self, label: Label, row: Examples) -> str:
         return ", ".join(label) or "(none)"
 

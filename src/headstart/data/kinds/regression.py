@@ -108,6 +108,10 @@ class Regression(Kind):
     def doubts(self, outputs: Array, rows: Examples) -> Array:
         return np.abs(self.answers(outputs)[:, 0] - rows.labels)
 
+    def support(self, outputs: Array, row: Examples) -> Array:
+        """A word speaks for a number if it moves that away from the labels' mean."""
+        return np.sign(outputs) * self.deviation
+
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return bool(abs(gold - predicted) <= (self.margin or 0))
 

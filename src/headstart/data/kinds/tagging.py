@@ -20,6 +20,7 @@ from headstart.data.kinds.base import (
     Layout,
     Prediction,
     Span,
+    against_rivals,
     commonest_first,
     rarest_classes,
     refuse_positive,
@@ -190,6 +191,11 @@ class Tagging(Kind):
         names, probabilities = self.levels(self.probabilities(outputs))
         own = (probabilities @ np.equal.outer(names, names) * self.matrix(rows)).sum(axis=1)
         return np.array([1 - words.min() for words in self.by_row(own, rows)])
+
+    def support(self, outputs: Array, row: Examples) -> Array:
+        """Only spans are explained; where every word has a tag, none is left to be a reason."""
+        path = np.array(best_path(outputs, self.steps))
+        return against_rivals(outputs, path) * (path[:, None] > 0) * bool(self.scheme)
 
     def is_right(self, gold: Label, predicted: Label) -> bool:
         return set(self.marks([gold])) == set(self.marks([predicted]))

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
-from headstart.data.kinds.base import ClassScore
+from headstart.data.kinds.base import ClassScore, Reason
 from headstart.data.kinds.entities import SpanError
+from headstart.searching.diagnosis.reasons import EXPLAINED
+from headstart.serving.explaining import Explainer
 
 _MOST_SUSPECTS, _MOST_MISTAKES = 100, 10
 _THRESHOLDS = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -28,6 +30,7 @@ class Mistake:
     prediction: str
     confidence: float | None
     spans: list[SpanError] = field(default_factory=list, kw_only=True)
+    reasons: list[Reason] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Judged:
         self._kind, self._rows, self.predicted = kind, rows, kind.decode(outputs, rows)
         self._confidence = [found.confidence for found in kind.predictions(outputs, rows)]
         self._right = np.array(list(map(kind.is_right, rows.labels, self.predicted)))
-        self._doubts = kind.doubts(outputs, rows)
+        self._outputs, self._doubts = outputs, kind.doubts(outputs, rows)
 
     def per_class(self) -> list[ClassScore]:
         return self._kind.per_class(self._rows.labels, self.predicted)
@@ -79,10 +82,20 @@ class Judged:
                 found.setdefault(count, Coverage(least, *shares))
         return list(found.values())
 
-    def worst_mistakes(self) -> list[Mistake]:
-        """List the most confident errors or, for numbers, the largest."""
+    def worst_mistakes(self, explainer: Explainer) -> list[Mistake]:
+        """List the most confident errors or, for numbers, the largest, and explain the first."""
         severity = np.array(self._confidence) if self._kind.has_confidence else self._doubts
-        return list(map(self._mistake, self._wrong_rows(severity)[:_MOST_MISTAKES]))
+        rows = self._wrong_rows(severity)[:_MOST_MISTAKES]
+        found, outputs = (
+            list(map(self._mistake, rows)),
+            self._kind.by_row(self._outputs, self._rows),
+        )
+        for n, row in enumerate(rows[:EXPLAINED]):
+            # A tagger's mistakes are shown span by span, which says more.
+            if not found[n].spans:
+                reasons = explainer.reasons(self._rows.take([row]), outputs[row])
+                found[n] = replace(found[n], reasons=reasons)
+        return found
 
     def suspects(self, positions: Sequence[int]) -> list[Suspect]:
         """List the labels that the model contradicts, the most doubtful first."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.cost import Cost
-from headstart.data.examples import Label
+from headstart.data.examples import Examples, Label
 from headstart.data.kinds import Kind
 from headstart.data.related import related_rows
 from headstart.data.sampling import stratified_folds
@@ -51,6 +51,7 @@ class Fitted:
     folds: int
     test_outputs: Array | None
     first: Backbone
+    outputs: Callable[[Examples], Array]
     from_fewer: Callable[[float], list[Label]] | None = None
 
 

@@ -179,7 +179,10 @@ class LinearHeads(Fitter):
             backbones = [*self._load([tuned]), *backbones[1:]]
             learner = self._learner(backbones, self._rows)
         models = self._with_head(backbones, self._self_trained(backbones, learner, fit), fit)
-        outputs = [backbone.outputs(problem.test) for backbone in backbones] if problem.test else []
+
+        def outputs(rows: Examples) -> Array:
+            return problem.kind.combine([np.sum([own.outputs(rows) for own in backbones], axis=0)])
+
         return Fitted(
             models=models,
             joined=len(models) > 1,
@@ -187,8 +190,9 @@ class LinearHeads(Fitter):
             positions=self._positions,
             held_out=self._outputs(fit),
             folds=fit.folds,
-            test_outputs=problem.kind.combine([np.sum(outputs, axis=0)]) if outputs else None,
+            test_outputs=outputs(problem.test) if problem.test else None,
             first=backbones[0].backbone,
+            outputs=outputs,
             from_fewer=lambda share: self._labels(
                 self._held_out(untuned, self._positions, share), self._rows
             ),

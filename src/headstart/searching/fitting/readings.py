@@ -34,7 +34,9 @@ def readings(
     fields, paired = problem.columns.fields, bool(problem.columns.text_pair)
     usual, longest = _lengths(scheduler, encoder, rows, fields)
     # A far longer text than any so far is cut into passages like those that the head has learnt.
-    size = min(usual, encoder.max_length * 3 // 4)
+    size = min(usual, room := encoder.max_length * 3 // 4)
+    if longest > room:  # rounded, so that more rows seldom cut the cached ones anew
+        size = min(2 ** round(np.log2(max(usual, 1))), room)
     whole = Passages(fields, paired, max(2 * longest, _SHORT), size)
     found = [Candidate(f"{name} alone", (replace(frozen, passages=whole),))]
     readable = token_estimates(rows, np.inf).mean() <= _LONGEST_BY_SENTENCE

@@ -95,14 +95,16 @@ class TrainedFolds(Fitter):
             calibration = Calibration(kind)
         elif folds and len(models) == 1:
             calibration = problem.kind.calibration(held_out, problem.train.take(positions))
-        outputs = None
-        if test := problem.test:
-            each = [self.scheduler.apply(ApplyJob(m, test)).arrays[OUTPUTS] for m in models]
-            outputs = problem.kind.combine(list(map(calibration, each)))
+
+        def outputs(rows: Examples, raw: Sequence[TrainedModel] = tuple(models)) -> Array:
+            each = [self.scheduler.apply(ApplyJob(m, rows)).arrays[OUTPUTS] for m in raw]
+            return problem.kind.combine(list(map(calibration, each)))
+
+        tested = outputs(problem.test) if problem.test else None
         models = [_calibrated(model, calibration) for model in models]
         held = (positions, calibration(held_out), len(self.rounds))
         first = replace(candidate.backbones[0], start=models[0])
-        return Fitted(models, False, calibration.kind, *held, outputs, first)
+        return Fitted(models, False, calibration.kind, *held, tested, first, outputs)
 
 
 def _calibrated(model: TrainedModel, calibration: Calibration) -> TrainedModel:
