@@ -68,10 +68,30 @@ def test_few_label_classes(shared_bench, given):
 
 
 def test_few_label_loop(shared_bench, given):
-    shared_bench.run("few_label_loop", *given, 20, ROUNDS=1, BATCH=12)
+    parts = ("--parts", "suggestions", "suspects")
+    shared_bench.run("few_label_loop", *given, 20, *parts, ROUNDS=1, BATCH=12)
     (row,) = stored(shared_bench, "suggestions.csv")
     assert float(row["ours"]) > 0.6 and "BreakingTies" in row
     assert len(stored(shared_bench, "suspects.csv")) == 1
+
+
+def test_few_label_unfamiliar(shared_bench, given):
+    toy.write(shared_bench.data() / "kinds" / "topics.jsonl", toy.topics(120))
+    options = ("--targets", "topics", "--elsewhere", "sst2", "--effort", "low")
+    shared_bench.run("few_label_unfamiliar", *given, 40, *options)
+    (row,) = stored(shared_bench, "unfamiliar.csv")
+    assert float(row["false_alarms"]) < 0.3 < float(row["withheld"])
+
+
+def test_few_label_reasons(shared_bench, given):
+    shared_bench.run("few_label_reasons", *given, 20, "--test-rows", 8)
+    (row,) = stored(shared_bench, "reasons.csv")
+    assert float(row["reasons"]) > float(row["random"])
+
+
+def test_few_label_growing(shared_bench, given, capsys):
+    shared_bench.run("few_label_growing", *given, 20)
+    assert float(capsys.readouterr().out.split("|")[-2]) > 0
 
 
 def test_few_label_unlabelled(shared_bench, given):

@@ -201,7 +201,7 @@ def test_each_model_reads_its_own_columns(encoder, tmp_path):
         ("old new --test test.csv --renamed food=meel", "Did you mean 'meal'"),
         ("old new --test test.csv --renamed food", "as OLD=NEW"),
         ("old new --test test.csv --renamed food=meal --renamed food=film", "two new names"),
-        ("numbers numbers --test test.csv --renamed a=b", "has no classes"),
+        ("numbers numbers --test test.csv --renamed a=b", "have no classes"),
         ("old new --test test.csv --out test.csv", "end --out in .html"),
         ("old new --test test.csv --out new/report.html --overwrite", "what this command reads"),
         ("old damaged --test test.csv", "is damaged"),

@@ -5,10 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy
+from sklearn.preprocessing import normalize
 
 import headstart
 from headstart import HeadstartError
-from headstart.labelling.selection import diverse_batch, informativeness
+from headstart.data.kinds import Classification, MultiLabel
+from headstart.data.kinds.base import Prediction
+from headstart.labelling.selection import best_batch, doubts, spellings
 
 LABELLED = toy.reviews(20)
 NEW = [row["text"] for row in toy.reviews(12, seed=3, clues=1)]
@@ -136,20 +139,54 @@ def test_every_kind_has_suggestions(made, tiny, tmp_path):
     )
 
 
-def test_doubt_and_rare_classes_make_a_row_valuable():
-    rows = np.array([[0.9, 0.05, 0.05], [0.5, 0.5, 0], [0.5, 0, 0.5]])
-    assert informativeness(rows, [49, 49, 1]) == pytest.approx([0.15 * 0.044, 0.02, 0.26])
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        (Classification(("a", "b", "c")), [0.15 * 0.044, 0.02, 0.26]),
+        (MultiLabel(("a", "b", "c"), may_be_empty=True), [0.0265, 0.01, 0.13]),
+    ],
+)
+def test_doubt_and_rare_classes_make_a_row_valuable(kind, expected):
+    rows = [[0.9, 0.05, 0.05], [0.5, 0.5, 0], [0.5, 0, 0.5]]
+    guesses = [Prediction("a", probabilities=dict(zip("abc", row, strict=True))) for row in rows]
+    assert doubts(guesses, kind, {"a": 49, "b": 49, "c": 1}) == pytest.approx(expected)
+
+
+def test_each_pick_most_lowers_a_ridge_heads_variance_on_all_rows():
+    rng = np.random.default_rng(0)
+    given, values = rng.normal(size=(40, 6)), rng.uniform(0.5, 1, 40)
+    rows = normalize(given - given.mean(axis=0))
+
+    def variance(labelled):
+        known = rows[labelled]
+        return np.trace(rows @ np.linalg.inv(np.eye(6) + known.T @ known) @ rows.T)
+
+    expected = []
+    for _ in range(5):
+        gains = values * [variance(expected) - variance([*expected, n]) for n in range(40)]
+        gains[expected] = 0
+        expected.append(int(gains.argmax()))
+    assert best_batch(values, given, None, np.zeros(40, bool), 5) == expected
 
 
 @pytest.mark.parametrize(
     "texts",
     [
-        ["late parcel", "late parcels", "charged twice"],
-        ["包裹还没到", "包裹还没到呢", "扣了两次钱"],
+        ["late parcel", "late parcels", "charged twice", "charged twice!"],
+        ["包裹还没到", "包裹还没到呢", "扣了两次钱", "扣了两次钱呢"],
     ],
 )
 def test_a_near_copy_gives_way_to_another_text(texts):
-    assert diverse_batch(np.array([1.0, 0.9, 0.6]), texts, 2) == [0, 2]
+    values = np.array([1.0, 0.9, 0.7, 0.6, *[0] * len(NEW)])
+    picked = best_batch(values, spellings(texts + NEW), None, np.zeros(len(values), bool), 2)
+    assert sorted(row // 2 for row in picked) == [0, 1]
+
+
+@pytest.mark.parametrize(("strange", "expected"), [(0, 0), (20, 1), (180, 4)])
+def test_unfamiliar_rows_get_their_share_however_sure_the_model_is(strange, expected):
+    flags, rows = np.arange(200) < strange, np.random.default_rng(0).normal(size=(200, 8))
+    picked = best_batch(np.where(flags, 1e-6, 1), rows, None, flags, 10)
+    assert (len(set(picked)), flags[picked].sum()) == (10, expected)
 
 
 def test_a_text_that_differs_by_a_sign_is_still_to_label(run):

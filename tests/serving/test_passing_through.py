@@ -49,8 +49,10 @@ def made(tmp_path_factory, encoder):
 @pytest.fixture(params=["predict", "suggest"])
 def through(request, made, tmp_path, monkeypatch):
     class Constant:
-        def outputs(self, rows):
-            return np.zeros((len(rows), 3))
+        familiar = None
+
+        def read(self, rows):
+            return np.zeros((len(rows), 3)), None
 
     def run(data, name):
         getattr(headstart, request.param)(made.folder, data, out=tmp_path / name, quiet=True)

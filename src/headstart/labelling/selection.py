@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from headstart.base.arrays import Array
+from headstart.base.arrays import Array, unit
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.models.heads.familiar import Familiar
@@ -65,9 +65,7 @@ def _unsettled(embeddings: Array, familiar: Familiar | None) -> Array:
     if familiar:
         embeddings = familiar.unexplained(embeddings, _SETTLED)
         return (embeddings - embeddings.mean(axis=0)).astype(np.float32)
-    variances = embeddings.var(axis=0)
-    spread = np.sqrt(len(variances) * (variances + 1e-3 * variances.mean() + 1e-12))
-    return (embeddings - embeddings.mean(axis=0)) / spread
+    return unit(embeddings - embeddings.mean(axis=0))
 
 
 def spellings(texts: Sequence[str]) -> Array:
