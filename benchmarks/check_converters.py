@@ -1,70 +1,66 @@
-"""Check data_sources.toml without a network: its hashes against the prepared data, and its
-converters against the first lines of the originals, where a source names such a `copy`.
-"""
+"""Run each converter on a git clone of its original, and show where the result misses its hash."""
 
 import argparse
 import gzip
-import json
-import re
+import subprocess
+from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 
-from data_converters import Entry, Record
-from data_preparation import without_repeats
-from fetch_data import converted_rows, is_there, name_of, read_sources
-from scipy.stats import binom
+import fetch_data
+from data_reading import Entry, Originals
+from fetch_data import DIFFERENT, FAILED, IDENTICAL
 
 from headstart.base.errors import HeadstartError
 
-#: How seldom a sound converter may fail because the draw of our data missed its rows.
-_FALSE_ALARMS = 0.001
+
+def from_clone(source: Entry, clone: Path) -> Originals:
+    """Read the pinned files as GitHub serves them: alone, or in an archive of the repository."""
+    originals, commit = [], source["commit"]
+    for file in source["files"]:
+        if "path" in file:
+            command = ["cat-file", "blob", f"{commit}:{file['path']}"]
+        else:
+            command = ["archive", "--format=zip", "-0", "--prefix=top/", commit, file["members"]]
+        done = subprocess.run(["git", "-C", clone, *command], capture_output=True, check=False)
+        if done.returncode:
+            raise HeadstartError(done.stderr.decode(errors="replace").strip())
+        originals += fetch_data.unpacked(file, done.stdout)
+    return originals
 
 
-def letters(row: Record) -> str:
-    """The same for a row whose spaces, punctuation, case or label went wrong."""
-    return re.sub(r"\W", "", row["text"] + row.get("text_pair", "")).casefold()
+def first_difference(ours: Path, made: bytes) -> str:
+    if not ours.name.endswith(".jsonl.gz") or not ours.is_file():
+        return "its hash is not ours"
+    pairs = zip_longest(gzip.decompress(ours.read_bytes()).splitlines(), made.splitlines())
+    rows = (f"row {n} is {b}, not {a}" for n, (a, b) in enumerate(pairs, 1) if a != b)
+    return next(rows, f"{ours} has the same rows, but neither has the table's hash")
 
 
-def check_converter(path: str, source: Entry, data: Path, copy: Path) -> str:
-    """Our data is a sample of the original, so only its share of the rows can be found.
-
-    `respelt` names texts of which our data holds another spelling, from elsewhere in the original.
-    """
-    original = (source["files"][0], copy.read_bytes())
-    rows = without_repeats(source, converted_rows(path, source, [original]))
-    ours = list(map(json.loads, gzip.decompress((data / path).read_bytes()).splitlines()))
-    known = set(map(letters, ours))
-    respelt = source.get("respelt", ())
-    found = [row for row in rows if letters(row) in known and row["text"] not in respelt]
-    if other := [row for row in found if row not in ours]:
-        raise HeadstartError(f"rows that differ from ours: {len(other)}, such as {other[0]}")
-    share = len(ours) / source.get("rows_before_cap", source["rows_read"])
-    count = f"{len(found)} of {len(rows)} rows are ours, which keeps {share:.0%} of the original"
-    if not found or binom.cdf(len(found), len(rows), share) < _FALSE_ALARMS:
-        raise HeadstartError(f"only {count}")
-    return count
+def check(path: str, source: Entry, clones: Path, data: Path) -> tuple[str, str]:
+    """The outcome, and a remark on it."""
+    try:
+        originals = from_clone(source, clones / source["repository"])
+        made = fetch_data.convert(path, source, originals, data)
+    except HeadstartError as error:
+        return FAILED, str(error)
+    if fetch_data.sha256(made) != source["sha256"]:
+        return DIFFERENT, first_difference(data / path, made[0])
+    return IDENTICAL, f"at {source['commit'][:7]}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the prepared data")
-    parser.add_argument("--originals", type=Path, help="the copies; by default DATA/as-saved")
-    given = parser.parse_args()
-    originals = given.originals or given.data / "as-saved"
-    sources, hashes, converters, failures = read_sources(), 0, 0, 0
-    for path, source in sources.items():
-        try:
-            if not is_there(path, source, given.data):
-                raise HeadstartError(f"{given.data / path} is missing or has another hash")
-            hashes += 1
-            if "copy" in source:
-                remark = check_converter(path, source, given.data, originals / source["copy"])
-                converters += 1
-                print(f"{name_of(path):36}{remark}")
-        except (HeadstartError, OSError) as error:
-            failures += 1
-            print(f"{name_of(path):36}failed: {error}")
-    print(f"hashes that match: {hashes}; converters that match: {converters}; failed: {failures}")
-    if failures:
+    parser.add_argument("names", nargs="*", help="only these sources, or folders of them")
+    parser.add_argument("--clones", type=Path, required=True, help="a folder of OWNER/NAME")
+    parser.add_argument("--data", type=Path, required=True, help="that of fetch_data.py")
+    given, outcomes = parser.parse_args(), Counter[str]()
+    for path, source in fetch_data.named_sources(given.names, parser).items():
+        outcome, remark = check(path, source, given.clones, given.data)
+        print(f"{fetch_data.name_of(path):40}{outcome}: {remark}")
+        outcomes[outcome] += 1
+    print("; ".join(f"{outcome}: {count}" for outcome, count in outcomes.items()))
+    if outcomes[DIFFERENT] or outcomes[FAILED]:
         raise SystemExit(1)
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import gzip
 import io
 import json
 import random
@@ -10,68 +9,25 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
 from xml.etree import ElementTree
 
-import polars as pl
-
-Entry = Record = dict[str, Any]
-#: Each file's entry in the table, with its bytes.
-Originals = list[tuple[Entry, bytes]]
-csv.field_size_limit(2**30)  # a cell may hold a whole issue, or all the clauses of a contract
-RARE = 20
-SEED = 13
-
-
-def decoded(source: Entry, file: Entry, content: bytes) -> str:
-    content = gzip.decompress(content) if file["path"].endswith(".gz") else content
-    if not source.get("mixed_encoding"):
-        return content.decode("utf-8-sig", errors="replace")
-    return "\n".join(map(_either_encoding, content.split(b"\n")))
-
-
-def _either_encoding(line: bytes) -> str:
-    """The hashes are of data that was read so, line by line."""
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", errors="ignore")
-
-
-def lines_of(text: str) -> list[str]:
-    """Not `splitlines`, which also parts a text at such characters as U+0085."""
-    return [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
-
-
-def table(source: Entry, text: str) -> Iterator[Record]:
-    """Without a header, the fields are `columns`; with both, those replace the header's names."""
-    quoting = csv.QUOTE_MINIMAL if source.get("quotes", True) else csv.QUOTE_NONE
-    page, separator = io.StringIO(text, newline=""), source.get("separator", ",")
-    rows = filter(None, csv.reader(page, delimiter=separator, quoting=quoting))
-    header = next(rows) if source.get("header", "columns" not in source) else None
-    return (dict(zip(source.get("columns", header), row, strict=False)) for row in rows)
-
-
-def lines(source: Entry, text: str) -> Iterator[Record]:
-    return (
-        found.groupdict()
-        for line in lines_of(text)
-        if (found := re.fullmatch(source["pattern"], line))
-    )
-
-
-def json_lines(_: Entry, text: str) -> Iterator[Record]:
-    return map(json.loads, lines_of(text))
-
-
-def json_records(_: Entry, text: str) -> Iterator[Record]:
-    records = json.loads(text)
-    return iter(records.values() if isinstance(records, dict) else records)
-
-
-def ag_news(source: Entry, text: str) -> Iterator[Record]:
-    for row in table(source, text):
-        yield {**row, "text": f"{row['title']}. {row['description']}"}
+import data_kinds as kinds
+from data_reading import (
+    RARE,
+    SEED,
+    Entry,
+    Originals,
+    Record,
+    decoded,
+    json_lines,
+    json_records,
+    letters,
+    lines,
+    lines_of,
+    recorded_places,
+    table,
+    workbook,
+)
 
 
 def sms_spam(_: Entry, text: str) -> Iterator[Record]:
@@ -101,10 +57,6 @@ def noun_relations(_: Entry, text: str) -> Iterator[Record]:
     for sentence, relation in re.findall(r'(?m)^\d+\t"(.*)"\s*\n([A-Za-z-]+)', text):
         marked = re.sub(r"<e[12]>(.*?)</e[12]>", r"[\1]", sentence)
         yield {"text": marked, "label": relation.replace("-", " and ")}
-
-
-def issues(source: Entry, text: str) -> Iterator[Record]:
-    return ({**row, "text": f"{row['title']} {row['body']}"} for row in table(source, text))
 
 
 def certainty(source: Entry, text: str) -> Iterator[Record]:
@@ -143,33 +95,12 @@ def well_formed(source: Entry, text: str) -> Iterator[Record]:
 def clauses(source: Entry, text: str) -> Iterator[Record]:
     """A row is a contract, with a Python list of clauses in the column of each type."""
     others = ("Filename", "Document Name", "Parties", "Agreement Date", "Effective Date")
-    for contract in table(source, text):
-        for label, cell in contract.items():
-            if label not in others and not label.endswith("Answer"):
-                found = (clause.replace("<omitted>", " ") for clause in ast.literal_eval(cell))
+    contracts = list(table(source, text))
+    for label in contracts[0]:
+        if label not in others and not label.endswith("Answer"):
+            for contract in contracts:
+                found = (c.replace("<omitted>", " ") for c in ast.literal_eval(contract[label]))
                 yield from ({"text": c, "label": label} for c in found if len(c.split()) >= 8)
-
-
-def one_relation_a_sentence(source: Entry, text: str) -> Iterator[Record]:
-    first: dict[str, Record] = {}
-    for row in json_lines(source, text):
-        first.setdefault(re.sub(r"<<|>>|\[\[|]]|\s", "", row["text"]), row)
-    return iter(first.values())
-
-
-def answer_candidates(source: Entry, text: str) -> Iterator[Record]:
-    wrong = Counter[str]()
-    for row in table(source, text):
-        wrong[row["qtext"]] += row["label"] == "0"
-        if row["label"] == "1" or wrong[row["qtext"]] <= 10:
-            yield row
-
-
-def technical_debt(source: Entry, text: str) -> Iterator[Record]:
-    rows, none = list(table(source, text)), "WITHOUT_CLASSIFICATION"
-    yield from (row for row in rows if row["classification"] != none)
-    sound = [row for row in rows if row["classification"] == none]
-    yield from random.Random(SEED).sample(sound, min(2000, len(sound)))
 
 
 def comments_of_one_category(source: Entry, text: str) -> Iterator[Record]:
@@ -181,10 +112,18 @@ def comments_of_one_category(source: Entry, text: str) -> Iterator[Record]:
             yield {"text": row["comment_sentence"], "label": row["category"].lower()}
 
 
-def formality(_: Entry, text: str) -> Iterator[Record]:
-    for name, sentence in json.loads(text).items():
-        if abs(score := sentence["score"]) >= 0.15:
-            yield {**sentence, "name": name, "label": "formal" if score > 0 else "informal"}
+def formality(source: Entry, text: str) -> Iterator[Record]:
+    for row in table(source, text):
+        if abs(score := float(row["score"])) >= 0.15:
+            yield {**row, "label": "formal" if score > 0 else "informal"}
+
+
+def politeness(source: Entry, text: str) -> Iterator[Record]:
+    """Keep the quarters with the lowest and the highest scores."""
+    rows = sorted(table(source, text), key=lambda row: float(row["Normalized Score"]))
+    quarter = len(rows) // 4
+    yield from ({**row, "label": "impolite"} for row in rows[:quarter])
+    yield from ({**row, "label": "polite"} for row in rows[-quarter:])
 
 
 def article(_: Entry, text: str) -> Iterator[Record]:
@@ -222,12 +161,10 @@ def key_points(source: Entry, originals: Originals) -> Iterator[Record]:
 
 
 def crisis_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
-    """A folder is an event. A tweet counts as English if it has one of a few stop words."""
-    english = re.compile(r"(?i)\b(the|and|of|to|in|is|are|for|with|from|at|on|this|that|you)\b")
+    """A folder is an event."""
     for file, content in originals:
         for row in table(source, decoded(source, file, content)):
-            if english.search(row["text"]):
-                yield {**row, "domain": PurePosixPath(file["path"]).parent.name}
+            yield {**row, "domain": PurePosixPath(file["path"]).parent.name}
 
 
 def one_of_each_pair(source: Entry, originals: Originals) -> Iterator[Record]:
@@ -265,21 +202,11 @@ def emotions(source: Entry, originals: Originals) -> Iterator[Record]:
     return _while_labels_have_room(rows)
 
 
-def _stems(text: str) -> list[str]:
-    """Alike for a tweet and its lemmas, which lack its links, handles and hashtags."""
-    words = re.findall(r"\b[a-z]{2,}\b", re.sub(r"https?://\S+|[@#]\S+", " ", text.lower()))
-    return [re.sub(r"(?<=...)(ing|e[ds]?|s)$", "", word) for word in words]
-
-
 def incident_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
-    """The tables hold labels beside lemmas and no id, so a tweet is known by its words.
+    """Join tweets to the tables' labels, which stand beside lemmas and have no id.
 
-    It takes the labels of a row that has nearly all of them, unless a row as near disagrees.
+    They were once matched by their words. The record pairs each tweet's place with its row's.
     """
-    # These take seconds to import, and no other source needs them.
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.neighbors import NearestNeighbors
-
     labelled, tweets = [], []
     for file, content in originals:
         text = decoded(source, file, content)
@@ -288,38 +215,29 @@ def incident_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
         else:
             posts = (tweet["allProperties"]["content"] for tweet in json_lines(source, text))
             tweets += ({"text": post, "domain": file["path"].split(".")[-3]} for post in posts)
-    labels = [sorted(ast.literal_eval(row["categories"])) for row in labelled]
-    words = TfidfVectorizer(analyzer=_stems, binary=True)
-    words.fit([row["content"] for row in labelled] + [tweet["text"] for tweet in tweets])
-    index = NearestNeighbors(radius=0.2, metric="cosine")
-    index.fit(words.transform(row["content"] for row in labelled))
-    near = index.radius_neighbors(words.transform(t["text"] for t in tweets), sort_results=True)[1]
-    rows = [
-        {**tweet, "label": labels[found[0]], "priority": labelled[found[0]]["priority"]}
-        for tweet, found in zip(tweets, near, strict=True)
-        if len({tuple(labels[row]) for row in found}) == 1
-    ]
-    counts = Counter(label for row in rows for label in row["label"])
-    random.Random(SEED).shuffle(rows)
-    rows.sort(key=lambda row: min(map(counts.get, row["label"]), default=0))
-    return _while_labels_have_room(rows)
+    places = recorded_places("trec_is matches")
+    for tweet, row in zip(places[::2], places[1::2], strict=True):
+        labels = sorted(ast.literal_eval(labelled[row]["categories"]))
+        yield {**tweets[tweet], "label": labels, "priority": labelled[row]["priority"]}
 
 
-def posts(source: Entry, originals: Originals) -> Iterator[Record]:
+_QUOTING = re.compile(r"^\s*[>|:}]|^In article|^Quoted from|(writes|wrote|says|said):|writes in")
+
+
+def posts(_source: Entry, originals: Originals) -> Iterator[Record]:
     """A folder is a newsgroup. The subject and the opening of the author's own lines are kept."""
     for file, content in originals:
-        head, _, body = decoded(source, file, content).replace("\r", "").partition("\n\n")
-        subject = "".join(re.findall(r"(?m)^Subject: *(?:Re: *)*(.*)", head)[:1])
-        unsigned = re.split(r"(?m)^-- ?$", body)[0]
-        own = re.sub(r"(?m)^\s*[>|:].*|^In article.*|^.*(writes|wrote):.*|\S+@\S+", "", unsigned)
+        head, _, body = content.decode("latin-1").replace("\r", "").partition("\n\n")
+        subject = "".join(re.findall(r"(?mi)^Subject: (?:Re: *)*(.*)", head)[:1])
+        unsigned = re.split(r"(?m)\n-- ?$", body)[0]
+        own = "\n".join(line for line in unsigned.split("\n") if not _QUOTING.search(line))
+        for clutter in (r"(?<!\S)\S+@\S+", r"([^\w\s])\1{3,}", r"\S{40,}"):
+            own = re.sub(clutter, " ", own)
         group = PurePosixPath(file["path"]).parent.name
         text = f"{subject.strip()}. {' '.join(own.split()[:200])}"
-        yield {"text": text, "label": group, "domain": group.split(".")[0], "split": file["split"]}
-
-
-def workbook(_: Entry, originals: Originals) -> Iterator[Record]:
-    for _file, content in originals:
-        yield from pl.read_excel(content, infer_schema_length=0).fill_null("").iter_rows(named=True)
+        fields = {"label": group, "domain": group.split(".")[0], "split": file["split"]}
+        if len(own.split()) >= 5:
+            yield {"text": text, **fields}
 
 
 def retrieved_passages(source: Entry, originals: Originals) -> Iterator[Record]:
@@ -336,34 +254,43 @@ def retrieved_passages(source: Entry, originals: Originals) -> Iterator[Record]:
 def review_questions(source: Entry, originals: Originals) -> Iterator[Record]:
     """From SubjQA's row for each annotator to SQuAD's articles, one a review."""
     no_answer, reviews = "ANSWERNOTFOUND", defaultdict[tuple[str, str], dict[str, Record]](dict)
+    fields, answerable = ("review", "human_ans_spans"), set()
     for file, content in originals:
         for row in table(source, decoded(source, file, content)):
-            context, name = row["review"].removesuffix(no_answer).rstrip(), row["q_review_id"]
-            asked = {"id": name, "question": row["question"], "answers": [], "split": file["split"]}
-            answers = reviews[row["domain"], context].setdefault(name, asked)["answers"]
-            start, end = ast.literal_eval(row["human_ans_indices"])
-            answer = {"text": context[start:end], "answer_start": start}
-            # The table's own copy of an answer is tokenised, so only its spaces may differ.
-            agrees = "".join(answer["text"].split()) == "".join(row["human_ans_spans"].split())
-            if agrees and all(answer["text"] != other["text"] for other in answers):
-                answers.append(answer)
-    for (domain, context), questions in reviews.items():
-        qas = [{**asked, "is_impossible": not asked["answers"]} for asked in questions.values()]
-        yield {"title": domain, "paragraphs": [{"context": context, "qas": qas}]}
+            context, span = (row[n].removesuffix(no_answer).rstrip() for n in fields)
+            new = {"id": row["q_review_id"], "question": row["question"], "answers": []}
+            questions = reviews[row["domain"], context]
+            asked = questions.setdefault(row["question"], {**new, "split": file["split"]})
+            if span:
+                answerable.add(asked["id"])
+                start, end = ast.literal_eval(row["human_ans_indices"])
+                # The table's own copy of an answer is tokenised, and may lack words.
+                text = context[start:end].rstrip()
+                text = text if letters(text) == letters(span) else span
+                answer = {"text": text, "answer_start": start}
+                if context.startswith(text, start) and answer not in asked["answers"]:
+                    asked["answers"].append(answer)
+    shuffled = list(reviews.items())
+    random.Random(SEED).shuffle(shuffled)
+    for (domain, context), questions in shuffled:
+        kept = (q for q in questions.values() if q["answers"] or q["id"] not in answerable)
+        if qas := [{**asked, "is_impossible": not asked["answers"]} for asked in kept]:
+            yield {"title": domain, "paragraphs": [{"context": context, "qas": qas}]}
 
 
 _OF_A_FILE = (
     *(table, lines, json_lines, json_records),
-    *(ag_news, sms_spam, abstract_sentences, climate_fever, aspects, noun_relations),
-    *(issues, certainty, annotated_turns, review_sentences, commented_intents, likeliest_stance),
-    *(well_formed, clauses, one_relation_a_sentence, answer_candidates, technical_debt),
-    *(comments_of_one_category, formality, article),
+    *(sms_spam, abstract_sentences, climate_fever, aspects, noun_relations),
+    *(certainty, annotated_turns, review_sentences, commented_intents, likeliest_stance),
+    *(well_formed, clauses, comments_of_one_category, formality, article, politeness),
+    *kinds.OF_A_FILE,
 )
 FILE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_FILE}
 #: Those that join a source's files, or need their names or bytes.
 _OF_A_SOURCE = (
     *(clinc, intents, key_points, crisis_tweets, one_of_each_pair, labelled_files),
     *(emotions, incident_tweets, posts, workbook, retrieved_passages, review_questions),
+    *kinds.OF_A_SOURCE,
 )
 SOURCE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_SOURCE}
 

@@ -10,6 +10,7 @@ import hashlib
 import http.client
 import io
 import json
+import tarfile
 import tomllib
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -19,8 +20,9 @@ from urllib.parse import quote
 from urllib.request import urlopen
 from zipfile import BadZipFile, ZipFile
 
-from data_converters import Entry, Originals, Record, records
-from data_preparation import prepared, rows_of, without_texts_of
+from data_converters import records
+from data_preparation import DEFAULTS, prepared, rows_of, without_texts_of
+from data_reading import Entry, Originals, Record
 from fastexcel import FastExcelError
 
 from headstart.base.errors import HeadstartError, require_one_of
@@ -29,13 +31,7 @@ from headstart.base.storage import write_atomically
 TABLE = Path(__file__).with_name("data_sources.toml")
 GITHUB = "https://github.com"
 UNCHANGED = "unchanged"
-CHECKED = {
-    "whole": "checked against the original",
-    "head": "checked against the first 300 lines of an original",
-    "format": "only written from the format",
-    "approximate": "only approximate",
-}
-IDENTICAL, DIFFERENT, FAILED, SKIPPED = "identical", "different", "failed", "skipped"
+IDENTICAL, DIFFERENT, FAILED = "identical", "different", "failed"
 _PATIENCE = 60
 _UNREADABLE = (
     *(LookupError, ValueError, TypeError, SyntaxError, OSError, EOFError, csv.Error),
@@ -44,7 +40,8 @@ _UNREADABLE = (
 
 
 def read_sources() -> dict[str, Entry]:
-    return tomllib.loads(TABLE.read_text(encoding="utf-8"))
+    table = tomllib.loads(TABLE.read_text(encoding="utf-8"))
+    return {path: DEFAULTS.get(path.rpartition("/")[0], {}) | own for path, own in table.items()}
 
 
 def name_of(path: str) -> str:
@@ -79,17 +76,30 @@ def read_url(url: str) -> bytes:
         raise HeadstartError(f"Cannot fetch {url}: {error}") from error
 
 
-def members(file: Entry, content: bytes) -> Originals:
+def _zip_members(file: Entry, content: bytes) -> Originals:
     """The archive of a repository holds it in a folder that is named after the commit."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        paths = {n: n if "path" in file else n.partition("/")[2] for n in archive.namelist()}
+        return [
+            ({**file, "path": path}, archive.read(name))
+            for name, path in sorted(paths.items())
+            if fnmatchcase(path, file["members"])
+        ]
+
+
+def _tar_member(file: Entry, content: bytes) -> Originals:
+    with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+        found = [member for member in archive if member.name == file["members"]]
+        return [({**file, "path": m.name}, archive.extractfile(m).read()) for m in found]
+
+
+def unpacked(file: Entry, content: bytes) -> Originals:
+    if "members" not in file:
+        return [(file, content)]
+    unpack = _tar_member if file.get("path", "").endswith(".tar.gz") else _zip_members
     try:
-        with ZipFile(io.BytesIO(content)) as archive:
-            paths = {n: n if "path" in file else n.partition("/")[2] for n in archive.namelist()}
-            found = [
-                ({**file, "path": path}, archive.read(name))
-                for name, path in sorted(paths.items())
-                if fnmatchcase(path, file["members"])
-            ]
-    except BadZipFile as error:
+        found = unpack(file, content)
+    except (BadZipFile, tarfile.TarError, EOFError) as error:
         raise HeadstartError(f"Cannot unpack {file['members']}: {error}") from error
     if not found:
         raise HeadstartError(f"The archive holds no {file['members']}.")
@@ -97,51 +107,45 @@ def members(file: Entry, content: bytes) -> Originals:
 
 
 def download(source: Entry, origin: str) -> Originals:
-    originals, read = [], cache(read_url)
+    originals, read, commit = [], cache(read_url), source["commit"]
     for file in source["files"]:
-        commit = file.get("commit", "HEAD")
         place = f"raw/{commit}/{quote(file['path'])}" if "path" in file else f"archive/{commit}.zip"
-        content = read(f"{origin}/{source['repository']}/{place}")
-        originals += members(file, content) if "members" in file else [(file, content)]
+        originals += unpacked(file, read(f"{origin}/{source['repository']}/{place}"))
     return originals
 
 
 def converted_rows(path: str, source: Entry, originals: Originals) -> list[Record]:
     """For QA, SQuAD's articles."""
-    group, found = path.partition("/")[0], records(source, originals)
+    found = records(source, originals)
     try:
-        return list(found if group == "qa" else rows_of(source, group, found))
+        return list(found if path.startswith("qa/") else rows_of(source, found))
     except _UNREADABLE as error:
         raise HeadstartError(f"Its converter cannot read the original: {error!r}") from error
 
 
-def convert(path: str, source: Entry, originals: Originals, out: Path) -> tuple[list[bytes], str]:
-    """The content of each output, and what to say if that is not the expected one."""
+def convert(path: str, source: Entry, originals: Originals, out: Path) -> list[bytes]:
+    """Give the content of each output. `out` holds any source whose texts this one leaves out."""
     if source["converter"] == UNCHANGED:
-        return [content for _, content in originals], "the original has changed"
-    group, rows = path.partition("/")[0], converted_rows(path, source, originals)
-    if group == "qa":
+        return [content for _, content in originals]
+    rows = converted_rows(path, source, originals)
+    if path.startswith("qa/"):
         squad = {"version": source.get("squad_version", "1.1"), "data": rows}
-        return [json.dumps(squad).encode()], "its content differs"
-    if "without" in source:
-        rows = without_texts_of(gzip.decompress((out / source["without"]).read_bytes()), rows)
-    content = prepared(source, group, rows)
-    if not content:
+        return [json.dumps(squad, ensure_ascii=False).encode()]
+    if other := source.get("without"):
+        if not (out / other).is_file():
+            raise HeadstartError(f"Fetch {name_of(other)} first, whose texts it leaves out.")
+        rows = without_texts_of(gzip.decompress((out / other).read_bytes()), rows)
+    if not (content := prepared(path, source, rows)):
         raise HeadstartError("Its converter found no rows in the original.")
-    return [content], f"read {len(rows):,} rows, where {source['rows_read']:,} are expected"
+    return [content]
 
 
 def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str]:
     """The outcome, and a remark on it."""
     if is_there(path, source, given.out):
         return IDENTICAL, "already there"
-    if "unknown" in source and not given.allow_different:
-        return SKIPPED, f"only --allow-different makes it, as we do not know {source['unknown']}"
-    if "without" in source and not (given.out / source["without"]).is_file():
-        return FAILED, f"Fetch {name_of(source['without'])} first, whose texts it leaves out."
     try:
-        originals = download(source, given.origin.rstrip("/"))
-        contents, remark = convert(path, source, originals, given.out)
+        contents = convert(path, source, download(source, given.origin.rstrip("/")), given.out)
         same = sha256(contents) == source["sha256"]
         if same or given.allow_different:
             for name, content in zip(outputs(path, source), contents, strict=True):
@@ -151,14 +155,20 @@ def fetch(path: str, source: Entry, given: argparse.Namespace) -> tuple[str, str
         return FAILED, str(error)
     if same:
         return IDENTICAL, "fetched"
-    kept = "written" if given.allow_different else "not written"
-    return DIFFERENT, f"{kept}; {remark}; its converter was {CHECKED[source['checked']]}"
+    return DIFFERENT, "written" if given.allow_different else "not written"
 
 
-def describe(source: Entry) -> str:
-    files = source["files"]
-    pinned = sum("commit" in file for file in files)
-    return f"{CHECKED[source['checked']]}; {pinned} of {len(files)} files pinned to a commit"
+def named_sources(names: list[str], parser: argparse.ArgumentParser) -> dict[str, Entry]:
+    """Give the sources with these names or in these folders, each after any that it leaves out."""
+    sources = read_sources()
+    called = {path: {name_of(path), *name_of(path).split("/")} for path in sources}
+    try:
+        for name in names:
+            require_one_of("source", name, sorted(set().union(*called.values())))
+    except HeadstartError as error:
+        parser.error(str(error))
+    chosen = [path for path in sources if not names or not called[path].isdisjoint(names)]
+    return {path: sources[path] for path in sorted(chosen, key=lambda p: "without" in sources[p])}
 
 
 def main() -> None:
@@ -168,25 +178,18 @@ def main() -> None:
     parser.add_argument(
         "--origin", default=GITHUB, help="a mirror with the same paths, or a file: URL"
     )
-    parser.add_argument("--list", action="store_true", help="say how each was checked, and stop")
+    parser.add_argument("--list", action="store_true", help="give origins and licences, and stop")
     parser.add_argument(
         "--allow-different", action="store_true", help="also write what has another hash"
     )
-    given = parser.parse_args()
-    sources = read_sources()
-    called = {path: {name_of(path), *name_of(path).split("/")} for path in sources}
-    try:
-        for name in given.names:
-            require_one_of("source", name, sorted(set().union(*called.values())))
-    except HeadstartError as error:
-        parser.error(str(error))
-    outcomes = Counter[str]()
-    for path, source in sorted(sources.items(), key=lambda entry: "without" in entry[1]):
-        if given.names and called[path].isdisjoint(given.names):
-            continue
-        outcome, remark = (source["checked"], "") if given.list else fetch(path, source, given)
-        print(f"{name_of(path):36}{describe(source) if given.list else f'{outcome}: {remark}'}")
-        outcomes[CHECKED.get(outcome, outcome)] += 1
+    given, outcomes = parser.parse_args(), Counter[str]()
+    for path, source in named_sources(given.names, parser).items():
+        if given.list:
+            print(f"{name_of(path):40}{source['repository']}: {source['licence']}")
+        else:
+            outcome, remark = fetch(path, source, given)
+            print(f"{name_of(path):40}{outcome}: {remark}")
+            outcomes[outcome] += 1
     print("; ".join(f"{outcome}: {count}" for outcome, count in outcomes.items()))
     refused = outcomes[DIFFERENT] and not given.allow_different
     if refused:
