@@ -13,6 +13,8 @@ from fetch_data import DIFFERENT, FAILED, IDENTICAL
 
 from headstart.base.errors import HeadstartError
 
+BY_DRAW = "identical by a recorded draw"
+
 
 def from_clone(source: Entry, clone: Path) -> Originals:
     """Read the pinned files as GitHub serves them: alone, or in an archive of the repository."""
@@ -22,7 +24,8 @@ def from_clone(source: Entry, clone: Path) -> Originals:
             command = ["cat-file", "blob", f"{commit}:{file['path']}"]
         else:
             command = ["archive", "--format=zip", "-0", "--prefix=top/", commit, file["members"]]
-        done = subprocess.run(["git", "-C", clone, *command], capture_output=True, check=False)
+        git = ["git", "-C", str(clone), "-c", "core.autocrlf=false", "-c", "core.eol=lf"]
+        done = subprocess.run([*git, *command], capture_output=True, check=False)
         if done.returncode:
             raise HeadstartError(done.stderr.decode(errors="replace").strip())
         originals += fetch_data.unpacked(file, done.stdout)
@@ -46,6 +49,8 @@ def check(path: str, source: Entry, clones: Path, data: Path) -> tuple[str, str]
         return FAILED, str(error)
     if fetch_data.sha256(made) != source["sha256"]:
         return DIFFERENT, first_difference(data / path, made[0])
+    if unrecorded := source.get("drawn") or source.get("matched"):
+        return BY_DRAW, f"no rule says {unrecorded}"
     return IDENTICAL, f"at {source['commit'][:7]}"
 
 

@@ -54,7 +54,7 @@ def table(source: Entry, text: str) -> Iterator[Record]:
     quoting = csv.QUOTE_MINIMAL if source.get("quotes", True) else csv.QUOTE_NONE
     page, separator = io.StringIO(text, newline=""), source.get("separator", ",")
     rows = filter(None, csv.reader(page, delimiter=separator, quoting=quoting))
-    header = next(rows) if source.get("header", "columns" not in source) else None
+    header = next(rows, []) if source.get("header", "columns" not in source) else None
     return (dict(zip(source.get("columns", header), row, strict=False)) for row in rows)
 
 

@@ -6,8 +6,11 @@ import io
 import json
 import random
 import re
+import subprocess
+import tarfile
 import tomllib
 import zipfile
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
@@ -26,9 +29,7 @@ TABLE = """
 ["mixed/reviews.jsonl.gz"]
 repository = "someone/reviews"
 sha256 = "{reviews}"
-rows_read = 5
-checked = "format"
-copy = "reviews.tsv"
+commit = "first"
 converter = "table"
 separator = "\\t"
 text = "review"
@@ -36,12 +37,12 @@ label = "stars"
 keep = {{ stars = '\\d' }}
 labels = {{ 0 = "bad", 1 = "good" }}
 tweets = true
-files = [{{ path = "all data/train.tsv", commit = "first", split = "train" }}]
+files = [{{ path = "all data/train.tsv", split = "train" }}]
 
 ["tagging/places"]
 repository = "someone/places"
 sha256 = "{tags}"
-checked = "whole"
+commit = "first"
 converter = "unchanged"
 files = [{{ path = "data/train.txt" }}]
 """
@@ -57,7 +58,7 @@ def fetch(bench, capsys):
     lines = "".join(json.dumps(row) + "\n" for row in rows).encode()
     hashes = {n: hashlib.sha256(c).hexdigest() for n, c in {"reviews": lines, "tags": TAGS}.items()}
     Path("table.toml").write_text(TABLE.format(**hashes))
-    tags = Path("origin/someone/places/raw/HEAD/data/train.txt")
+    tags = Path("origin/someone/places/raw/first/data/train.txt")
     for path, content in ((ORIGINAL, REVIEWS.encode()), (tags, TAGS)):
         path.parent.mkdir(parents=True)
         path.write_bytes(content)
@@ -87,60 +88,90 @@ def test_other_content_is_written_only_on_request(fetch):
     ORIGINAL.write_text(REVIEWS + "7\tNew\t1\n")
     code, out = fetch()
     assert (code, MADE.exists()) == (1, False)
-    assert "read 6 rows, where 5 are expected; its converter was only written from" in out
+    assert "different: not written" in out
     assert (fetch("--allow-different")[0], MADE.exists()) == (0, True)
 
 
-@pytest.mark.parametrize(("content", "message"), [(None, "Cannot fetch"), ("a\n1", "cannot read")])
+@pytest.mark.parametrize(
+    ("content", "message"), [(None, "Cannot fetch"), ("a\n1", "cannot read"), ("", "no rows")]
+)
 def test_one_failure_does_not_stop_the_rest(fetch, content, message):
-    ORIGINAL.write_text(content) if content else ORIGINAL.unlink()
+    ORIGINAL.unlink() if content is None else ORIGINAL.write_text(content)
     code, out = fetch()
     assert (code, out.splitlines()[-1]) == (1, "failed: 1; identical: 1")
     assert message in out
 
 
+def commit(clone, path, content, tag):
+    file = Path("clones", clone, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+    git = ["git", "-C", f"clones/{clone}", "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for command in ("init -q", "add .", "commit -q --no-gpg-sign -m Add", f"tag {tag}"):
+        subprocess.run([*git, "-c", "core.autocrlf=false", *command.split()], check=True)
+
+
 @pytest.mark.parametrize(
-    ("copy", "message"),
+    ("original", "tag", "message"),
     [
-        (REVIEWS, None),
-        (REVIEWS.replace("menu\t0", "menu\t1"), "rows that differ from ours: 1"),
-        (REVIEWS.replace("Ask", "Ask:"), "rows that differ from ours: 1"),
-        (REVIEWS + "".join(f"7\tNew {n}\t1\n" for n in range(30)), "only 2 of 32 rows"),
-        ("id\treview\tstars\n", "only 0 of 0 rows"),
-        ("a\n1", "cannot read"),
-        (None, "reviews.tsv"),
+        (REVIEWS, "first", None),
+        (
+            REVIEWS.replace("Ask", "Ask:"),
+            "first",
+            r"different: row \d is .*Ask: @user.*, not .*Ask @",
+        ),
+        ("a\n1", "first", "failed: Its converter cannot read"),
+        (REVIEWS, "other", "failed: .*first"),
     ],
 )
-def test_a_converter_is_checked_against_a_copy_of_its_original(fetch, bench, capsys, copy, message):
+def test_a_converter_is_checked_at_the_pinned_commit(fetch, bench, capsys, original, tag, message):
     fetch()
-    if copy:
-        Path("data/as-saved").mkdir()
-        Path("data/as-saved/reviews.tsv").write_text(copy)
+    commit("someone/places", "data/train.txt", TAGS, "first")
+    commit("someone/reviews", "all data/train.tsv", original.encode(), tag)
+    commit("someone/reviews", "all data/train.tsv", b"changed since", "second")
     with pytest.raises(SystemExit) if message else contextlib.nullcontext():
-        bench.run("check_converters", "--data", "data")
-    assert (message or "match: 2; converters that match: 1; failed: 0") in capsys.readouterr().out
+        bench.run("check_converters", "--data", "data", "--clones", "clones")
+    assert re.search(message or "identical: 2", capsys.readouterr().out)
 
 
-def test_the_check_notices_changed_data(fetch, bench, capsys):
-    fetch()
-    Path("reviews.tsv").write_text(REVIEWS)
-    Path("data/tagging/places/train.txt").write_bytes(TAGS * 2)
-    with pytest.raises(SystemExit):
-        bench.run("check_converters", "--data", "data", "--originals", ".")
-    assert "hashes that match: 1; converters that match: 1; failed: 1" in capsys.readouterr().out
+def test_a_recorded_draw_picks_the_rows_and_is_counted_apart(fetch, bench, capsys):
+    row = json.dumps(PREPARED[1]) + "\n"
+    table = re.sub(
+        "[0-9a-f]{64}",
+        hashlib.sha256(row.encode()).hexdigest(),
+        Path("table.toml").read_text(),
+        count=1,
+    )
+    Path("table.toml").write_text(table.replace("tweets =", 'drawn = "why"\ntweets ='))
+    Path("draws.json").write_text('{"mixed/reviews.jsonl.gz": "4"}')
+    bench.shrink("data_reading", DRAWS=Path("draws.json"))
+    assert fetch()[0] == 0
+    assert gzip.decompress(MADE.read_bytes()).decode() == row
+    commit("someone/reviews", "all data/train.tsv", REVIEWS.encode(), "first")
+    bench.run("check_converters", "reviews", "--data", "data", "--clones", "clones")
+    assert capsys.readouterr().out.splitlines()[-1] == "identical by a recorded draw: 1"
 
 
-def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys):
+@pytest.fixture
+def sources(bench):
+    return importlib.import_module("fetch_data").read_sources()
+
+
+def test_the_draws_are_only_places_and_the_table_names_each(bench, sources):
+    draws = json.loads((bench.folder / "data_draws.json").read_bytes())
+    assert set(draws) == {"trec_is matches", *(p for p in sources if "drawn" in sources[p])}
+    assert all(re.fullmatch("[0-9 ]+", places) for places in draws.values())
+
+
+def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, sources, capsys):
     bench.run("fetch_data", "--list")
-    assert re.search(r"mixed/trec +checked against the first 300", capsys.readouterr().out)
-    sources = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))
+    assert re.search(r"mixed/banking77 +PolyAI-LDN/.*: CC BY 4.0", capsys.readouterr().out)
     converters = importlib.import_module("data_converters")
     known = {"unchanged", *converters.FILE_CONVERTERS, *converters.SOURCE_CONVERTERS}
     assert {source["converter"] for source in sources.values()} == known
     for source in sources.values():
         assert re.fullmatch("[0-9a-f]{64}", source["sha256"])
-        assert ("copy" in source) == (source["checked"] == "head")
-        assert ("unknown" in source) == (source["checked"] == "approximate")
+        assert re.fullmatch("[0-9a-f]{40}", source["commit"])
     for pool in (Path(__file__).parents[2] / "library").glob("*.toml"):
         entries = tomllib.loads(pool.read_text(encoding="utf-8"))["sources"].values()
         assert {entry["path"].removeprefix("data/") for entry in entries} <= set(sources)
@@ -203,7 +234,7 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
             ],
             ("Dear", "Cost", "makes the same point"),
         ),
-        ("more/sentence_difficulty.jsonl.gz", ["Hi\t1\t1\nOh\t1\t2\n"], ("Hi", "beginner level")),
+        ("more/sentence_difficulty.jsonl.gz", ["Hi\t1\t1\nOh\t1\t3\n"], ("Hi", "beginner level")),
         (
             "mixed/isear.jsonl.gz",
             ["".join(f"{'1|' * 36}joy|4|3|01|{t}|1|\n" for t in ("I á won", "[Same]", "a|b"))],
@@ -225,7 +256,7 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
         (
             "more/technical_debt.jsonl.gz",
             ["projectname,classification,commenttext\nant,DESIGN,/** * Ugly hack @see X */\n"],
-            ("Ugly hack X", "design debt"),
+            ("Ugly hack see X", "design debt"),
         ),
         (
             "more/hedging.jsonl.gz",
@@ -242,14 +273,6 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
                 "a.pdf,['1 2 3 4 5 6 7 8'],\"['a b c d<omitted>e f g h', 'too short']\",Yes\n"
             ],
             ("a b c d e f g h", "non-compete"),
-        ),
-        (
-            "more/chemprot.jsonl.gz",
-            [
-                '{"text": "<< A >> makes [[ B ]], C", "label": "PRODUCT-OF"}\n'
-                '{"text": "<< A >> makes B, [[ C ]]", "label": "AGONIST"}\n'
-            ],
-            ("<< A >> makes [[ B ]], C", "product of"),
         ),
         (
             "more/customer_support_intents.jsonl.gz",
@@ -311,7 +334,7 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
         ),
         (
             "more/trec_answer_selection.jsonl.gz",
-            ["qtext,label,atext\n" + "Who ?,0,-LRB- He\n" * 10 + "Who ?,0,The eleventh\n"],
+            ["qtext,label,atext\nWho ?,0,-LRB- He\n"],
             ("Who ?", "( He", "does not answer the question"),
         ),
         (
@@ -321,37 +344,79 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, capsys)
         ),
         (
             "languages/de_formality.jsonl.gz",
-            [
-                '{"emails_1": {"text": "Na?", "score": -0.15}, '
-                '"news_1": {"text": "So", "score": 0.125}, '
-                '"tweets_1": {"text": "Ey", "score": -1}, "comments_1": {"text": "Ja", "score": 1}}'
-            ],
-            ("Na?", "informal"),
+            ['\tscore\ttext\nemails_1\t-0.15\t"""Na?"""\nnews_1\t0.125\tSo\ntweets_1\t-1\tEy\n'],
+            ('"Na?"', "informal"),
         ),
         (
             "languages/tr_intents.jsonl.gz",
             ["# text-en = Play\n# text = Çal\n# intent = PlayMusic\n1\tÇal\tPlayMusic\tO\n"],
             ("Çal", "play music"),
         ),
+        (
+            "more/hedging.jsonl.gz",
+            [
+                '{"finding": "\ufeffSee\ufeffwww.a.example/b", '
+                '"aspect-level-certainty": {"Probability": "Uncertain"}}'
+            ],
+            ("See http", "hedged"),
+        ),
+        (
+            "mixed/airline_sentiment.jsonl.gz",
+            ['[{"sentence1": "@Air late &amp;amp; lost www.a.example", "label": "negative"}]'],
+            ("@user late & lost http", "negative", "test"),
+        ),
+        (
+            "kinds/multilabel/cancer_hallmarks.jsonl.gz",
+            [
+                "Cells grow.\nThey die.",
+                "< NULL < Inducing angiogenesis--x AND Cell death--y < Cell death",
+            ],
+            ("Cells grow. They die.", ["cell death", "inducing angiogenesis"]),
+        ),
+        (
+            "kinds/multilabel/github_emotions.jsonl.gz",
+            ["modified_comment,Anger,Love,Fear,Joy,Sadness,Surprise\nWow,0,,0,1.0,0,1\n"],
+            ("Wow", ["joy", "surprise"]),
+        ),
+        (
+            "kinds/regression/review_specificity.jsonl.gz",
+            ["Good\n", "0.12345\n"],
+            ("Good", 0.123),
+        ),
+        (
+            "kinds/tagging/legal_filings.jsonl.gz",
+            ["the,O\nTax,I-LEGISLATION/ACT\nAct,I-LEGISLATION/ACT\n,\nToo,O\nshort,O\n"],
+            (["the", "Tax", "Act"], ["O", "B-legislation", "I-legislation"]),
+        ),
+        (
+            "kinds/tagging/ml_papers.jsonl.gz",
+            [
+                '{"sentences": [["Hi"], ["On", "Big", "Set"]], '
+                '"ner": [[], [[3, 3, "Task"], [2, 3, "Dataset"]]]}'
+            ],
+            (["On", "Big", "Set"], ["O", "B-dataset", "I-dataset"]),
+        ),
+        (
+            "kinds/long/brown_genres.jsonl.gz",
+            ["ca01 learned\n", "Half/nn is/bez 1/2/cd ./.\n"],
+            ("Half is 1/2.", "academic"),
+        ),
     ],
 )
-def test_converters_on_made_up_originals(bench, path, contents, expected):
-    source = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))[path]
-    files = [{"path": "member", **file} for file in source["files"]]
+def test_converters_on_made_up_originals(sources, path, contents, expected):
+    files = [{"path": "a/ca01", **file} for file in sources[path]["files"]]
     originals = list(zip(files, map(str.encode, contents), strict=False))
-    records = importlib.import_module("data_converters").records(source, originals)
-    rows = importlib.import_module("data_preparation").rows_of(source, path.split("/")[0], records)
-    assert {tuple(row.values()) for row in rows} == {expected}
+    rows = importlib.import_module("fetch_data").converted_rows(path, sources[path], originals)
+    assert [values for values, _ in groupby(tuple(row.values()) for row in rows)] == [expected]
 
 
 @pytest.fixture
-def fetch_real(bench, capsys):
+def fetch_real(bench, sources):
     """Runs the real table on made-up originals; a dict stands for a zip. Gives what was written."""
-    sources = tomllib.loads((bench.folder / "data_sources.toml").read_text(encoding="utf-8"))
 
     def run(path, *contents):
         for file, content in zip(sources[path]["files"], contents, strict=False):
-            commit = file.get("commit", "HEAD")
+            commit = sources[path]["commit"]
             place = f"raw/{commit}/{file['path']}" if "path" in file else f"archive/{commit}.zip"
             original = Path("origin", sources[path]["repository"], place)
             original.parent.mkdir(parents=True, exist_ok=True)
@@ -379,7 +444,7 @@ def test_files_are_picked_from_a_repositorys_archive(fetch_real, capsys):
     }
     with pytest.raises(SystemExit):
         fetch_real("more/stormfront_hate.jsonl.gz", labels, {"repo-1a/README": ""})
-    assert "holds no sampled_train/*.txt" in capsys.readouterr().out
+    assert "holds no sampled_test/*.txt" in capsys.readouterr().out
 
 
 def workbook(**columns):
@@ -404,30 +469,30 @@ def test_a_workbooks_numbers_are_labels_and_its_empty_cells_are_none(fetch_real)
     assert [row["label"] for row in rows] == ["off task"] * 20
 
 
-def test_a_tweet_takes_the_labels_of_its_lemmas_unless_they_disagree(fetch_real):
-    posts = ["@Al Rivers flooded two bridges #storm http://x.example", "Stay safe", "Good morning"]
+def test_a_member_is_read_from_a_tar(fetch_real):
+    path, packed = "kinds/regression/editorial_sentiment.jsonl.gz", io.BytesIO()
+    Path("rated").write_text("1\t-0.5\tAlas\n")
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        archive.add("rated", "hutto_ICWSM_2014/nytEditorialSnippets_GroundTruth.txt")
+    assert fetch_real(path, packed.getvalue()) == [{"text": "Alas", "label": -0.5}]
+
+
+def test_a_tweet_takes_the_labels_of_its_recorded_match(fetch_real, bench):
+    Path("draws.json").write_text('{"trec_is matches": "1 0"}')
+    bench.shrink("data_reading", DRAWS=Path("draws.json"))
+    posts = ["Good morning", "@Al Rivers flooded two bridges #storm http://x.example"]
     lines = "".join(json.dumps({"allProperties": {"content": post}}) + "\n" for post in posts)
     head = ",content,categories,priority\n"
     rows = fetch_real(
         "topics/trec_is.jsonl.gz",
         {"repo-1a/data/past.storm2013.json.gz": gzip.compress(lines.encode())},
-        f"""{head}0,river flood two bridge,"['News', 'Location']",High\n1,stay safe,['Advice'],""",
-        f"{head}0,stay safe ,['Sentiment'],Low\n1,good luck everyone ,['Sentiment'],Low",
+        f"""{head}0,river flood two bridge,"['News', 'Location']",High\n""",
+        f"{head}0,stay safe,['Sentiment'],Low",
     )
     text = "@user Rivers flooded two bridges #storm http"
     assert rows == [
         {"text": text, "label": ["Location", "News"], "domain": "storm2013", "priority": "High"}
     ]
-
-
-def test_an_approximate_source_is_made_only_on_request(fetch_real, bench, capsys):
-    bench.run("fetch_data", "crisislex_t26", "--out", "data", "--origin", Path.cwd().as_uri())
-    assert "skipped: only --allow-different makes it" in capsys.readouterr().out
-    tweets = [f"{n},Help in town {n},Media,Caution and advice,Related" for n in range(3001)]
-    others = ["1,Ayuda ya,Media,Sympathy and support,Related", "2,In it,Media,Not labeled,Related"]
-    file = "repo-1a/data/CrisisLexT26/flood/flood-tweets_labeled.csv"
-    rows = fetch_real("topics/crisislex_t26.jsonl.gz", {file: "\n".join(["id", *others, *tweets])})
-    assert [(r["label"], r["domain"]) for r in rows] == [("Caution and advice", "flood")] * 3000
 
 
 def test_the_drawn_sentence_of_a_pair_has_its_own_label(fetch_real):
@@ -464,15 +529,18 @@ def test_a_row_is_dropped_once_one_of_its_labels_is_full(fetch_real):
 
 
 def test_a_post_keeps_its_subject_and_its_authors_own_lines(fetch_real):
-    post = "From: a@b.org\nSubject: Re: Orbits\n\nAl writes:\n> Round\nOval, c@d.org\n-- \nBye"
+    post = (
+        "To: a\nSubject: Re: Orbits\n\nAl writes:\n> Round\nOval, if you ask me c@d.org\n-- \nBye"
+    )
     archive = {
         "repo-1a/20news-bydate/20news-bydate-test/sci.space/": "",
         "repo-1a/20news-bydate/20news-bydate-test/sci.space/1": post,
-        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/2": "Subject: Oil\n\nThick",
+        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/2": "Subject: Oil\n\nIt is a bit thick",
+        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/3": "Subject: Oil\n\nToo short",
     }
     assert {tuple(row.values()) for row in fetch_real("topics/newsgroups20.jsonl.gz", archive)} == {
-        ("Orbits. Oval,", "sci.space", "sci", "test"),
-        ("Oil. Thick", "rec.autos", "rec", "train"),
+        ("Orbits. Oval, if you ask me", "sci.space", "sci", "test"),
+        ("Oil. It is a bit thick", "rec.autos", "rec", "train"),
     }
 
 
@@ -481,7 +549,7 @@ def test_the_answers_to_a_question_on_a_review_are_merged(fetch_real):
     given = [("a", "ANSWERNOTFOUND", 12, 26), ("a", "is n't", 3, 8), ("a", "isn't", 3, 8)]
     given += [("a", "other", 0, 2), ("b", "ANSWERNOTFOUND", 12, 26)]
     rows = "".join(
-        f"""books,{name},Is it?,It isn't so ANSWERNOTFOUND,{text},"({start}, {end})"\n"""
+        f"""books,{name},Is it {name}?,It isn't so ANSWERNOTFOUND,{text},"({start}, {end})"\n"""
         for name, text, start, end in given
     )
     (squad,) = fetch_real("qa/subjqa_books.json.gz", head + rows, head)
