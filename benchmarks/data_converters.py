@@ -167,6 +167,16 @@ def crisis_tweets(source: Entry, originals: Originals) -> Iterator[Record]:
             yield {**row, "domain": PurePosixPath(file["path"]).parent.name}
 
 
+def one_relation_a_sentence(source: Entry, originals: Originals) -> Iterator[Record]:
+    """Draw one of a sentence's rows, which differ in the entities that they mark."""
+    rows = [row for each in originals for row in json_lines(source, decoded(source, *each))]
+    random.Random(SEED).shuffle(rows)
+    drawn: dict[str, Record] = {}
+    for row in rows:
+        drawn.setdefault(re.sub(r"<<|>>|\[\[|]]|\s", "", row["text"]), row)
+    return iter(drawn.values())
+
+
 def one_of_each_pair(source: Entry, originals: Originals) -> Iterator[Record]:
     """The second file says which of a pair's two sentences is absurd."""
     pairs, answers = (decoded(source, *each) for each in originals)
@@ -290,6 +300,7 @@ FILE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_FILE}
 _OF_A_SOURCE = (
     *(clinc, intents, key_points, crisis_tweets, one_of_each_pair, labelled_files),
     *(emotions, incident_tweets, posts, workbook, retrieved_passages, review_questions),
+    one_relation_a_sentence,
     *kinds.OF_A_SOURCE,
 )
 SOURCE_CONVERTERS = {converter.__name__: converter for converter in _OF_A_SOURCE}

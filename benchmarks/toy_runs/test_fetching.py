@@ -275,6 +275,14 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, sources
             ("a b c d e f g h", "non-compete"),
         ),
         (
+            "more/chemprot.jsonl.gz",
+            [
+                '{"text": "<< A >> makes B, [[ C ]]", "label": "AGONIST"}\n'
+                '{"text": "<< A >> makes [[ B ]], C", "label": "PRODUCT-OF"}\n'
+            ],
+            ("<< A >> makes B, [[ C ]]", "agonist"),
+        ),
+        (
             "more/customer_support_intents.jsonl.gz",
             [
                 "<<<<<<< HEAD\nflags,utterance,category,intent\nB,stop it,ORDER,cancel_order\n"
@@ -535,12 +543,12 @@ def test_a_post_keeps_its_subject_and_its_authors_own_lines(fetch_real):
     archive = {
         "repo-1a/20news-bydate/20news-bydate-test/sci.space/": "",
         "repo-1a/20news-bydate/20news-bydate-test/sci.space/1": post,
-        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/2": "Subject: Oil\n\nIt is a bit thick",
+        "repo-1a/20news-bydate/20news-bydate-train/rec.autos/2": "Subject: Oil\n\nIt is as I said",
         "repo-1a/20news-bydate/20news-bydate-train/rec.autos/3": "Subject: Oil\n\nToo short",
     }
     assert {tuple(row.values()) for row in fetch_real("topics/newsgroups20.jsonl.gz", archive)} == {
         ("Orbits. Oval, if you ask me", "sci.space", "sci", "test"),
-        ("Oil. It is a bit thick", "rec.autos", "rec", "train"),
+        ("Oil. It is as I said", "rec.autos", "rec", "train"),
     }
 
 
