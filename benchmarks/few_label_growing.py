@@ -1,7 +1,7 @@
 """The time of a search on a file that has grown by a quarter, against that of the first search.
 
-Both run at `--effort low` in this process, and loading the encoder is left out. The first has an
-empty cache. Run it on an idle machine.
+Both run in this process at `--effort low`, which tunes nothing, and the first has an empty cache.
+Only start-up is left out: the imports, and loading the encoder. Run it on an idle machine.
 """
 
 import os
@@ -19,13 +19,11 @@ from headstart.display.exports import as_markdown
 
 
 def seconds_of(draw: Draw, rows: Examples, out: Path, pool: str | None) -> float:
-    target, start = (
-        headstart.Data(draw.kind.columns(rows), kind=draw.kind.name),
-        time.perf_counter(),
-    )
+    target = headstart.Data(draw.kind.columns(rows), kind=draw.kind.name)
+    start = time.perf_counter()
     found = headstart.search(target, pool, out=out, effort="low", overwrite=True, quiet=True)
-    print([(s.stage, round(s.seconds, 2)) for s in found.cost.stages])
-    return time.perf_counter() - start
+    loading = sum(own.seconds for own in found.cost.stages if own.stage == "loading")
+    return time.perf_counter() - start - loading
 
 
 def measured(draw: Draw, pool: str | None) -> list[float]:

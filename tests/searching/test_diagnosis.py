@@ -51,6 +51,14 @@ def test_confusions_and_coverage_are_those_of_the_saved_model(found):
     assert found.mistakes[0].confidence == pytest.approx(confidence[labels != gold].max(), abs=1e-4)
 
 
+def test_the_worst_mistakes_have_the_reasons_that_the_model_gives(found):
+    worst = found.mistakes[0]
+    expected = found.model.predict_details(worst.text, explain=True).reasons
+    assert [r.word for r in worst.reasons] == [r.word for r in expected] != []
+    shown = f"because of <mark><bdi>{expected[0].word}</bdi>"
+    assert shown in Path(found.report_file).read_text(encoding="utf-8")
+
+
 def test_the_curve_rises_through_the_estimate(found):
     curve = {point.rows: point for point in found.learning_curve}
     assert list(curve) == ([11, 22, 45] if found.folds == 1 else []) + [90, 180, 360]
@@ -68,9 +76,9 @@ def test_it_answers_in_order_on_one_scale_and_can_leave_out_the_texts(found):
     ):
         assert sorted(parts, key=text.index) == parts
         assert f"{100 * found.test_score:.1f}" in text and "baseline" not in text.split("<!--")[0]
-    quoted = [found.mistakes[0].text, found.suspects[0].text]
+    quoted = [found.mistakes[0].text, found.suspects[0].text, "because of <mark>"]
     bare = Path(headstart.report(Path(found.report_file).parent, texts=False).file).read_text(
         "utf-8"
     )
-    assert [(text in page, text in bare) for text in quoted] == [(True, False)] * 2
+    assert [(text in page, text in bare) for text in quoted] == [(True, False)] * 3
     assert json.loads(json.dumps(found.to_json()))["estimate"].keys() == {"score", "low", "high"}

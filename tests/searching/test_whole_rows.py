@@ -107,15 +107,20 @@ def test_repeated_texts_keep_their_votes(search):
     assert "5 texts have conflicting labels" in found.warnings[0]
 
 
-def test_a_grown_file_costs_only_its_new_rows(search, monkeypatch):
-    search(toy.reviews(40))
+def scored(count, seed=0):
+    return [{**row, "label": n / 7} for n, row in enumerate(toy.reviews(count, seed=seed))]
+
+
+@pytest.mark.parametrize("made", [toy.reviews, toy.label_sets, scored, toy.sentences])
+def test_a_grown_file_costs_only_its_new_rows(made, search, monkeypatch):
+    search(made(40))
     computed, real = [], backbones.cached_vectors
 
     def counted(store, key, windows, compute):
         return real(store, key, windows, lambda new: computed.append(len(new)) or compute(new))
 
     monkeypatch.setattr(backbones, "cached_vectors", counted)
-    search(toy.reviews(40) + toy.reviews(10, seed=1), "grown")
+    search(made(40) + made(10, seed=1), "grown")
     assert sum(computed) == 10
 
 

@@ -59,6 +59,9 @@ def test_the_answer_is_that_of_predict(kind, encoder, cli, tmp_path):
             status, found = call(port, {"texts": given})
             assert (status, found["predictions"]) == (200, rounded(expected["predictions"]))
             assert found["warnings"] == ["Gave no label to 2 rows with no text."]
+        explained = cli("predict", run, tmp_path / "new.jsonl", "--explain", "--json")[1]
+        found = call(port, {"texts": texts, "explain": True})[1]["predictions"]
+        assert found == rounded(explained["predictions"]) != expected["predictions"]
         assert call(port, {"texts": []}) == (200, {"predictions": [], "warnings": []})
         status, found = call(port, {"texts": [["soup", "cake", "rice"]]})
         assert status == (200 if kind == "tagging" else 422)
@@ -80,6 +83,7 @@ def test_bad_input_is_named_and_nothing_is_logged(shipped, capfd, caplog):
         ({"texts": [SECRET, 3]}, 422, "texts[1] must be a string"),
         ({"texts": [{"body": SECRET}]}, 422, "texts[0] must be a string"),
         ({"texts": [SECRET], "min_confidence": 80}, 422, "min_confidence: Input should be less"),
+        ({"texts": [SECRET] * 33, "explain": True}, 422, "at most 32 texts"),
         ({"texts": [SECRET * 300]}, 413, "limit of 2,000 bytes"),
         ({"texts": [SECRET * 10**6]}, 413, "limit of 2,000 bytes"),
         (iter([b'{"texts": ["', *[SECRET.encode()] * 300, b'"]}']), 413, "limit of 2,000 bytes"),
@@ -225,14 +229,18 @@ def test_the_page_shows_markup_as_text(encoder, tmp_path):
             made = make(tmp_path / kind.name, encoder, kind, columns=columns)
             with served(made.folder, max_bytes=1000) as port:
                 row = dict.fromkeys(columns.texts, text)
-                (expected,) = call(port, {"texts": [row]})[1]["predictions"]
+                (expected,) = call(port, {"texts": [row], "explain": True})[1]["predictions"]
                 page.goto(f"http://127.0.0.1:{port}/")
                 for name in row:
                     page.get_by_label(name).fill(text)
+                page.get_by_label("Say why").check()
                 page.get_by_role("button", name="Predict").click()
                 assert json.loads(page.locator("pre").text_content()) == rounded(expected)
                 marks = [entity["text"] + entity["label"] for entity in expected["entities"]]
                 assert page.locator("mark").all_text_contents() == marks
+                words = [reason["word"] for reason in expected["reasons"]]
+                assert page.locator("q").all_text_contents() == words
+                assert words or kind.by_word
                 assert bool(marks) == kind.by_word
                 if kind.exclusive:
                     assert page.locator("h2").text_content() == expected["label"]

@@ -50,7 +50,7 @@ class Explainer:
             units = self.kind.words(texts[-1])[start : start + room]
             support = support[start : start + room]
             cells = [*(c[:room] for c in cells[:-1]), [f"{texts[-1][a:z]} " for a, z in units]]
-            marked = support.any(axis=1).tolist()
+            marked = [bool(word.any()) for word in support]
         else:
             cells = [self._telling(cells, n, room, support, paired) for n in range(len(cells))]
             marked = [False] * len(cells[-1])

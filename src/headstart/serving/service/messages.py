@@ -11,6 +11,8 @@ from headstart.data.kinds.base import Prediction
 from headstart.models.saved.manifest import Manifest
 
 MOST_TEXTS = 10_000
+#: To explain a text takes as long as to label dozens, and others wait meanwhile.
+MOST_EXPLAINED = 32
 _FORM = 'Send {"texts": [...]}.'
 
 
@@ -20,6 +22,9 @@ class Question(BaseModel):
     texts: list[Any] = Field(max_length=MOST_TEXTS)
     min_confidence: float | None = Field(
         None, ge=0, le=1, description="Give no label to a text whose confidence is below this."
+    )
+    explain: bool = Field(
+        False, description=f"Also give `reasons`, for at most {MOST_EXPLAINED} texts."
     )
 
 
@@ -57,6 +62,8 @@ def read_question(body: bytes, manifest: Manifest) -> tuple[list[Any], dict[str,
         raise HeadstartError(f"{listing(faults, 3)}. {_FORM}") from None
     except (ValueError, RecursionError) as error:
         raise HeadstartError(f"The body is not JSON in UTF-8 ({error}). {_FORM}") from None
+    if question.explain and len(question.texts) > MOST_EXPLAINED:
+        raise HeadstartError(f"With explain, send at most {MOST_EXPLAINED} texts at a time.")
     texts = [_text(cell, number, manifest) for number, cell in enumerate(question.texts)]
     return texts, question.model_dump(exclude={"texts"}, exclude_none=True)
 

@@ -41,9 +41,11 @@ function shown(found, warnings, text, kind) {
     element("dt", { dir: "auto" }, name),
     element("dd", {}, element("meter", { value }), percent(value)),
   ]);
+  const words = found.reasons.flatMap(({ word }) => [" ", element("q", { dir: "auto" }, word)]);
   return [
     element("h2", {}, element("bdi", {}, headline(found, kind))),
     element("p", {}, notes.filter(Boolean).join(" ")),
+    words.length ? element("p", {}, "Because of", ...words) : "",
     found.entities.length ? marked(text, found.entities) : element("dl", { className: "facts" }, ...bars),
     element("details", {}, element("summary", {}, "JSON"), element("pre", {}, JSON.stringify(found, null, 2))),
   ];
@@ -57,7 +59,8 @@ let latest = 0;
 document.querySelector("form").addEventListener("submit", async (event) => {
   event.preventDefault();
   const cells = boxes.map((box) => box.value), turn = ++latest;
-  const body = JSON.stringify({ texts: [cells.length > 1 ? cells : cells[0]] });
+  const explain = document.querySelector("#explain").checked;
+  const body = JSON.stringify({ texts: [cells.length > 1 ? cells : cells[0]], explain });
   let parts;
   try {
     const reply = await fetch("predict", { method: "POST", headers: { "Content-Type": "application/json" }, body });
