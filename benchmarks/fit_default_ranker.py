@@ -1,9 +1,9 @@
 """Fit the default ranker that ships with Headstart, from the predictors and gains of past grids.
 
-It prints how each grid is ranked with its collection left out of the fit, and puts those rankings
-in the built-in grids. With --runs it first computes the predictors anew, from the folders that
-few_shot_pools.py, reproduce_vu.py and reproduce_thesis.py have left there. With --rows it computes
-only those that need no adapter, from the folders of restore_grids.py, and trains nothing.
+It ranks each grid with its collection left out of the fit, stores those rankings in the built-in
+grids, and prints their NDCG. With --runs it first computes the predictors anew, from the folders
+that the grids' own scripts have left there. With --rows it computes only those that need no
+adapter, from the folders of restore_grids.py, and trains nothing.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -21,40 +22,48 @@ from few_label_targets import TARGETS
 from few_shot_pools import SETTING, STORED, cell_outputs, save, study_of
 from scipy import stats
 
-from headstart.display.document import Number, Table
+from headstart.display.document import Cell, Number, Table
 from headstart.display.exports import as_markdown
 from headstart.models.presets import with_tuning
 from headstart.models.recipe import FROZEN
 from headstart.ranking.metrics import RELEVANCE, ndcg
 from headstart.ranking.selectors.gain import Gain
 from headstart.ranking.selectors.gain_model import BUILT_IN, RANKER, Normal, Observation, Ranker
-from headstart.ranking.selectors.predictors import ROWS, WORDS, ZERO_SHOT
+from headstart.ranking.selectors.predictors import RECORD, ROWS, record_of
 from headstart.research.built_in.stored import RANKINGS_FILE, stored_grids
 from headstart.research.learning.observations import grid_observations
 from headstart.research.study import Study
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, target_job
 
 PREDICTORS, EXTRAS = STORED / "predictors.csv", STORED / "extras.csv"
-#: Each built-in grid's folder under --runs, and its settings. ranker_grids.py adds two grids.
+_SHOTS = ("few-shot", "zero-shot")
+#: Each built-in grid's folder under --runs, and its settings. ranker_grids.py adds three.
 GRIDS = {
-    "mixed": ("few_shot/mixed/grid", [SETTING]),
-    "huffpost": ("few_shot/huffpost/grid", [SETTING]),
+    "library": ("rows/library", [SETTING]),
+    **{
+        name: (f"few_shot/{name}/grid", [SETTING])
+        for name in ("mixed", "huffpost", "huffpost-distilbert")
+    },
     "crisis": ("few_shot/crisis/grid", [SETTING, "zero-shot"]),
     "vu": ("vu/grid", ["full-limited"]),
-    **{
-        f"thesis-{name}": (f"thesis/{name}/grid", ["few-shot", "zero-shot"])
-        for name in ("amazon_fdu", "trec_is", "huffpost")
-    },
+    "thesis-amazon_fdu": ("thesis/amazon_fdu/grid", _SHOTS),
+    "thesis-trec_is": ("thesis/trec_is/grid", _SHOTS),
+    "thesis-huffpost": ("thesis/huffpost/grid", [*_SHOTS, "limited"]),
+    "thesis-huffpost-bert": ("thesis/huffpost-bert-6x1000x1/grid", _SHOTS),
 }
-MIXED = ("mixed", "vu", "library")
-#: The grid that checks a finished design, and so is in no fit.
+#: The grids of the built-in library's sources. Each of their targets is a collection of its own.
+OF_LIBRARY = ("library", "library-adapters", "library-e5")
+MIXED = ("mixed", "vu", *OF_LIBRARY[:2])
+#: These only check a finished design, as do report targets and those with more rows than few-shot.
 CHECK = "newsgroups"
+_CHECKS = (CHECK, "library-e5", "huffpost-distilbert", "thesis-huffpost-bert")
+FEW_SHOT_ROWS = 200
 _REPORT_TARGETS = {*TARGETS["report"].split(), *TARGETS["language-report"].split()}
 _KEYS = ("grid", "setting", "target", "source", "target_rows", "gain")
 _SAME_TASK = {"goemotions_ekman": "goemotions"}
 #: Grids, and sources of mixed pools, that share many texts with another grid.
 _COLLECTION = {
-    **dict.fromkeys(("thesis-huffpost", "thesis-huffpost-bert"), "huffpost"),
+    **dict.fromkeys(("thesis-huffpost", "thesis-huffpost-bert", "huffpost-distilbert"), "huffpost"),
     **dict.fromkeys(("thesis-trec_is", "crisislex_t26"), "crisis"),
 }
 Row = dict[str, Any]
@@ -74,10 +83,11 @@ def collect(name: str, grid: Path, *, adapters: bool) -> None:
 
 def store(name: str, observations: Iterable[Observation]) -> None:
     """Replaces the grid's rows. A pair keeps those of its predictors that are not given anew."""
-    before = {tuple(row[key] for key in _KEYS[:4]): row for row in read(PREDICTORS)}
+    before = {tuple(row[key] for key in _KEYS[:5]): row for row in read(PREDICTORS)}
     rows = [
-        before.get((name, seen.setting, seen.target, seen.source), {})
-        | {"grid": name, **{key: getattr(seen, key) for key in _KEYS[1:]}, **seen.predictors}
+        before.get((name, seen.setting, seen.target, seen.source, seen.target_rows), {})
+        | {"grid": name, **{key: getattr(seen, key) for key in _KEYS[1:]}}
+        | {key: value for key, value in seen.predictors.items() if not key.startswith(RECORD)}
         for seen in observations
     ]
     _replace_grid(PREDICTORS, name, rows)
@@ -135,6 +145,9 @@ def observation(row: Row) -> Observation:
     predictors = {
         name: value for name, value in row.items() if name not in _KEYS and value is not None
     }
+    predictors |= record_of(row["source"] if row["grid"] in OF_LIBRARY else None)
+    if "evidence" in predictors:  # some grids' adapters were gone before this was a predictor
+        predictors.setdefault("neighbours", 0.0)
     about = (row["setting"], f"{row['grid']}/{row['target']}", row["source"], row["target_rows"])
     return Observation(*about, predictors, row["gain"])
 
@@ -143,9 +156,21 @@ def _is_reported(row: Row) -> bool:
     return bool({row["target"], row.get("source")} & _REPORT_TARGETS)
 
 
+def shots_of(target_rows: int) -> str:
+    """Name the setting under which the built-in grids pool targets of this size."""
+    if not target_rows:
+        return "zero-shot"
+    return "few-shot" if target_rows <= FEW_SHOT_ROWS else "limited"
+
+
+def _is_check(row: Row) -> bool:
+    large = row.get("target_rows", 0) > FEW_SHOT_ROWS
+    return large or row["grid"] in _CHECKS or _is_reported(row)
+
+
 def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
     pairs, extras = (
-        [row for row in read(path) if keep(row) and row["grid"] != CHECK and not _is_reported(row)]
+        [row for row in read(path) if keep(row) and not _is_check(row)]
         for path in (PREDICTORS, EXTRAS)
     )
     ranker = Ranker.unfitted().refined([observation(row) for row in pairs])
@@ -161,8 +186,10 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
 
 
 @cache
-def without(grid: str) -> Ranker:
-    """Fitted without that grid's collection, and without its targets in any grid or role."""
+def without(grid: str, target: str | None = None) -> Ranker:
+    """Fit without a grid's collection, or just one `target`, and without them in any other role."""
+    if target:
+        return without_targets(target, [target])
     return without_targets(grid, (r["target"] for r in read(PREDICTORS) if r["grid"] == grid))
 
 
@@ -177,20 +204,21 @@ def without_targets(grid: str, targets: Iterable[str]) -> Ranker:
     return fitted(keep)
 
 
-def held_out_forecasts(grid: str, *, adapters: bool, zero_shot: bool = False) -> list[Row]:
-    """Each pair of a grid that has the predictors, and the `forecast` of `without(grid)`."""
-    found = []
-    for row in read(PREDICTORS):
-        if row["grid"] == grid and bool(row["target_rows"]) != zero_shot:
-            models, predictors = without(grid).settings[row["setting"]], observation(row).predictors
-            model = models.with_adapters if adapters else models.cheap
-            if model.covers(predictors):
-                prior = model.prior(predictors, row["target_rows"])
-                found.append({**row, "forecast": Gain.of(prior.mean, prior.variance)})
-    return found
+def held_out_forecasts(grid: str, *, adapters: bool, shots: str = "few-shot") -> list[Row]:
+    """Give each pair of a grid its `forecast`, or none if no pair has the adapters' predictors."""
+    rows = [r for r in read(PREDICTORS) if (r["grid"], shots_of(r["target_rows"])) == (grid, shots)]
+    found, applied = [], False
+    for row in rows:
+        ranker = without(grid, row["target"] if grid in OF_LIBRARY else None)
+        models, predictors = ranker.settings[row["setting"]], observation(row).predictors
+        covered = adapters and models.with_adapters.covers(predictors)
+        model, applied = models.with_adapters if covered else models.cheap, applied or covered
+        prior = model.prior(predictors, row["target_rows"])
+        found.append({**row, "forecast": Gain.of(prior.mean, prior.variance)})
+    return found if applied == adapters else []
 
 
-def held_out_rankings(grid: str, *, zero_shot: bool = False) -> list[Row]:
+def held_out_rankings(grid: str, shots: str = "few-shot") -> list[Row]:
     """As `evaluate` takes them."""
     return [
         {
@@ -199,7 +227,7 @@ def held_out_rankings(grid: str, *, zero_shot: bool = False) -> list[Row]:
             "score": row["forecast"].expected,
         }
         for method, adapters in (("default", False), ("default+adapters", True))
-        for row in held_out_forecasts(grid, adapters=adapters, zero_shot=zero_shot)
+        for row in held_out_forecasts(grid, adapters=adapters, shots=shots)
     ]
 
 
@@ -208,45 +236,61 @@ def update_built_in_grids() -> None:
         if name in GRIDS:
             path = grid.path / RANKINGS_FILE
             rows = [row for row in read(path) if not row["method"].startswith("default")]
-            for setting in ("few-shot", "zero-shot"):
-                held_out = held_out_rankings(name, zero_shot=setting == "zero-shot")
-                rows += [{"setting": setting, **row} for row in held_out]
+            for shots in grid.contents.settings:
+                rows += [{"setting": shots, **row} for row in held_out_rankings(name, shots)]
             save(rows, path, figures=8)
 
 
-def ndcgs(grid: str, setting: str) -> list[tuple[float, float]]:
-    """SEmb's and the default's, for each target that is not kept for reports."""
-    by_target = defaultdict(list)
-    for row in held_out_forecasts(grid, adapters=False, zero_shot=setting == ZERO_SHOT):
-        if row["setting"] == setting and not _is_reported(row):
-            by_target[row["target"]].append((row["gain"], row["semb"], row["forecast"].expected))
-    return [
-        (ndcg(relevance, semb), ndcg(relevance, default))
-        for gains, semb, default in map(np.transpose, by_target.values())
-        if np.ptp(gains)
-        for relevance in [RELEVANCE["minmax"](gains)]
-    ]
+def ndcgs(grid: str, shots: str, left_out: str | None = None) -> list[Row]:
+    """Give each target's NDCG by the default and by its rivals, and how the target is listed."""
+    rows, found = held_out_forecasts(grid, adapters=False, shots=shots), []
+    applied = held_out_forecasts(grid, adapters=True, shots=shots)
+    rows, applied = ([r for r in each if r["source"] != left_out] for each in (rows, applied))
+    gains = defaultdict(dict)
+    for row in rows:
+        gains[row["source"]][row["target"]] = row["gain"]
+    for target in dict.fromkeys(row["target"] for row in rows):
+        own = [row for row in rows if row["target"] == target]
+        if np.ptp(measured := np.array([row["gain"] for row in own])):
+            others = [[g for t, g in gains[row["source"]].items() if t != target] for row in own]
+            scores = {
+                "default": [row["forecast"].expected for row in own],
+                "SEmb": [row["semb"] for row in own],
+                "static prior": [fmean(each or [0]) for each in others],
+                "adapters": [r["forecast"].expected for r in applied if r["target"] == target],
+            }
+            relevance = RELEVANCE["minmax"](measured)
+            about = {"setting": own[0]["setting"], "reported": target in _REPORT_TARGETS}
+            found.append(about | {n: ndcg(relevance, np.array(s)) for n, s in scores.items() if s})
+    return found
 
 
-def against_semb() -> Table:
+def against_rivals() -> Table:
     grids = sorted({row["grid"] for row in read(PREDICTORS)}, key=lambda g: (g not in MIXED, g))
-    found = {("all mixed pools", ROWS): [pair for grid in MIXED for pair in ndcgs(grid, ROWS)]}
-    found |= {
-        (g, setting): ndcgs(g, setting) for setting in (ROWS, WORDS, ZERO_SHOT) for g in grids
-    }
-    rows = [
-        [
-            *key,
-            len(pairs),
-            *(Number(fmean(side)) for side in (semb, default)),
-            Number(fmean(default - semb), "+.3f"),
-            Number(stats.sem(default - semb)) if len(pairs) > 1 else "",
-        ]
-        for key, pairs in found.items()
-        if pairs
-        for semb, default in [np.transpose(pairs)]
+    groups = defaultdict(list)
+    for shots, grid in product((*_SHOTS, "limited"), grids):
+        for row in ndcgs(grid, shots):
+            reported = row["reported"] and grid in OF_LIBRARY
+            groups[grid + (", report targets" if reported else ""), shots].append(row)
+            if grid in MIXED and row["setting"] == ROWS:
+                groups["all mixed pools, labels on rows", shots].append(row)
+    # One source that is last for nearly every target raises every method's NDCG.
+    groups["library, report targets, without WNLI", "few-shot"] = [
+        row for row in ndcgs("library", "few-shot", left_out="wnli") if row["reported"]
     ]
-    header = ["grid", "setting", "targets", "SEmb", "default", "lead", "its standard error"]
+
+    def cells(rows: list[Row]) -> Iterator[Cell]:
+        yield len(rows)
+        for name in ("default", "adapters"):
+            yield Number(fmean(r[name] for r in rows)) if all(name in r for r in rows) else ""
+        for rival in ("SEmb", "static prior"):
+            leads = [row["default"] - row[rival] for row in rows]
+            yield Number(fmean(leads), "+.3f")
+            yield Number(stats.sem(leads)) if len(leads) > 1 else ""
+
+    header = ["grid", "setting", "targets", "default", "with adapters"]
+    header += ["lead over SEmb", "standard error", "over the static prior", "standard error"]
+    rows = [[*key, *cells(rows)] for key, rows in groups.items()]
     return Table("NDCG, with the grid's collection left out of the fit", header, rows)
 
 
@@ -266,7 +310,7 @@ def main() -> None:
     RANKER.write(given.out or BUILT_IN, fitted())
     if not given.out:
         update_built_in_grids()
-    print(as_markdown([against_semb()]))
+    print(as_markdown([against_rivals()]))
 
 
 if __name__ == "__main__":

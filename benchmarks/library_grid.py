@@ -22,7 +22,8 @@ DRAWS = ["--targets", "development", "report", "--rows", "100", "--seeds", "0"]
 
 def source_names() -> list[str]:
     listed = built_in_libraries()[0].catalogue.sources
-    return [entry.name for entry in listed if isinstance(entry.kind, Classification)]
+    # WNLI has no adapter there, but a ranker must still know to put it last.
+    return sorted({"wnli", *(s.name for s in listed if isinstance(s.kind, Classification))})
 
 
 def write_tasks(data: Path, out: Path) -> None:

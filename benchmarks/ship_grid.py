@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 from few_shot_pools import save, study_of
-from fit_default_ranker import GRIDS, Row, held_out_rankings, without_targets
+from fit_default_ranker import GRIDS, Row, held_out_rankings, shots_of, without_targets
 from restore_grids import LICENCES, MeasuredGrid, measured_grids
 from safetensors.numpy import save_file
 
@@ -39,14 +39,12 @@ NEAREST = {
     "topics": "topics:wasserstein-1",
     "dce": "dce:distance",
 }
-FEW_SHOT_ROWS = 200
 _COPYLEFT = re.compile(r"(?i)\bsa\b|sharing|odbl|gpl|gfdl|[em]pl|eupl|osl")
 
 
 def setting_name(tasks: SettingTasks, folder: GridFolder) -> str:
     """Grids are pooled by how many labels their targets have, whatever they call that."""
-    rows = max(len(folder.rows.get(target.train)) for target in tasks.targets.values())
-    return "zero-shot" if not rows else "few-shot" if rows <= FEW_SHOT_ROWS else "limited"
+    return shots_of(max(len(folder.rows.get(target.train)) for target in tasks.targets.values()))
 
 
 def allows_row_vectors(licence: str) -> bool:
@@ -97,7 +95,7 @@ def earlier_rankings(study: Study, name: str, grid: MeasuredGrid, setting: str) 
         rows += pl.read_csv(path).to_dicts()
     # The default ranker has learnt from these, so it is fitted again without the collection.
     if study.setting in GRIDS.get(name, ("", []))[1]:
-        rows += held_out_rankings(name, zero_shot=setting == "zero-shot")
+        rows += held_out_rankings(name, setting)
     return rows
 
 

@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -43,14 +44,38 @@ def test_a_script_without_one_is_noticed(tmp_path):
     assert never_run(tmp_path) == ["new.py", "unused.py"]
 
 
-def test_the_shipped_ranker_is_the_fit_and_has_seen_no_report_target_or_check(monkeypatch):
+@pytest.fixture
+def fit(monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
-    fit = importlib.import_module("fit_default_ranker")
-    unseen = fit.fitted(
-        lambda row: row["target"] != "financial_phrasebank" and row["grid"] != "newsgroups"
-    )
+    return importlib.import_module("fit_default_ranker")
+
+
+def test_the_shipped_ranker_is_the_fit_and_has_seen_no_report_target_or_check(fit):
+    unseen = {*fit.TARGETS["report"].split(), "newsgroups", "library-e5"}
+    found = fit.fitted(lambda row: not unseen & {row["target"], row.get("source"), row["grid"]})
     for setting, models in built_in_ranker().settings.items():
-        assert models.cheap.weights == pytest.approx(unseen.settings[setting].cheap.weights)
+        for name in ("cheap", "with_adapters"):
+            expected = getattr(found.settings[setting], name).weights
+            assert getattr(models, name).weights == pytest.approx(expected)
+
+
+def test_no_gain_of_a_target_reaches_its_own_stored_ranking(fit, monkeypatch):
+    def scores(rows):
+        return [
+            float(r["score"]) for r in rows if (r["method"], r["target"]) == ("default", "liar")
+        ]
+
+    stored = scores(fit.read(fit.stored_grids()["library"].path / fit.RANKINGS_FILE))
+    pairs = [
+        row | {"gain": 1.0 if row["source"] == "trec" else 0.0} if row["target"] == "liar" else row
+        for row in fit.read(fit.PREDICTORS)
+    ]
+    monkeypatch.setattr(fit, "read", lambda path: pairs if path == fit.PREDICTORS else [])
+    # All the other targets share one fit here, which keeps the test short.
+    without = cache(fit.without.__wrapped__)
+    monkeypatch.setattr(fit, "without", lambda g, t: without(g, t if t == "liar" else "atis"))
+    assert scores(fit.held_out_rankings("library")) == pytest.approx(stored, abs=1e-6)
+    assert len(stored) == 19
 
 
 def test_a_timed_command_gives_its_peak_memory_or_fails_the_benchmark(monkeypatch):

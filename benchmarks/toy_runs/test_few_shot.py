@@ -45,7 +45,7 @@ def test_a_refit_without_training_keeps_what_adapters_gave(pools, capsys):
     shutil.copytree("runs/few_shot/crisis/grid", "rows/crisis")
     pools.run("fit_default_ranker", "--rows", "rows", "--grid=crisis", "--out", "ranker.json")
     assert stored(pools, "predictors.csv") == before
-    assert "| crisis | rows |" in capsys.readouterr().out
+    assert "| crisis | few-shot |" in capsys.readouterr().out
 
 
 def test_ranker_grids(pools):

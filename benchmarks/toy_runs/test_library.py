@@ -21,6 +21,6 @@ def test_library_speed(bench):
 
 def test_ranker_grids(bench):
     data, sizes = bench.data("mixed/sms_spam"), {"FEW_ROWS": 8, "TEST_ROWS": 8}
-    bench.run("ranker_grids", "library", "--data", data, TARGETS=["sms_spam"], **sizes)
+    bench.run("ranker_grids", "library-adapters", "--data", data, TARGETS=["sms_spam"], **sizes)
     rows = toy.read_csv(bench.folder / "few_shot" / "predictors.csv")
-    assert {row["target_rows"] for row in rows if row["grid"] == "library"} == {"8"}
+    assert {row["target_rows"] for row in rows if row["grid"] == "library-adapters"} == {"8"}

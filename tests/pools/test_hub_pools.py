@@ -27,7 +27,8 @@ def test_a_list_of_datasets_is_indexed_with_their_cards_and_resumed(hub, options
     assert not [path for _, path in hub.requests if "topics/resolve" in path]
     jobs.clear()
     rest = headstart.index(listed, **options)
-    assert (rest.added, len(jobs)) == (["topics"], 1)
+    trained = [job for job in toy.trainings(jobs) if job.rows]
+    assert (rest.added, len(trained)) == (["topics"], 1)
     assert [w for w in rest.warnings if w.startswith("Skipped the source gone")]
     foods, topics = headstart.sources(pool=out)
     assert (foods.authors, foods.origin) == ("published by ada", "hf://datasets/ada/foods")

@@ -14,7 +14,10 @@ from headstart import Data, HeadstartError
 from headstart.data.examples import Examples
 from headstart.data.overlap import Fingerprints
 from headstart.pools.library import Library
+from headstart.ranking.selectors.default import Default
+from headstart.runtime.jobs import TrainJob
 from headstart.runtime.local import local_workers
+from headstart.runtime.scheduler import Scheduler
 from headstart.runtime.worker import LoadedEncoders
 
 
@@ -48,6 +51,45 @@ def test_a_library_ranks_as_its_raw_data_does(method, library, raw, target, opti
     found, expected = (headstart.rank(target, p, method=method, **options) for p in (library, raw))
     assert scores(found) == pytest.approx(scores(expected), rel=0.02, abs=1e-3)
     assert [entry.sampled for entry in found.ranking] == [e.sampled for e in expected.ranking]
+
+
+def test_an_adapter_that_makes_all_texts_alike_is_left_out(target, options, monkeypatch, tmp_path):
+    real = Scheduler.train
+
+    def collapsing(self, job):
+        model = real(self, job)
+        if not (isinstance(job, TrainJob) and job.rows):
+            return model
+        # One large offset in every layer drowns what tells the texts apart.
+        offsets = {
+            name: 1e3 * np.arange(len(array), dtype=array.dtype)
+            for name, array in model.tensors.items()
+            if name.endswith("up.bias")
+        }
+        return replace(model, tensors=model.tensors | offsets, cache_identity="collapsed")
+
+    monkeypatch.setattr(Scheduler, "train", collapsing)
+    made = headstart.index(target, out=tmp_path / "shelf", shared_start=False, **options)
+    assert "films has no adapter" in made.warnings[0]
+    assert "only 0% of their variance" in made.warnings[0]
+    assert Library.open(tmp_path / "shelf").catalogue.sources[0].adapter is None
+
+
+def test_only_the_built_in_library_has_records(library, target, options, monkeypatch):
+    def names():
+        found = []
+
+        class Seeing(Default):
+            def predictors(self, target, sources, seed):
+                found.extend(source.signature.built_in_name for source in sources)
+                return super().predictors(target, sources, seed)
+
+        headstart.rank(target, library, method=Seeing(), **options)
+        return set(found)
+
+    assert names() == {None}
+    monkeypatch.setattr("headstart.pools.library_sources.BUILT_IN_FOLDER", library.parent)
+    assert names() == {"food_reviews", "topics", "entities", "questions"}
 
 
 def test_it_holds_no_text_and_no_word(library):

@@ -16,6 +16,7 @@ from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS, for_encoder
 from headstart.models.training.trained import TrainingFailed
+from headstart.pools.collapse import require_spread
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.index_result import Indexed, IndexResult
@@ -206,8 +207,10 @@ def _add(
     def trained(source: SourceSamples) -> StoredAdapter | None:
         rows = source.to_train
         kind = source.kind.refit(rows.labels, source.name)
+        job = source_job(encoder.spec, recipe, rows, kind)
         try:
-            model = scheduler.train(source_job(encoder.spec, recipe, rows, kind))
+            model = scheduler.train(job)
+            require_spread(scheduler, job, model)
         except TrainingFailed as failure:
             messages.warn(f"{source.name} has no adapter, as training failed: {failure}.")
             return None

@@ -11,6 +11,7 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.recipe import Recipe
 from headstart.models.training.trained import TrainedModel
 from headstart.pools.exclusions import Exclusions
+from headstart.pools.finding import BUILT_IN_FOLDER
 from headstart.pools.library import Library, Listing, StoredAdapter
 from headstart.pools.signatures import Vocabulary
 from headstart.pools.sources import Source, is_the_target
@@ -61,6 +62,7 @@ def library_sources(
 ) -> list[IndexedSource]:
     """A source whose name is `taken` goes by its library's too."""
     sources, vocabulary, warn = [], Vocabulary(target), messages.warn
+    built_in = library.folder.parent == BUILT_IN_FOLDER
     for listing in exclusions.listings(library):
         name = listing.name
         while name in taken:
@@ -79,7 +81,7 @@ def library_sources(
                 f"{name}: The target seems to overlap it, in {counted(shared, 'row')}. A library "
                 "cannot unlearn those, so any score with this source may be too high."
             )
-        profile = vocabulary.profile(name, listing, arrays)
+        profile = vocabulary.profile(name, listing, arrays, built_in=built_in)
         sources.append(
             IndexedSource(
                 name, listing.kind, listing.rows, shared, listing.credit, profile, library, listing

@@ -40,7 +40,7 @@ class Vocabulary:
         self._terms = np.array(list(target.term_totals.occurrences), dtype=object)
         self._hashes = _hashes(self._terms)
 
-    def profile(self, name: str, listing: Listing, arrays: Arrays) -> Profile:
+    def profile(self, name: str, listing: Listing, arrays: Arrays, *, built_in: bool) -> Profile:
         _, ours, theirs = np.intersect1d(self._hashes, arrays["terms"], return_indices=True)
         occurrences, documents_with = (
             Counter(dict(zip(self._terms[ours], counts, strict=True)))
@@ -53,7 +53,7 @@ class Vocabulary:
             listing.kind,
             listing.rows,
             vectors={"semb": arrays["semb"][None]},
-            signature=Signature(terms, arrays["probe"]),
+            signature=Signature(terms, arrays["probe"], listing.name if built_in else None),
         )
 
 

@@ -72,10 +72,11 @@ class TunedModel:
 @dataclass(frozen=True)
 class Signature:
     """What stands in for the rows of a library's source: its use of the target's terms, and the
-    weights of its probe above their bias."""
+    weights of its probe above their bias. `built_in_name` is set in the built-in library alone."""
 
     terms: TermTotals
     probe: Array
+    built_in_name: str | None = None
 
 
 @dataclass(frozen=True)

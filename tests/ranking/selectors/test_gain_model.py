@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import toy
@@ -11,6 +13,7 @@ from headstart.ranking.selectors.gain_model import (
     Ranker,
     read_ranker,
 )
+from headstart.ranking.selectors.predictors import record_of
 
 
 def world(targets, seed, noise=0.0):
@@ -44,6 +47,21 @@ def test_refining_in_steps_is_like_fitting_at_once_and_noisy_results_count_less(
     at_once, in_steps = UNFITTED.refined(first + second), UNFITTED.refined(first).refined(second)
     assert in_steps.weights == pytest.approx(at_once.weights, abs=1e-3)
     assert UNFITTED.refined(world(40, 0, noise=1.0)).weights["a"] < 0.001
+
+
+def test_a_record_is_what_one_source_gains_beyond_its_forecasts():
+    named = [
+        replace(pair, predictors=pair.predictors | record_of("bad"), gain=pair.gain - 0.1)
+        if pair.source == "0"
+        else pair
+        for pair in world(60, 0)
+    ]
+    model = UNFITTED.refined(named)
+    bad, new, unnamed = (
+        model.prior({"a": 0, "b": 0} | record_of(name), 100).mean for name in ("bad", "new", None)
+    )
+    assert bad - unnamed == pytest.approx(-0.1, abs=0.015)
+    assert new == unnamed
 
 
 def test_gains_are_expected_to_fade_as_a_target_grows():

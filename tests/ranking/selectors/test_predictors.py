@@ -2,8 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
-from headstart.ranking.selectors.predictors import cheap_predictors
+from headstart.data.examples import Examples
+from headstart.data.kinds import Classification
+from headstart.models.training.points import Points
+from headstart.profiles.profile import Applied, Profile, TunedModel
+from headstart.ranking.selectors.default import Default
+from headstart.ranking.selectors.predictors import adapter_predictors, cheap_predictors
 from headstart.research.built_in.stored import stored_grids
 
 
@@ -38,3 +45,30 @@ def test_a_constant_probe_comes_last_and_leaves_the_others_apart(tasks):
         constant, *rest = column(name, tasks.target, [flat, *others])
         assert constant < min(rest) < max(rest) - 0.5
         assert column(name, tasks.target, [flat]).tolist() == [0]
+
+
+def test_a_bad_record_lowers_a_source_and_is_given_as_the_reason(tasks):
+    first = tasks.sources[0]
+    twin = replace(first, signature=replace(first.signature, built_in_name="wnli"))
+    predictors = cheap_predictors(tasks.target, [first, twin], 0)
+    plain, known = Default().forecasts(tasks.target, predictors)
+    assert known.score < plain.score - 0.05
+    assert known.reason == "it has done badly on other targets"
+
+
+def test_neighbours_is_what_an_adapter_adds_to_the_accuracy_of_five_neighbours():
+    rng, classes = np.random.default_rng(0), np.arange(40) % 2
+    before = rng.normal(size=(40, 6))
+    after, kind = before + 0.7 * classes[:, None] * np.eye(6)[0], Classification(("a", "b"))
+    rows = Examples(tuple(map(str, range(40))), None, tuple("ab" * 20))
+    untuned, tuned = (Points(x, np.eye(2)[classes], np.arange(40)) for x in (before, after))
+    target, applied = (
+        Profile("t", rows, kind, 40, _points=untuned),
+        Applied(tuned, after[:, :2], kind),
+    )
+    source = replace(target, model=TunedModel(np.empty(0), None, None, applied, None))
+    neighbours = KNeighborsClassifier(5, metric="cosine")
+    old, new = (cross_val_score(neighbours, x, classes, cv=LeaveOneOut()) for x in (before, after))
+    assert new.mean() != old.mean()
+    found = adapter_predictors(target, source)["neighbours"]
+    assert found == pytest.approx(20 * (new.mean() - old.mean()))

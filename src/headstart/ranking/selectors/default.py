@@ -12,6 +12,7 @@ from headstart.ranking.selectors.gain import Gain
 from headstart.ranking.selectors.gain_model import GainModel, Ranker, SettingModels, built_in_ranker
 from headstart.ranking.selectors.predictors import (
     REASONS,
+    RECORD,
     SAME_REASON,
     Predictors,
     adapter_predictors,
@@ -86,6 +87,9 @@ def _reason(model: GainModel, predictors: Predictors, usual: Predictors) -> str:
     effects: dict[str, float] = defaultdict(float)
     offsets: dict[str, float] = defaultdict(float)
     for name in predictors.keys() & model.weights.keys():
+        if name.startswith(RECORD):
+            effects[RECORD] = offsets[RECORD] = model.weights[name]
+            continue
         offset = predictors[name] - usual[name]
         effects[SAME_REASON.get(name, name)] += model.weights[name] * offset
         offsets[SAME_REASON.get(name, name)] += offset

@@ -16,7 +16,14 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.base.storage import Format
-from headstart.ranking.selectors.predictors import RETIRED, ROWS, WORDS, ZERO_SHOT, Predictors
+from headstart.ranking.selectors.predictors import (
+    RECORD,
+    RETIRED,
+    ROWS,
+    WORDS,
+    ZERO_SHOT,
+    Predictors,
+)
 
 BUILT_IN = Path(__file__).with_name("default_ranker.json")
 _CONSTANT = "constant"
@@ -43,12 +50,14 @@ _UNLABELLED = {
 }
 _ADAPTERS = {"evidence": 0.3, "head_agreement": 0.3}
 _UNFITTED = {
-    ROWS: (_LABELLED, _ADAPTERS, 0.03),
+    ROWS: (_LABELLED, {**_ADAPTERS, "neighbours": 0.3}, 0.03),
     WORDS: (_LABELLED, _ADAPTERS, 0.06),
     ZERO_SHOT: (_UNLABELLED, {"head_leaning": 0.2}, 0.15),
 }
 #: How many pairs those guesses are worth. Little is assumed about yes-or-no predictors.
 _PRIOR_PAIRS, _PRIOR_PAIRS_OF_A_FLAG, _PRIOR_TARGETS = 100, 2, 2
+#: A source's record starts as if it had gained just what was forecast on so many targets.
+_PRIOR_PAIRS_OF_A_RECORD = 6
 _FLAGS = {_CONSTANT, "same_form", "same_labels", "same_class", "one_class"}
 _USUAL_ROWS = 100
 
@@ -109,8 +118,13 @@ class GainModel:
         pairs = [_PRIOR_PAIRS_OF_A_FLAG if name in _FLAGS else _PRIOR_PAIRS for name in weights]
         return cls(weights, (np.diag(pairs) / scatter**2).tolist(), scatter, scatter, 0)
 
+    @property
+    def general(self) -> set[str]:
+        """The names of the weights that are no single source's record."""
+        return {name for name in self.weights if not name.startswith(RECORD)}
+
     def covers(self, predictors: Predictors) -> bool:
-        return set(self.weights) <= {_CONSTANT, *predictors}
+        return self.general <= {_CONSTANT, *predictors}
 
     def prior(self, predictors: Predictors, target_rows: int) -> GainPrior:
         """Its doubt is that of the weights, of the target's shift and of the pair's own scatter."""
@@ -120,11 +134,22 @@ class GainModel:
         return GainPrior(mean, float(scale * np.sqrt(variance)))
 
     def refined(self, observations: Sequence[Observation]) -> "GainModel":
+        """Fit it further, with a record for each built-in source that it meets anew."""
+        usable = [seen for seen in observations if self.covers(seen.predictors)]
+        records = {name for seen in usable for name in seen.predictors if name.startswith(RECORD)}
+        return self._with_records(sorted(records - set(self.weights)))._fitted(usable)
+
+    def _with_records(self, names: Sequence[str]) -> "GainModel":
+        known, precision = len(self.weights), np.pad(self.precision, (0, len(names)))
+        precision[known:, known:] = np.eye(len(names)) * _PRIOR_PAIRS_OF_A_RECORD / self.scatter**2
+        weights = self.weights | dict.fromkeys(names, 0.0)
+        return replace(self, weights=weights, precision=precision.tolist())
+
+    def _fitted(self, observations: Sequence[Observation]) -> "GainModel":
         """Generalised least squares, in turn with moment estimates of the two variances."""
         by_target = defaultdict(list)
         for seen in observations:
-            if self.covers(seen.predictors):
-                by_target[seen.target].append(seen)
+            by_target[seen.target].append(seen)
         groups = [self._group(seen_on_target) for seen_on_target in by_target.values()]
         fitted = self
         for _ in range(10 if groups else 0):
@@ -160,10 +185,9 @@ class GainModel:
         return float(np.sqrt(total / (earlier + len(variances))))
 
     def _design(self, predictors: Sequence[Predictors]) -> Array:
-        rows = [
-            [{_CONSTANT: 1.0, **predictor}[name] for name in self.weights]
-            for predictor in predictors
-        ]
+        absent = {name: 0.0 for name in self.weights if name.startswith(RECORD)}
+        whole = ({_CONSTANT: 1.0, **absent, **known} for known in predictors)
+        rows = [[known[name] for name in self.weights] for known in whole]
         return np.array(rows).reshape(len(predictors), len(self.weights))
 
 
@@ -227,7 +251,7 @@ def read_ranker(path: Path) -> Ranker:
 def _is_like(model: GainModel, usual: GainModel, retired: frozenset[str]) -> bool:
     size = len(model.weights)
     square = [len(row) for row in model.precision] == [size] * size
-    return square and set(model.weights) <= {*usual.weights, *retired} and model.scatter > 0
+    return square and model.general <= {*usual.weights, *retired} and model.scatter > 0
 
 
 @cache

@@ -9,6 +9,7 @@ from headstart.data.kinds import Kind
 from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Profile
 from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
+from headstart.ranking.measures.transferability import knn_accuracy
 from headstart.ranking.selectors.feature import parse_feature
 from headstart.ranking.selectors.probe import ProbeEvidence
 from headstart.ranking.selectors.similarity import Nearest
@@ -17,14 +18,16 @@ Predictors = dict[str, float]
 ZERO_SHOT, ROWS, WORDS = "zero-shot", "rows", "words"
 #: Gains stop growing with a source's size at the rows that are usually trained on.
 _ENOUGH_ROWS = 2000
-#: Scales that bring evidence, in nats a point, and correlations to about 1.
-_PROBE_SCALE, _EVIDENCE_SCALE, _CORRELATION_SCALE = 50, 20, 3
+#: Scales that bring evidence, in nats a point, accuracies and correlations to about 1.
+_PROBE_SCALE, _EVIDENCE_SCALE, _ACCURACY_SCALE, _CORRELATION_SCALE = 50, 20, 20, 3
 #: A predictor far beyond those that were learnt from must not promise gains to match.
 _MOST = 4
 #: The least variance that counts, as a share of the pool's largest.
 _LEAST_VARIANCE = 1e-3
 #: Only rankers that earlier releases saved weigh these.
 RETIRED = frozenset({"probe", "probe_level", "semb_if_same_labels"})
+#: Begins the name of a predictor that is 1 for one source of the built-in library, and else absent.
+RECORD = "record:"
 
 #: Why a source is placed as it is: the words for a predictor above and below its usual value.
 REASONS = {
@@ -40,6 +43,7 @@ REASONS = {
     "agreement": ("its labels agree with yours", "its labels disagree with yours"),
     "leaning": ("sure about your texts", "unsure about your texts"),
     "evidence": ("its adapter separates your labels", "its adapter blurs your labels"),
+    RECORD: ("it has done well on other targets", "it has done badly on other targets"),
 }
 #: Predictors that restate another on a different scale, or for one case.
 SAME_REASON = {
@@ -47,6 +51,7 @@ SAME_REASON = {
     "probe_level": "probe",
     "semb_level": "semb",
     "semb_if_same_labels": "semb",
+    "neighbours": "evidence",
     "head_agreement": "agreement",
     "head_leaning": "leaning",
 }
@@ -107,8 +112,14 @@ def cheap_predictors(target: Profile, sources: Sequence[Profile], seed: int) -> 
         }
     return [
         {name: _bounded(values[row]) for name, values in columns.items()}
-        for row in range(len(sources))
+        | record_of(source.signature.built_in_name if source.signature else None)
+        for row, source in enumerate(sources)
     ]
+
+
+def record_of(built_in_name: str | None) -> Predictors:
+    """Give the predictor whose weight is what this source has gained beyond its forecasts."""
+    return {RECORD + built_in_name: 1.0} if built_in_name else {}
 
 
 def adapter_predictors(target: Profile, source: Profile) -> Predictors:
@@ -125,7 +136,13 @@ def adapter_predictors(target: Profile, source: Profile) -> Predictors:
     outputs = probabilities if probabilities.shape == applied.outputs.shape else applied.outputs
     ours, theirs = target.kind.shared_outputs(applied.kind)
     agreement = _agreement(outputs[:, theirs], labels[:, ours]) if ours else 0.0
-    return {"evidence": _bounded(_EVIDENCE_SCALE * (after - before)), "head_agreement": agreement}
+    classes = target.kind.bins(labels)
+    nearer = knn_accuracy(tuned, classes) - knn_accuracy(untuned, classes)
+    return {
+        "evidence": _bounded(_EVIDENCE_SCALE * (after - before)),
+        "neighbours": _bounded(_ACCURACY_SCALE * nearer),
+        "head_agreement": agreement,
+    }
 
 
 def _bounded(value: float) -> float:

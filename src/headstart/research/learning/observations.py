@@ -13,8 +13,8 @@ from headstart.ranking.selectors.predictors import ROWS, WORDS, setting_of
 from headstart.research.study import Study
 from headstart.searching.result import stored_result
 
-#: Both are standardised, so 0 is their mean.
-_NOT_IN_OLD_RECORDS = {"spread": 0.0, "alignment": 0.0}
+#: For each, 0 is the usual value.
+_NOT_IN_OLD_RECORDS = {"spread": 0.0, "alignment": 0.0, "neighbours": 0.0}
 
 
 def grid_observations(study: Study, *, adapters: bool = True) -> Iterator[Observation]:
