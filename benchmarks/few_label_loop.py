@@ -6,7 +6,7 @@ With --data it measures (and resumes); without, it gives the tables from the sto
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -51,11 +51,15 @@ class ForSmallText:
     """
 
     def __init__(self, model: Run, draw: Draw) -> None:
-        fitted, train = model.decision.model, model.problem.train
+        self._draw, self._problem, fitted = draw, model.problem, model.decision.model
         self._probabilities = fitted.kind.answers(
             np.vstack([model.outputs(draw.rest), fitted.held_out])
         )
-        self._embeddings = scaled(embed_for(draw), train, draw.rest + train, fitted.kind)
+
+    @cached_property
+    def _embeddings(self) -> Array:
+        draw, train = self._draw, self._problem.train
+        return scaled(embed_for(draw), train, draw.rest + train, self._problem.kind)
 
     def predict_proba(self, rows: Array) -> Array:
         return self._probabilities[rows]
