@@ -22,7 +22,7 @@ def seconds_of(draw: Draw, rows: Examples, out: Path, pool: str | None) -> float
     target = headstart.Data(draw.kind.columns(rows), kind=draw.kind.name)
     start = time.perf_counter()
     found = headstart.search(target, pool, out=out, effort="low", overwrite=True, quiet=True)
-    loading = sum(own.seconds for own in found.cost.stages if own.stage == "loading")
+    loading = sum(own.spent.seconds for own in found.cost.stages if own.stage == "loading")
     return time.perf_counter() - start - loading
 
 

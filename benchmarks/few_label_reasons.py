@@ -16,9 +16,13 @@ from headstart.data.examples import Examples
 from headstart.data.kinds.offsets import WORDS
 from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
-from headstart.serving.explaining import Explainer
+from headstart.serving.explaining import STOPS, Explainer
 
 DELETED = 3
+TARGETS = (
+    "check_worthiness gold_price_direction financial_phrasebank course_review_aspects "
+    "question_intimacy recipe_ingredients software_questions"
+)
 
 
 def without(row: Examples, words: set[str]) -> Examples:
@@ -45,7 +49,7 @@ def measured(draw: Draw) -> dict[str, float]:
         ours, before = {reason.word.casefold() for reason in reasons[:DELETED]}, answer(row)
         # Deleting a span's own words would change it for no reason worth the name.
         marked = kind.predictions(model.outputs(row), row)[0].entities
-        words = set(WORDS.findall(row.documents()[0].casefold()))
+        words = set(WORDS.findall(row.documents()[0].casefold())) - STOPS
         words -= set(WORDS.findall(" ".join(entity.text for entity in marked).casefold()))
         ours &= words
         chance = set(rng.permutation(sorted(words))[: len(ours)])
@@ -60,7 +64,7 @@ def measured(draw: Draw) -> dict[str, float]:
 
 def main() -> None:
     parser = parser_for(__doc__, rows=[100])
-    parser.set_defaults(test_rows=30, seeds=[0])
+    parser.set_defaults(targets=TARGETS.split(), test_rows=25, seeds=[0])
     given = parser.parse_args()
     path = given.stored / "reasons.csv"
     for draw in draws(given):

@@ -76,8 +76,8 @@ def test_few_label_loop(shared_bench, given):
 
 
 def test_few_label_unfamiliar(shared_bench, given):
-    toy.write(shared_bench.data() / "kinds" / "topics.jsonl", toy.topics(120))
-    options = ("--targets", "topics", "--elsewhere", "sst2", "--effort", "low")
+    toy.write(shared_bench.data() / "kinds" / "topics.jsonl", toy.topics(90) + toy.reviews(90))
+    options = ("--targets", "topics", "--elsewhere", "sst2", "--effort", "low", "--test-rows", 60)
     shared_bench.run("few_label_unfamiliar", *given, 40, *options)
     (row,) = stored(shared_bench, "unfamiliar.csv")
     assert float(row["false_alarms"]) < 0.3 < float(row["withheld"])

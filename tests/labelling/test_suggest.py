@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -134,6 +135,7 @@ def test_every_kind_has_suggestions(made, tiny, tmp_path):
     found = headstart.suggest(tmp_path / "run", new, rows=3, out=tmp_path / "next.jsonl", **OPTIONS)
     written = map(json.loads, (tmp_path / "next.jsonl").read_text().splitlines())
     assert len({s.row for s in found.suggestions}) == 3
+    assert not re.search(r"\d{8}", str(found).partition("Wrote")[0])
     assert all(
         new[s.row].items() <= row.items() for s, row in zip(found.suggestions, written, strict=True)
     )

@@ -49,6 +49,11 @@ def test_a_word_counts_once_in_whichever_column_and_case():
     assert found == [("Great", 2), ("fine", 1.5)]
 
 
+def test_a_comma_is_no_reason_but_a_question_mark_is():
+    effects = {",": [0, 0, 3], "?": [0, 0, 2], "fine": [0, 0, 1]}
+    assert reasons(CLASSES, effects, "well , fine ?") == [("?", 2), ("fine", 1)]
+
+
 def test_a_long_text_costs_its_length_and_not_the_square_of_that():
     words, read = [f"w{n}" for n in range(3000)], []
     effects = {"w2999": [0, 0, 2], "w1234": [0, 0, 1]}

@@ -26,6 +26,8 @@ class Suggestion:
     def _cells(self) -> list[Cell]:
         text = shortened(" | ".join(filter(None, (self.text, self.text_pair))), _SHOWN_WIDTH)
         guess = shortened(comma_joined(self.prediction), _SHOWN_WIDTH // 3)
+        if isinstance(self.prediction, float):
+            guess = f"{self.prediction:.4g}"
         if self.entities and self.text_pair is None:
             text = shortened(marked(self.text, self.entities), 3 * _SHOWN_WIDTH)
             guess = counted(len(self.entities), "span")

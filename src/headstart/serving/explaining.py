@@ -21,6 +21,8 @@ MOST_WORDS = 48
 _REASONS, _STRETCHES = 5, 3
 #: A word that weighs less than this share of the first is no reason.
 _LEAST_SHARE = 0.1
+#: A text without these reads oddly, which moves every answer and tells a reader nothing.
+STOPS = frozenset(".,;:。，、")
 #: For each column of a row, its words, each with the space that follows it.
 Cells = list[list[str]]
 
@@ -57,7 +59,7 @@ class Explainer:
         spelt = [word.strip() for cell in cells for word in cell]
         fixed = np.array([False] * (len(spelt) - len(marked)) + marked, dtype=bool)
         keys = np.array([word.casefold() for word in spelt], dtype=object)
-        firsts = {keys[n]: spelt[n] for n in np.flatnonzero(~fixed)[::-1]}
+        firsts = {keys[n]: spelt[n] for n in np.flatnonzero(~fixed)[::-1] if keys[n] not in STOPS}
         kept = [np.ones(len(keys), bool), *(fixed | (keys != key) for key in firsts)]
         found = self.outputs(_rows([_only(cells, own) for own in kept], paired))
         parts = [support[k[-len(support) :]] if self.kind.by_word else support for k in kept]
