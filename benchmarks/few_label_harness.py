@@ -23,6 +23,7 @@ from headstart.pools.source_samples import Sampling
 from headstart.profiles.profiler import DEFAULT_SAMPLE
 from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.ranking.selectors.default import Default
+from headstart.runtime import worker
 from headstart.runtime.backbones import LoadedBackbone
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.scheduler import Scheduler
@@ -31,6 +32,7 @@ from headstart.searching.decision import Decision, decide
 from headstart.searching.diagnosing import diagnose
 from headstart.searching.diagnosis.findings import Findings
 from headstart.searching.familiarity import familiar_to
+from headstart.searching.fitting.fitter import Fitted
 from headstart.searching.problem import Problem, read_problem
 from headstart.searching.settings import DEFAULT_FOLDS, LOW, SearchSettings
 from headstart.searching.target import Inputs
@@ -52,7 +54,7 @@ class Run:
 
     @cached_property
     def familiar(self) -> Familiar | None:
-        return familiar_to(self.decision)
+        return familiar_to(self.decision.model, self.decision.trials.fitter)
 
     def outputs(self, rows: Examples) -> Array:
         return self.decision.model.outputs(rows)
@@ -64,15 +66,16 @@ class Run:
         return self.outputs(rows), first.embeddings(rows)
 
     def score(self, *, baseline: bool = False) -> float:
-        model, test = (
-            self.decision.baseline_model if baseline else self.decision.model,
-            self.problem.test,
-        )
+        return self.score_of(self.decision.baseline_model if baseline else self.decision.model)
+
+    def score_of(self, model: Fitted) -> float:
+        test = self.problem.test
         return model.kind.score(test.labels, model.kind.decode(model.test_outputs, test))
 
 
 @cache
 def _scheduler() -> Scheduler:
+    worker.KEPT_ENCODERS = 12  # so that the whole catalogue stays loaded
     return Scheduler(Hardware(), Messages(quiet=True))
 
 
@@ -86,6 +89,7 @@ def run(
     effort: str = LOW,
     top: int | None = None,
     model: str | None = None,
+    seed: int = 0,
 ) -> Run:
     """Rows of `train` whose label is None are unlabelled ones."""
     preset, messages = PRESETS["default"], Messages(quiet=True)
@@ -96,7 +100,7 @@ def run(
         pipeline=DEFAULT_PIPELINE,
         recipe=preset.recipe,
         linear=True,
-        sampling=Sampling(rank_rows=DEFAULT_SAMPLE, train_rows=preset.source_rows),
+        sampling=Sampling(rank_rows=DEFAULT_SAMPLE, train_rows=preset.source_rows, seed=seed),
         effort=effort,
         top=top,
         ensemble=False,

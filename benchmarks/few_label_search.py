@@ -1,34 +1,38 @@
-"""The default `search`, as a user runs it, for every kind of task.
+"""The default `search` for every kind of task; with `--pool none`, on small encoders alone.
 
 It is set beside the scores that few_label_plain.py and few_label_release.py have stored for the
-same rows; a lead counts only the runs that both have.
-With --data it searches (and resumes); without, it gives the tables from the stored rows.
+same rows; a lead counts only the runs that both have. Targets that a published model has learnt are
+run with `--pool none` alone. With --data it searches (and resumes); without, it gives the tables
+from the stored rows.
 """
 
 from functools import partial
-from pathlib import Path
 
 import few_label_plain
 import few_label_release
 import polars as pl
+from few_label_harness import run
+from few_label_models import LEARNT
 from few_label_targets import KEY, Draw, draws, measure_once, paired_lead, parser_for, with_families
 
-import headstart
 from headstart.display.document import Cell, Number, Table
 from headstart.display.exports import as_markdown
 
 FILE, FORECAST_FACTOR = "search.csv", 4
+RIVALS = {"peer": "plain", "release": "release", "no_source": "no source"}
 
 
-def searched(draw: Draw, work: Path) -> dict[str, object]:
-    train, test = draw.written(work)
-    options = {"seed": draw.seed, "overwrite": True, "quiet": True, "out": train.with_name("run")}
-    found = headstart.search(headstart.Data(train, kind=draw.kind.name), test=test, **options)
+def searched(draw: Draw, pool: str | None) -> dict[str, object]:
+    found = run(draw.kind, draw.train, draw.test, pool=pool, effort="normal", seed=draw.seed)
+    estimate, curve = vars(found.findings.estimate), found.findings.learning_curve
+    tried = (name for one in found.decision.trials.candidates.values() for name in one.sources)
     return {
-        "winner": found.winner,
-        "search": found.test_score,
-        **{f"estimate_{name}": value for name, value in vars(found.estimate).items()},
-        **{f"forecast_{n}": getattr(found.learning_curve[-1], n) for n in vars(found.estimate)},
+        "winner": found.decision.winner.name,
+        "tried": " ".join(dict.fromkeys(tried)),
+        "search": found.score(),
+        "no_source": found.score(baseline=True),
+        **{f"estimate_{name}": value for name, value in estimate.items()},
+        **{f"forecast_{name}": getattr(curve[-1], name) if curve else None for name in estimate},
     }
 
 
@@ -44,52 +48,45 @@ def honesty(runs: pl.DataFrame, claim: str, score: str) -> list[Number]:
 
 
 def _means(runs: pl.DataFrame) -> list[Cell]:
-    means = (runs[name].mean() for name in ("peer", "release", "search"))
+    means = (runs[name].mean() for name in (*RIVALS, "search"))
     return [Number(mean and 100 * mean, ".1f") for mean in means]
 
 
 def tables(stored: pl.DataFrame) -> list[Table]:
     kinds, targets, estimates, forecasts = [], [], [], []
-    for (rows, family), runs in sorted(with_families(stored).group_by("rows", "family")):
-        runs = few_label_plain.with_best_peer(runs)
-        leads = (*paired_lead(runs, "search", "peer"), *paired_lead(runs, "search", "release"))
-        kinds.append([family, rows, runs.height, runs["release"].count(), *_means(runs), *leads])
-        targets += [[name, rows, *_means(own)] for (name,), own in sorted(runs.group_by("target"))]
-        estimates.append([family, rows, *honesty(runs, "estimate", "search")])
-        later = stored.filter(rows=FORECAST_FACTOR * rows).select("target", "seed", later="search")
-        if (both := runs.join(later, on=["target", "seed"])).height:
-            forecasts.append([family, rows, *honesty(both, "forecast", "later")])
-    scores, checks = ["plain", "release", "search"], ["bias", "mean distance", "covered"]
+    for (pool, rows, family), runs in sorted(
+        with_families(stored).group_by("pool", "rows", "family")
+    ):
+        runs, about = few_label_plain.with_best_peer(runs), [pool, family, rows]
+        leads = (cell for rival in RIVALS for cell in paired_lead(runs, "search", rival))
+        kinds.append([*about, runs.height, runs["release"].count(), *_means(runs), *leads])
+        targets += [[pool, n, rows, *_means(own)] for (n,), own in sorted(runs.group_by("target"))]
+        estimates.append([*about, *honesty(runs, "estimate", "search")])
+        later = stored.filter(pool=pool, rows=FORECAST_FACTOR * rows)
+        both = runs.join(later.select("target", "seed", later="search"), on=["target", "seed"])
+        if both.drop_nulls("forecast_score").height:
+            forecasts.append([*about, *honesty(both, "forecast", "later")])
+    about, scores = ["pool", "kind", "rows"], [*RIVALS.values(), "search"]
+    leads = [name for rival in RIVALS.values() for name in (f"over {rival}", "±")]
+    checks = [*about, "bias", "mean distance", "covered"]
     return [
-        Table(
-            "Scores",
-            [
-                "kind",
-                "rows",
-                "runs",
-                "the release's",
-                *scores,
-                "over plain",
-                "±",
-                "over release",
-                "±",
-            ],
-            kinds,
-        ),
-        Table("By target", ["target", "rows", *scores], targets),
-        Table("The estimate", ["kind", "rows", *checks], estimates),
-        Table(
-            f"The forecast for {FORECAST_FACTOR} times the rows",
-            ["kind", "rows", *checks],
-            forecasts,
-        ),
+        Table("Scores", [*about, "runs", "the release's", *scores, *leads], kinds),
+        Table("By target", ["pool", "target", "rows", *scores], targets),
+        Table("The estimate", checks, estimates),
+        Table(f"The forecast for {FORECAST_FACTOR} times the rows", checks, forecasts),
     ]
 
 
 def main() -> None:
-    given = parser_for(__doc__, rows=[100]).parse_args()
+    parser = parser_for(__doc__, rows=[100])
+    parser.add_argument("--pool", choices=["none"])
+    given = parser.parse_args()
     for draw in draws(given):
-        measure_once(given.stored / FILE, draw.key, partial(searched, draw, given.work))
+        if (given.pool or draw.target not in LEARNT) and draw.kind.can_learn_from(
+            draw.train.labels
+        ):
+            key = draw.key | {"pool": given.pool or "default"}
+            measure_once(given.stored / FILE, key, partial(searched, draw, given.pool))
     runs = pl.read_csv(given.stored / FILE)
     for peer in (few_label_plain, few_label_release):
         runs = runs.join(pl.read_csv(given.stored / peer.FILE), on=KEY, how="left")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,7 @@ TARGETS = {
         "healthver hint3_curekart paper_field politeness requirement_type scicite "
         "twitter_complaints unfair_tos"
     ),
+    "pairs-development": "argument_stance key_point_matching mrpc qqp scitail",
     "many-classes": "banking77 clinc150",
     "language-development": (
         "de_formality it_subjectivity ja_nli ko_hate ru_acceptability sw_sentiment th_topics "
@@ -131,6 +133,10 @@ def family_of(target: str) -> str:
     return family if family in ("language", *_TEST_ROWS) else "classes"
 
 
+def is_reported(target: str) -> bool:
+    return any(target in own.split() for name, own in TARGETS.items() if name.endswith("report"))
+
+
 def with_families(runs: pl.DataFrame) -> pl.DataFrame:
     return runs.with_columns(family=pl.Series(map(family_of, runs["target"])))
 
@@ -150,16 +156,19 @@ def shuffled(data: Path, target: str) -> Examples:
     return rows.take(np.random.default_rng(0).permutation(len(rows)))
 
 
-def measure_once(path: Path, key: dict[str, object], measure: Callable[[], dict]) -> None:
-    """Appends a row to the table unless it has one with this key, so a stopped run resumes."""
-    if path.exists() and pl.read_csv(path).filter(**key).height:
+def measure_once(path: Path, key: dict[str, object], measure: Callable[[], Any]) -> None:
+    """Append a row or a list of rows, unless the table has this key, so a stopped run resumes."""
+    if path.exists() and pl.read_csv(path, infer_schema_length=None).filter(**key).height:
         return
-    found = {n: round(v, 4) if isinstance(v, float) else v for n, v in measure().items()}
+    found = measure()
+    lines = [
+        key | {name: round(v, 4) if isinstance(v, float) else v for name, v in own.items()}
+        for own in (found if isinstance(found, list) else [found])
+    ]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [[*key, *found]] * (file.tell() == 0) + [[*key.values(), *found.values()]]
-        )
+        header = lines[:1] * (file.tell() == 0)
+        csv.writer(file, lineterminator="\n").writerows([*header, *(r.values() for r in lines)])
 
 
 def paired_lead(scores: pl.DataFrame, ours: str, theirs: str) -> Sequence[Cell]:

@@ -47,7 +47,7 @@ def make(
     """Several `tunings` make an ensemble. `about` goes into the manifest."""
     import torch
 
-    from headstart.models.backbones.networks import network_for
+    from headstart.models.backbones.building import network_for
     from headstart.models.saved.saving import save_combination, save_model
     from headstart.models.training.trained import TrainedModel
 

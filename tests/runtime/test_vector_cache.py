@@ -21,7 +21,7 @@ def read():
 
         ids = np.concatenate(rows).astype(np.int32)
         windows = Windows.whole(Tokens(ids, 0 * ids, np.array(list(map(len, rows)))))
-        found = cached_vectors(Store(), backbone, windows, compute)
+        found, _ = cached_vectors(Store(), backbone, windows, compute)
         assert found.tolist() == [[sum(row), len(row)] for row in rows]
         return len(computed)
 

@@ -35,7 +35,7 @@ def require_one_of(what: str, name: str, known: Iterable[str]) -> None:
         raise unknown(what, name, options)
 
 
-def require_at_least(least: int, option: str, value: int | None) -> None:
+def require_at_least(least: int, option: str, value: float | None) -> None:
     if value is not None and value < least:
         raise HeadstartError(f"{option} must be at least {least}, not {value}.")
 

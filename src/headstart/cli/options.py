@@ -61,7 +61,8 @@ SHARED: dict[str, Any] = {
         Option(
             metavar="PATH",
             help="Candidate datasets: a file, a folder of them, a TOML file, a library, "
-            "hf://datasets/OWNER/NAME, or a .txt list of such addresses. May be repeated.",
+            "hf://datasets/OWNER/NAME, or a .txt list of such addresses. For rank and search, "
+            "also a fine-tuned model's folder or hf://models/OWNER/NAME. May be repeated.",
         ),
     ],
     "exclude": Annotated[

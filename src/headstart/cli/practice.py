@@ -34,10 +34,12 @@ search = command(
         "test": Annotated[
             str | None, Option(metavar="PATH", help="Labelled rows to score, never to choose by.")
         ],
-        "top": "How many of the best-ranked sources to try. By default 3.",
+        "task": "What the task is, as in 'The customer wants {}.', where {} takes each class.",
+        "download_limit": "The most gigabytes of published models to download.",
+        "top": "How many of the best-ranked datasets to try. By default 3.",
         "budget": Annotated[str | None, Option(help="The most time to take, such as 90s or 5m.")],
         "ensemble": "Also consider the best three candidates together, which is slower to apply.",
-        "effort": f"Time against quality: {', '.join(EFFORTS)}. high also tries a larger encoder.",
+        "effort": f"Time against quality: {', '.join(EFFORTS)}. low keeps to the small encoder.",
         "classes": Annotated[
             str | None,
             Option(metavar="A,B", help="The classes' names, or a file of names with descriptions."),

@@ -14,6 +14,7 @@ from headstart.base.digests import digest
 Label = Any
 #: Stands, with a space on each side, between the cells of a row that has several text columns.
 FIELD_SEPARATOR = "\x1f"
+BETWEEN_FIELDS = f" ?{FIELD_SEPARATOR} ?"
 _PART_CHARACTERS = 100_000
 _Unstored = Annotated[tuple[str, ...] | None, Field(exclude=True)]
 

@@ -57,6 +57,18 @@ class Passages:
 
 
 @dataclass(frozen=True)
+class Asking:
+    """How a published model is put to a task; saved with a model.
+
+    It is asked whether a text entails each of the `hypotheses`, if there are any: one for each
+    output, of which some may be blank. A pair's second text comes first if it is `swapped`.
+    """
+
+    hypotheses: tuple[str, ...] = ()
+    swapped: bool = False
+
+
+@dataclass(frozen=True)
 class Recipe:
     architecture: Architecture = Architecture()
     # Sources are cut at 128 tokens: the few long-text ones would otherwise dominate the time.
@@ -68,6 +80,8 @@ class Recipe:
 FROZEN = "frozen"
 #: The pooling of a backbone under a linear head.
 UPPER_LAYERS = "upper layers"
+#: That of a published reader: a word's first piece, and its last.
+WORD_ENDS = "word ends"
 #: Those of a shared start, and of the models in format 2: for single texts, and for pairs.
 LAYERS, PAIRED_LAYERS = "layers", "paired layers"
 

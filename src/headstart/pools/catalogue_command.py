@@ -1,4 +1,4 @@
-"""`sources`: what a library holds."""
+"""`sources`: what a library holds, and the built-in catalogue of published models."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,10 @@ from headstart.display.document import Block, Cell, Table
 from headstart.display.result import Result
 from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import built_in_libraries, split_pool
+from headstart.pools.finding import BUILT_IN, built_in_libraries, split_pool
 from headstart.pools.library import Library, Listing
 from headstart.pools.licences import allows_commercial_use
+from headstart.pools.published import Published
 
 #: So few are also shown in full.
 _DETAILED = 3
@@ -23,7 +24,11 @@ _SHORT_WORD = 3
 
 @dataclass(frozen=True)
 class ListedSource:
-    """`commercial` says whether its licence is known to allow commercial use."""
+    """`commercial` says whether its licence is known to allow commercial use.
+
+    A published model has `megabytes` and no rows. Its `area` is what it learnt, and its `kind` what
+    its own head gives.
+    """
 
     name: str
     library: str
@@ -37,6 +42,8 @@ class ListedSource:
     authors: str
     origin: str
     encoders: list[str] = field(default_factory=list)
+    megabytes: float | None = None
+    revision: str | None = None
 
     @classmethod
     def of(cls, entry: Listing, library: str) -> Self:
@@ -50,6 +57,22 @@ class ListedSource:
             rows=entry.rows,
             commercial=allows_commercial_use(entry.credit.licence),
             **vars(entry.credit),
+        )
+
+    @classmethod
+    def of_model(cls, model: Published) -> Self:
+        return cls(
+            name=model.name,
+            library=BUILT_IN,
+            area=model.learnt,
+            kind=model.head.role,
+            classes=list(model.head.labels),
+            language="many" if model.multilingual else "en",
+            rows=0,
+            commercial=model.commercial,
+            megabytes=model.megabytes,
+            revision=model.revision,
+            **vars(model.credit),
         )
 
     def cells(self) -> list[Cell]:
@@ -66,6 +89,8 @@ class ListedSource:
     def details(self) -> str:
         credit = Credit(self.authors, self.origin, self.licence).sentence(self.name)
         classes = f"; its classes are {listing(self.classes, 200)}" * bool(self.classes)
+        if self.megabytes:
+            return f"{credit} A model of {self.megabytes:,.0f} MB that learnt {self.area}."
         return f"{credit} {counted(self.rows, 'row')} of {self.kind}{classes}."
 
 
@@ -89,8 +114,18 @@ class Sources(Result):
         if not self.sources:
             return ["No source matches." + f" Areas: {listing(self.areas, 60)}." * bool(self.areas)]
         header = ["source", "area", "classes", "language", "licence", "authors"]
+        models = [
+            [s.name, s.area, f"{s.megabytes:,.0f}", s.language, s.licence, "yes" * s.commercial]
+            for s in self
+            if s.megabytes
+        ]
+        about = ["published model", "what it learnt", "MB", "language", "licence", "commercial"]
+        tables = (
+            Table("", header, [source.cells() for source in self if not source.megabytes]),
+            Table("", about, models),
+        )
         return [
-            Table("", header, [source.cells() for source in self]),
+            *(table for table in tables if table.rows),
             *(source.details() for source in self if len(self) <= _DETAILED),
             f"{counted(len(self), 'source')}, {sum(source.commercial for source in self)} with a "
             "stated licence that allows commercial use.",
@@ -119,8 +154,10 @@ def sources(
             "`headstart index`, or look at the dataset with `headstart inspect`."
         )
     libraries = [*parts.libraries, *(built_in_libraries() if parts.built_in else [])]
+    models, exclusions = exclusions.of_models([], built_in=parts.built_in)
     exclusions.require_known([], libraries)
-    held = _listed(libraries, exclusions)
+    datasets = _listed(libraries, exclusions)
+    held = [*datasets, *map(ListedSource.of_model, models)]
     patterns = list(map(_pattern, (words if isinstance(words, str) else " ".join(words)).split()))
 
     def matches(*fields: str | None) -> bool:
@@ -132,7 +169,7 @@ def sources(
         for s in held
         if matches(s.name, s.area, s.kind, s.language, s.licence, s.authors, *s.classes)
     ]
-    areas = {area.strip() for source in held if source.area for area in source.area.split(",")}
+    areas = {area.strip() for s in datasets if s.area for area in s.area.split(",")}
     return Sources(sorted(found, key=lambda s: not matches(s.name, s.area)), sorted(areas))
 
 

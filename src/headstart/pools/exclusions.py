@@ -1,7 +1,7 @@
 """The sources that the user rules out, by name or by licence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from headstart.base.errors import HeadstartError, counted, listing, unknown
@@ -10,6 +10,7 @@ from headstart.display.progress import Messages
 from headstart.pools.descriptions import describe
 from headstart.pools.library import Library, Listing
 from headstart.pools.licences import allows_commercial_use
+from headstart.pools.published import Published, catalogue
 
 _NAMED = 5
 
@@ -32,6 +33,32 @@ class Exclusions:
             for entry in self._not_named(library)
             if not self.commercial or allows_commercial_use(entry.credit.licence)
         ]
+
+    def of_models(
+        self, named: Sequence[Published], *, built_in: bool
+    ) -> tuple[list[Published], Self]:
+        """Give the published models that remain, and the exclusions that are left for datasets."""
+        given = {model.name for model in named}
+        listed = [model for model in catalogue() if built_in and model.name not in given]
+        kept = [
+            model
+            for model in (*named, *listed)
+            if not {model.name, model.short_name} & set(self.names)
+            and (model.commercial or not self.commercial)
+        ]
+        theirs = {name for m in (*named, *catalogue()) for name in (m.name, m.short_name)}
+        return kept, replace(self, names=tuple(n for n in self.names if n not in theirs))
+
+    def models_in(
+        self, named: Sequence[Published], messages: Messages, *, built_in: bool
+    ) -> tuple[list[Published], Self]:
+        """Do as `of_models`, and say which of the `named` ones a licence rules out."""
+        if doubtful := [m.name for m in named if self.commercial and not m.commercial]:
+            messages.warn(
+                f"Left out {listing(doubtful, _NAMED)}, as it is not known that the model's "
+                "licence and those of its training data allow commercial use."
+            )
+        return self.of_models(named, built_in=built_in)
 
     def apply(
         self,

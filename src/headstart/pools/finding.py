@@ -1,7 +1,7 @@
-"""Telling a pool's libraries from its raw data."""
+"""Telling a pool's libraries and published models from its raw data."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,14 @@ from headstart.data.hub.errors import hub_errors
 from headstart.data.hub.snapshots import newest_snapshot
 from headstart.data.hub_address import is_on_hub, without_scheme
 from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE_FILE, Library, is_library
+from headstart.pools.published import (
+    CARD_FILE,
+    CONFIG_FILE,
+    Published,
+    catalogue,
+    is_model,
+    named_model,
+)
 from headstart.pools.raw_pool import list_pool
 
 _MODELS = "models/"
@@ -35,6 +43,24 @@ def split_pool(pool: Any) -> PoolParts:
         return PoolParts([], False, list_pool(pool))
     rest = [entry for entry, library in zip(others, found, strict=True) if not library]
     return PoolParts(libraries, has_built_in(pool), list_pool(rest) if rest else [])
+
+
+def split_models(pool: Any) -> tuple[list[Published], Any]:
+    """Give the published models that a pool names, and the pool without them."""
+    entries = _entries(pool)
+    found = list(map(_model, entries))
+    if not any(found):
+        return [], pool
+    rest = [entry for entry, model in zip(entries, found, strict=True) if not model]
+    models = {
+        (model.folder and model.folder.resolve()) or model.name: model for model in found if model
+    }
+    names = [model.name for model in models.values()]
+    apart = (
+        replace(model, name=str(place)) if names.count(model.name) > 1 else model
+        for place, model in models.items()
+    )
+    return list(apart), rest or NO_POOL
 
 
 def has_built_in(pool: Any) -> bool:
@@ -68,24 +94,46 @@ def _is(entry: Any, word: str) -> bool:
     return isinstance(entry, str | os.PathLike) and str(entry) == word and not Path(word).exists()
 
 
+def _model(entry: Any) -> Published | None:
+    if address := _hub_model(entry):
+        name, _, revision = address.partition("@")
+        known = (m for m in catalogue() if m.name == name and revision in ("", m.revision))
+        if model := next(known, None):
+            return replace(model, named=True)
+        files = _snapshot(address)
+        described = (files / CONFIG_FILE).is_file() and not is_library(files)
+        return named_model(files, name) if described else None
+    if isinstance(entry, str | os.PathLike) and is_model(folder := Path(entry).expanduser()):
+        return named_model(folder)
+    return None
+
+
 def _library(entry: Any) -> Library | None:
-    if not isinstance(entry, str | os.PathLike):
+    if address := _hub_model(entry):
+        name, folder = address.partition("@")[0], _snapshot(address)
+        if not is_library(folder):
+            raise HeadstartError(
+                f"The Hub repository {name} has no {CATALOGUE_FILE}, so it is no library. "
+                "Upload the whole folder that `headstart index` wrote."
+            )
+        return Library.open(folder, name)
+    if not isinstance(entry, str | os.PathLike) or is_on_hub(entry):
         return None
-    if is_on_hub(entry):
-        address = without_scheme(entry)
-        return _from_hub(address.removeprefix(_MODELS)) if address.startswith(_MODELS) else None
     folder = Path(entry).expanduser()
     return Library.open(folder) if is_library(folder) else None
 
 
-def _from_hub(address: str) -> Library:
-    name, _, revision = address.rstrip("/").partition("@")
-    patterns = [CATALOGUE_FILE, f"{ARRAYS_FOLDER}/*.safetensors"]
-    with hub_errors(f"the library {name}"):
-        folder = newest_snapshot(name, revision or None, patterns)
-    if not is_library(folder):
-        raise HeadstartError(
-            f"The Hub repository {name} has no {CATALOGUE_FILE}, so it is no library. "
-            "Upload the whole folder that `headstart index` wrote."
-        )
-    return Library.open(folder, name)
+def _hub_model(entry: Any) -> str | None:
+    """Give the name and any revision of the model repository that an entry stands for."""
+    if not (isinstance(entry, str | os.PathLike) and is_on_hub(entry)):
+        return None
+    address = without_scheme(entry)
+    return address.removeprefix(_MODELS).rstrip("/") if address.startswith(_MODELS) else None
+
+
+def _snapshot(address: str) -> Path:
+    """Fetch all of a library, and of a model only what describes it."""
+    name, _, revision = address.partition("@")
+    patterns = [CATALOGUE_FILE, f"{ARRAYS_FOLDER}/*.safetensors", CONFIG_FILE, CARD_FILE]
+    with hub_errors(f"the library or model {name}"):
+        return newest_snapshot(name, revision or None, patterns)

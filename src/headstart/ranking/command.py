@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from headstart.base.energy import WORLD
+from headstart.base.errors import HeadstartError
 from headstart.data.dataset import as_data
 from headstart.data.held_out import read_task, with_unlabelled
 from headstart.data.kinds import KINDS
@@ -15,7 +16,7 @@ from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL, DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import has_built_in
+from headstart.pools.finding import NO_POOL, has_built_in, split_models
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool, profiles_of
 from headstart.pools.source_samples import Sampling
@@ -30,7 +31,9 @@ from headstart.ranking.ordering import (
     rank_sources,
     recipe_for,
 )
+from headstart.ranking.published import Situation, forecasts, together
 from headstart.ranking.result import Ranking, TargetSummary
+from headstart.ranking.selectors.default import Default
 from headstart.ranking.selectors.learnt import Learnt
 from headstart.ranking.selectors.selector import Selector
 from headstart.runtime.hardware import Hardware
@@ -59,14 +62,15 @@ def rank(
     region: str = WORLD,
     quiet: bool = False,
 ) -> Ranking:
-    """Order the datasets of `pool` by how much learning from them first should help `target`.
+    """Order the datasets and models of `pool` by how much each should help `target`.
 
     Args:
         target: A path, a frame, a list of dicts, a `datasets` object, or `Data` around one.
             Without labels, the sources are ranked for zero-shot use.
         pool: A file, a folder of datasets, a TOML file or a library; a list of those or of
-            datasets; or a dict from names to datasets. By default `built-in`, the library of
-            public tasks that comes with Headstart.
+            datasets; or a dict from names to datasets. A fine-tuned model may be among them, as a
+            folder or `hf://models/OWNER/NAME`. By default `built-in`: the library of public tasks
+            and the catalogue of published models that come with Headstart.
         exclude: The names of sources to leave out.
         commercial: Keep only sources whose stated licence is known to allow commercial use.
         method: A name that `methods()` lists, a representation with options such as
@@ -103,16 +107,35 @@ def rank(
     hardware, messages = Hardware(device, workers, region), Messages(quiet=quiet)
     encoder = EncoderSettings(model or DEFAULT_MODEL, precision, max_length, revision, prompt)
     exclusions = Exclusions.of(exclude, commercial=commercial)
+    named, rest = split_models(pool)
+    built_in = has_built_in(pool) and isinstance(selector, Default) and bool(pool or not model)
+    published, exclusions = exclusions.models_in(named, messages, built_in=built_in)
     with Scheduler(hardware, messages) as scheduler:
         with scheduler.ledger.stage("reading"):
             task = read_task(as_data(target), messages)
             task = with_unlabelled(task, as_data(target), unlabelled, messages)
             summary = TargetSummary.of(task, train := task.training())
+            if named and not train:
+                raise HeadstartError(f"Ranking {named[0].name} takes a target with labels.")
+            models = (
+                forecasts(published, Situation.of(summary, task.describe(train))) if train else []
+            )
+            about: dict[str, Any] = {
+                "target": summary,
+                "method": selector.name,
+                "sample": sample,
+                "seed": seed,
+            }
+            if models and rest == NO_POOL:
+                found = together([], models)
+                return Ranking(
+                    found, model=None, cost=scheduler.cost(), warnings=messages.warnings, **about
+                )
             if task.has_labels and KINDS[task.kind].exclusive and has_built_in(pool) and not model:
                 encoder = replace(encoder, model=CLASSIFIER_MODEL)  # whose library is the largest
             encoder = encoder if model else for_languages(encoder, [summary.languages])
             listed = _pool_to_rank(
-                pool, encoder, exclusions, messages, named=bool(model), adapters=trains
+                rest, encoder, exclusions, messages, named=bool(model), adapters=trains
             )
             encoder = listed.encoder
             profiler = Profiler(scheduler, messages, encoder, pipeline)
@@ -131,20 +154,17 @@ def rank(
         with scheduler.ledger.stage("ranking"):
             if trains:
                 recipe = recipe_for(selector, listed.fitted(preset.recipe))
-                models = [source.model(encoder.spec, recipe) for source in sources]
+                trained = [source.model(encoder.spec, recipe) for source in sources]
                 profile, profiles = with_models(
-                    scheduler, selector.needs, profile, profiles, models, recipe
+                    scheduler, selector.needs, profile, profiles, trained, recipe
                 )
             ranking = rank_sources(selector, profile, profiles, sources, seed)
         return Ranking(
-            ranking=ranking,
-            target=summary,
-            method=selector.name,
+            ranking=together(ranking, models),
             model=model_name,
-            sample=sample,
-            seed=seed,
             cost=scheduler.cost(),
             warnings=messages.warnings,
+            **about,
         )
 
 

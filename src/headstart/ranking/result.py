@@ -54,6 +54,7 @@ class RankedSource:
 
     The default method also gives the `gain` to expect over no transfer, and a `reason`. A
     library's source always has a `credit`, and its `shared` rows could not be taken out of it.
+    A published model has `megabytes`, and no rows.
     """
 
     source: str
@@ -64,6 +65,11 @@ class RankedSource:
     gain: Gain | None = None
     reason: str | None = None
     credit: Credit | None = None
+    megabytes: float | None = None
+
+    @property
+    def size(self) -> str:
+        return counted(self.rows, "row") if self.megabytes is None else f"{self.megabytes:,.0f} MB"
 
 
 GAIN_HEADER = ["points", "80% low", "high", "chance %"]

@@ -16,7 +16,7 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.encoding.windows import Windows
 from headstart.models.heads.features import Features
 from headstart.models.heads.ridge import Head
-from headstart.models.recipe import Architecture, Passages
+from headstart.models.recipe import Architecture, Asking, Passages
 from headstart.models.training.trained import TrainedModel
 from headstart.runtime.jobs import Trainable
 from headstart.runtime.scheduler import Scheduler
@@ -27,16 +27,28 @@ if TYPE_CHECKING:
 
 ENCODING_ROWS = "encoding rows"
 _CENTRED_ROWS = 200
+#: A hypothesis has about this share of a short row's tokens.
+_HYPOTHESIS_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """An encoder, the adapters of `start` on it, and how it reads a row."""
+    """An encoder, the adapters of `start` on it, and how it reads a row.
+
+    A published model has `asking`.
+    """
 
     encoder: EncoderSpec
     architecture: Architecture
     start: Trainable | None = None
     passages: Passages | None = None
+    asking: Asking | None = None
+
+    @property
+    def cost(self) -> float:
+        """Give a number that grows as the time for a short row does."""
+        asked = sum(map(bool, self.asking.hypotheses)) if self.asking else 0
+        return self.encoder.checkpoint.cost() * (1 + _HYPOTHESIS_SHARE * asked)
 
     def starting_from(self, start: Trainable) -> "Backbone":
         architecture = replace(start.architecture, pooling=self.architecture.pooling)
@@ -56,14 +68,16 @@ class LoadedBackbone:
     ) -> None:
         self.backbone, self._scheduler, self._messages = backbone, scheduler, messages
         encoder = scheduler.load(backbone.encoder)
-        from headstart.models.backbones.networks import network_for
+        from headstart.models.backbones.building import network_for
 
-        network = network_for(encoder, backbone.architecture, kind, backbone.passages)
+        reading = (backbone.passages, backbone.asking)
+        network = network_for(encoder, backbone.architecture, kind, *reading)
         self._network = cast("LayerNetwork", network)
         self._start = backbone.start and scheduler.train(backbone.start)
         if self._start:
             network.start_from(self._start)
         self._key = cache_key(replace(backbone, passages=None), kind.by_word)
+        self._rows_read, self._seconds = 0, 0.0
         if backbone.passages:
             sample = rows.take(range(0, len(rows), 1 + len(rows) // _CENTRED_ROWS))
             self._network.centre_on(self.features(sample))
@@ -71,6 +85,11 @@ class LoadedBackbone:
     @property
     def columns(self) -> int:
         return self._network.head.in_features
+
+    @property
+    def seconds_a_row(self) -> float:
+        """Of the rows so far, as measured when each was first read."""
+        return self._seconds / max(self._rows_read, 1)
 
     def features(self, rows: Examples) -> Features:
         return Features.stacked([self._network.features(*part) for part in self._read(rows)])
@@ -85,6 +104,8 @@ class LoadedBackbone:
 
     def source_weight(self, last_layer: Array) -> Array:
         """Give the weights of its source's head, for the outputs that mean the same here."""
+        if self.backbone.asking:
+            return self.own_head().weight
         kind, start = self._network.kind, self._start
         weight = np.zeros((kind.outputs, len(last_layer)), np.float32)
         if start and start.architecture.pooling == Architecture().pooling:
@@ -93,6 +114,11 @@ class LoadedBackbone:
                 weight[np.ix_(np.array(ours, int), last_layer)] = known
         return weight
 
+    def own_head(self) -> Head:
+        from headstart.models.backbones.building import own_head_of
+
+        return own_head_of(self._network, self.backbone.asking or Asking())
+
     def with_head(self, head: Head, focus: Array) -> TrainedModel:
         """Take this head, and give the whole as a model."""
         network, backbone = self._network, self.backbone
@@ -100,7 +126,7 @@ class LoadedBackbone:
         tensors = {name: array.copy() for name, array in network.tensors().items()}
         identity = digest(cache_key(backbone), head.weight.tobytes().hex(), focus.tolist())
         made = (backbone.encoder, backbone.architecture, network.kind, tensors, np.empty(0))
-        return TrainedModel(*made, identity, passages=backbone.passages)
+        return TrainedModel(*made, identity, passages=backbone.passages, asking=backbone.asking)
 
     def _read(self, rows: Examples) -> Iterator[tuple[Windows, Array]]:
         scheduler, network = self._scheduler, self._network
@@ -109,6 +135,8 @@ class LoadedBackbone:
             for part in rows.in_parts():
                 with scheduler.ledger.stage(ENCODING_ROWS):
                     windows = network.windows(part)
-                    vectors = cached_vectors(scheduler.store, self._key, windows, compute)
+                    vectors, seconds = cached_vectors(scheduler.store, self._key, windows, compute)
+                self._rows_read += len(part)
+                self._seconds += seconds
                 yield windows, vectors
                 advance(len(part))

@@ -8,7 +8,7 @@ from headstart.base.digests import cache_key
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.recipe import Architecture, Passages, Recipe, Schedule
+from headstart.models.recipe import Architecture, Asking, Passages, Recipe, Schedule
 from headstart.models.training.trained import TrainedModel
 
 SOURCE_TRAINING, TARGET_TRAINING, INFERENCE = "source training", "target training", "inference"
@@ -45,6 +45,7 @@ class TrainJob(Job):
     start: "Trainable | None" = None
     passages: Passages | None = None
     other_tasks: tuple[tuple[Examples, Kind], ...] = ()
+    asking: Asking | None = None
     #: The `time.time` at which training gives up.
     deadline: float | None = field(default=None, compare=False)
 

@@ -9,7 +9,8 @@ import torch
 
 from headstart.base.arrays import Arrays
 from headstart.base.cost import Cost, Stopwatch
-from headstart.models.backbones.networks import LayerNetwork, network_for
+from headstart.models.backbones.building import network_for
+from headstart.models.backbones.networks import LayerNetwork
 from headstart.models.backbones.tuning import tune_under_head
 from headstart.models.encoding.devices import one_thread
 from headstart.models.encoding.encoder import Encoder
@@ -32,7 +33,8 @@ def run_job(
     gpus = [encoder.device] if encoder.device.type == "cuda" else []
     with one_thread(), torch.random.fork_rng(devices=gpus):
         torch.manual_seed(model.seed if isinstance(model, TrainJob) else SOURCE_SEED)
-        network = network_for(encoder, model.architecture, job.kind or model.kind, model.passages)
+        kind = job.kind or model.kind
+        network = network_for(encoder, model.architecture, kind, model.passages, model.asking)
         if isinstance(model, TrainedModel):
             network.start_from(model)
         else:

@@ -92,8 +92,10 @@ class Scheduler:
             return job
         entry = self._obtain(job, lambda: job)
         tensors = {name: array for name, array in entry.arrays.items() if name != LOSSES}
-        trained = (tensors, entry.arrays[LOSSES], job.cache_identity, entry.costs, job.passages)
-        return TrainedModel(job.encoder, job.architecture, job.kind, *trained)
+        trained = (tensors, entry.arrays[LOSSES], job.cache_identity, entry.costs)
+        return TrainedModel(
+            job.encoder, job.architecture, job.kind, *trained, job.passages, job.asking
+        )
 
     def apply(self, job: ApplyJob, *, keep_model: bool = True) -> Entry:
         """A model that is not kept is trained in passing, and never leaves its worker."""

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 Load = Callable[[EncoderSpec], "Encoder"]
-_KEPT_ENCODERS = 2
+#: As many as a search compares: the small encoder, three published models and a larger encoder.
+KEPT_ENCODERS = 5
 
 
 class WorkerDied(Exception):
@@ -50,7 +51,7 @@ class LoadedEncoders:
         with self._lock:
             loaded = self._loaded.pop(spec) if spec in self._loaded else Encoder(spec, self._device)
             self._loaded[spec] = loaded
-            self._loaded = dict(list(self._loaded.items())[-_KEPT_ENCODERS:])
+            self._loaded = dict(list(self._loaded.items())[-KEPT_ENCODERS:])
             return loaded
 
     def clear(self) -> None:

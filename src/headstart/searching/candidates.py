@@ -36,7 +36,8 @@ _GAIN_BESIDE = GainPrior(-0.003, 0.016)
 class Candidate:
     """Backbones that have learnt from `sources`. Its `prior` gain is over the plain encoder.
 
-    `clues` are what the ranker knew of its one source.
+    `clues` are what the ranker knew of its one source. `slowness` is its time over the plain
+    encoder's, where a published model adds to that.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Candidate:
     sources: tuple[str, ...] = ()
     clues: Mapping[str, float] = field(default_factory=dict)
     is_ensemble: bool = False
+    slowness: float = 1.0
 
     @property
     def encoder(self) -> EncoderSpec:
@@ -53,6 +55,10 @@ class Candidate:
     @property
     def is_plain(self) -> bool:
         return not (self.sources or self.is_ensemble)
+
+    @property
+    def is_published(self) -> bool:
+        return any(backbone.asking for backbone in self.backbones)
 
     def starting_from(
         self, name: str, start: Trainable, sources: Sequence[str], prior: GainPrior

@@ -16,7 +16,6 @@ from headstart.display.page.rendering import try_report
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import choose_preset
-from headstart.models.saved.manifest import MODEL_FOLDER
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.source_samples import Sampling
 from headstart.profiles.profiler import DEFAULT_SAMPLE
@@ -34,7 +33,12 @@ from headstart.searching.page import search_report
 from headstart.searching.problem import read_problem
 from headstart.searching.result import SearchResult
 from headstart.searching.saving import save_winner
-from headstart.searching.settings import DEFAULT_FOLDS, NORMAL, SearchSettings
+from headstart.searching.settings import (
+    DEFAULT_DOWNLOAD_LIMIT,
+    DEFAULT_FOLDS,
+    NORMAL,
+    SearchSettings,
+)
 from headstart.searching.summary import result_of
 from headstart.searching.target import Inputs
 
@@ -46,11 +50,13 @@ def search(
     out: str | Path,
     test: Any = None,
     classes: str | Path | Sequence[str] | Mapping[str, str] | None = None,
+    task: str | None = None,
     exclude: str | Sequence[str] = (),
     commercial: bool = False,
     effort: str = NORMAL,
     top: int | None = None,
     budget: str | float | None = None,
+    download_limit: float = DEFAULT_DOWNLOAD_LIMIT,
     ensemble: bool = False,
     folds: int = DEFAULT_FOLDS,
     source_rows: int | None = None,
@@ -80,14 +86,19 @@ def search(
         out: The folder for the model, the run record and the report.
         test: Labelled rows that are only ever scored. By default the target's own test split,
             or its validation split, if it has one.
-        pool: As for `rank`, or `none`. The built-in library is tried unasked only for question
-            answering, and for a target with neither labels nor `classes`.
+        pool: As for `rank`, or `none`. Unasked, the catalogue's published models are tried, and
+            the built-in datasets only where no such model serves a task that needs a source.
         classes: The classes' names, as a list or as `a,b,c`; or with descriptions, as a dict or a
             file. They guide the model, and are all that it has of a class without rows.
-        effort: `low` tunes nothing on the target, and `high` also tries a base-size encoder.
-        model: One encoder or several to choose among. Only the first learns from the pool.
-        top: How many of the best-ranked sources to try; by default three.
+        task: A sentence for an entailment model, such as `The customer wants {}.`, which takes
+            each class in place of `{}` or else after it. For numbers, what a high one means.
+        effort: `low` keeps to the small encoder, and tunes nothing. `high` also tries a third
+            published model, and a base-size encoder.
+        model: One encoder or several to choose among. Only the first learns from the pool,
+            and the catalogue is then tried only with `pool="built-in"`.
+        top: How many of the best-ranked datasets to try; by default three.
         budget: The most time to take, as seconds or as `90s`, `5m`, `1h`.
+        download_limit: The most gigabytes of published models to download.
         ensemble: Also consider the best three candidates together, which is slower to apply.
         folds: Into how many folds to cut a target for which every candidate is trained.
         source_rows: How many rows of a source to train on; 0 for all. By default the preset's.
@@ -113,6 +124,8 @@ def search(
         top=top,
         ensemble=ensemble,
         folds=folds,
+        task=task,
+        download_limit=download_limit,
     )
     inputs = Inputs(
         target=target,
@@ -138,7 +151,7 @@ def search(
             with scheduler.ledger.stage("diagnosing"):
                 findings = diagnose(problem, decision)
         with output.replacing(out) as new:
-            save_winner(new / MODEL_FOLDER, problem, decision, scheduler, messages)
+            save_winner(new, problem, decision, scheduler, messages)
             clock.warn_if_over(messages)
             evidence = evidence_for(scheduler, messages, problem, decision)
             evidence = replace(evidence, seconds=clock.elapsed)

@@ -14,6 +14,7 @@ from headstart.searching.fitting.fitter import Fitted, Fitter
 from headstart.searching.fitting.linear import LinearHeads
 from headstart.searching.fitting.trained import TrainedFolds
 from headstart.searching.problem import Problem
+from headstart.searching.published import published_candidates
 from headstart.searching.ranked_pool import RankedPool, rank_pool
 from headstart.searching.settings import SearchSettings
 from headstart.searching.shortlist import shortlist
@@ -26,7 +27,7 @@ _SHARED_START_GAIN = Normal(0.0, 0.02)
 
 @dataclass(frozen=True)
 class Decision:
-    """`failures` holds the sources that could not be trained.
+    """`failures` holds the sources that could not be trained or had.
 
     `baseline_model` is fitted only where there are test rows to score it on.
     """
@@ -60,7 +61,8 @@ def decide(
     pool = rank_pool(problem, settings, scheduler, clock, messages)
     candidates, failures = _candidates(fitter, pool, gains)
     trials.run(candidates, every_round=settings.ensemble)
-    if settings.ensemble and rows and len(best := trials.ranked()[:_MOST_IN_AN_ENSEMBLE]) > 1:
+    small = [name for name in trials.ranked() if not trials.candidates[name].is_published]
+    if settings.ensemble and rows and len(best := small[:_MOST_IN_AN_ENSEMBLE]) > 1:
         members = [candidate for candidate in candidates if candidate.name in best]
         trials.run([ensemble_of(members, gains.bonus.prior(len(rows)))], every_round=True)
     winner, baseline = trials.ranked()[0], trials.baseline() if rows else None
@@ -80,12 +82,15 @@ def _candidates(
     problem, encoders = fitter.problem, [encoder.spec for encoder in fitter.problem.encoders]
     plain, *others = (fitter.plain(encoder, gains) for encoder in encoders)
     single, failures = shortlist(fitter, pool, plain[0], gains) if pool.ranking else ([], {})
+    published, unusable = published_candidates(fitter, problem.models, plain[0])
+    failures |= unusable
     gain = _SHARED_START_GAIN.prior(len(problem.train))
     candidates = [
         *(plain if problem.train or problem.linear else ()),
         *(on_another_encoder(more[0], encoders) for more in others),
         *(plain[0].starting_from(s.name, s.model, s.sources, gain) for s in problem.starts),
         *single,
+        *published,
     ]
     if not candidates:
         raise failed(next(iter(failures.values())))

@@ -4,14 +4,13 @@ import numpy as np
 
 from headstart.models.heads.familiar import Familiar
 from headstart.runtime.backbones import LoadedBackbone
-from headstart.searching.decision import Decision
+from headstart.searching.fitting.fitter import Fitted, Fitter
 
 _MOST_ROWS = 500
 
 
-def familiar_to(decision: Decision) -> Familiar | None:
+def familiar_to(model: Fitted, fitter: Fitter) -> Familiar | None:
     """Go by the labelled rows or, if there are none, by the target's texts."""
-    model, fitter = decision.model, decision.trials.fitter
     problem = fitter.problem
     rows = problem.train or problem.profile.examples
     groups = fitter.groups if problem.train else np.arange(len(rows))

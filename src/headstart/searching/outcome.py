@@ -14,7 +14,8 @@ class Trial:
     """One candidate: a model of one backbone, or of several.
 
     `score` covers the folds that it ran, and is None if it ran none. `gain` is over the baseline,
-    from those folds and from the ranker, which knew `clues`.
+    from those folds and from the ranker, which knew `clues`. `texts_a_second` was measured on
+    the labelled rows, and `megabytes` counts its encoders' files.
     """
 
     name: str
@@ -26,6 +27,17 @@ class Trial:
     clues: dict[str, float]
     failure: str | None = None
     encoder: str | None = None
+    texts_a_second: float | None = None
+    megabytes: float | None = None
+
+
+@dataclass(frozen=True)
+class Student:
+    """The small model that a slow winner has taught. It is saved in `folder`."""
+
+    folder: str
+    cv_score: float | None
+    test_score: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +79,7 @@ class Outcome(Findings):
     licences: dict[str, list[str]] = field(default_factory=dict)
     #: The classes of the test rows that the model lacks.
     unknown_classes: list[str] = field(default_factory=list)
+    student: Student | None = None
 
     @property
     def tried(self) -> set[str]:

@@ -45,6 +45,7 @@ def search_page(record: RunRecord, result: SearchResult, *, texts: bool) -> str:
         verdict=result.verdict(),
         quality=wording.quality(result),
         transfer=wording.transfer(result),
+        speed=wording.speed(result),
         weaknesses=wording.weaknesses(result),
         next_steps=wording.next_steps(result),
         confusion_table=tables.confusions(result, _MATRIX_COLUMNS),
@@ -112,7 +113,7 @@ def _ranking_chart(result: SearchResult) -> charts.Intervals:
     trained = result.tried
 
     def row(entry: RankedSource) -> charts.Interval:
-        name, size = entry.source, counted(entry.rows, "row")
+        name, size = entry.source, entry.size
         if entry.credit:
             size += f"; licence: {entry.credit.licence}"
         if (gain := entry.gain) is None:
@@ -136,10 +137,10 @@ def _ranking_table(result: SearchResult) -> Table:
         ]
         return Table("The whole ranking", ["#", "source", "score", "rows"], rows)
     rows = [
-        [n, entry.source, *gain_cells(entry.gain), entry.rows, entry.reason or ""]
+        [n, entry.source, *gain_cells(entry.gain), entry.size, entry.reason or ""]
         for n, entry in numbered
     ]
-    return Table("The whole ranking", ["#", "source", *GAIN_HEADER, "rows", "why"], rows)
+    return Table("The whole ranking", ["#", "source", *GAIN_HEADER, "size", "why"], rows)
 
 
 def _trials_chart(result: SearchResult) -> charts.Intervals:

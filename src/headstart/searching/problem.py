@@ -14,20 +14,24 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import knows_only_english
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.recipe import Recipe
-from headstart.pools.finding import NO_POOL
+from headstart.pools.descriptions import Credit
+from headstart.pools.exclusions import Exclusions
+from headstart.pools.finding import NO_POOL, has_built_in, split_models
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool
+from headstart.pools.published import Published
 from headstart.pools.shared_start import SharedStart
 from headstart.pools.sources import RawSource, Source
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
 from headstart.ranking.ordering import check_choices, check_encoder
+from headstart.ranking.published import Forecast, Situation, forecasts
 from headstart.ranking.result import TargetSummary
 from headstart.ranking.selectors.default import Default
 from headstart.runtime.jobs import TrainJob
 from headstart.runtime.scheduler import Scheduler
-from headstart.searching.settings import SearchSettings
-from headstart.searching.target import Inputs, Target, read_target, with_one_label_set
+from headstart.searching.settings import LOW, SearchSettings
+from headstart.searching.target import Inputs, Target, kind_of, read_target, with_one_label_set
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Problem:
     recipe: Recipe
     sources: list[Source]
     starts: list[SharedStart]
+    #: The published models that suit it, best first.
+    models: list[Forecast]
     descriptions: tuple[str, ...]
     all_named: bool
     linear: bool
@@ -58,6 +64,12 @@ class Problem:
         """Of the sources that no library has trained."""
         raw = (source for source in self.sources if isinstance(source, RawSource))
         return [source.model(self.pool_encoder.spec, self.recipe) for source in raw]
+
+    @property
+    def credits(self) -> dict[str, Credit]:
+        """By source, of those that have one."""
+        every = (*self.sources, *(forecast.model for forecast in self.models))
+        return {source.name: source.credit for source in every if source.credit}
 
     def for_record(self) -> dict[str, Any]:
         first, *others = (encoder.spec for encoder in self.encoders)
@@ -75,6 +87,7 @@ class Problem:
         sources = {source.name: source.digest for source in self.sources}
         starts = [start.model.cache_identity for start in self.starts]
         rows = [part.digest if part else None for part in parts]
+        sources |= {f.model.name: f.model.revision or "" for f in self.models}
         return digest(self.kind, self.descriptions, rows, self.train.groups, sources, starts)
 
 
@@ -94,14 +107,20 @@ def read_problem(
     summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(linear=linear)
     encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
     singly = bool(settings.top) or Need.SOURCE_MODELS in settings.selector.needs
-    # Under a linear head the built-in sources gain too little to be worth their time unasked, and
-    # names alone give nothing by which to judge a source.
+    named, listed = split_models(inputs.pool)
+    published, exclusions = _published(named, inputs, settings, messages)
+    if kind is None and (named := [model for model in published if model.named]):
+        kind, published, listed = kind_of(named[0]), named[:1], NO_POOL
+        kind = kind.with_positive(task.positive, task.origin)
+    models = forecasts(published, Situation.of(summary, kind)) if kind else []
+    if kind and train and not linear:  # a model then answers by itself, which its head must allow
+        models = [f for f in models if f.model.head.matching(kind.output_names).any(axis=1).all()]
+    # Under a linear head or beside a published model, the built-in datasets gain too little to be
+    # worth their time unasked. Names alone give nothing by which to judge a dataset.
     unasked = inputs.pool is None and not singly and settings.selector.name == Default.name
-    listed = NO_POOL if names_only or (linear and unasked) else inputs.pool
+    listed = NO_POOL if names_only or ((linear or models) and unasked) else listed
     singly = singly or not (linear and kind and kind.exclusive)
-    pool = Pool(
-        listed, encoder, inputs.exclusions, messages, named=bool(settings.models), adapters=singly
-    )
+    pool = Pool(listed, encoder, exclusions, messages, named=bool(settings.models), adapters=singly)
     if pool.is_empty and listed is None and train:
         messages.warn(
             f"No built-in library was made for {encoder.model} and such a search, so this trains "
@@ -137,10 +156,25 @@ def read_problem(
         recipe=pool.fitted(settings.recipe),
         sources=sources,
         starts=pool.shared_starts(sources) if train and not kind.by_word else [],
+        models=models,
         descriptions=target.descriptions,
         all_named=inputs.classes is not None,
         linear=linear,
     )
+
+
+def _published(
+    named: list[Published], inputs: Inputs, settings: SearchSettings, messages: Messages
+) -> tuple[list[Published], Exclusions]:
+    """Give the models of the pool. An encoder that the user chose is joined by none unasked."""
+    if named and not settings.linear:
+        raise HeadstartError(
+            f"{named[0].name} is a published model, which stays frozen. Leave out --preset and "
+            "--tuning, or give it as --model to train it."
+        )
+    wanted = has_built_in(inputs.pool) and (inputs.pool is not None or not settings.models)
+    built_in = wanted and settings.linear and settings.effort != LOW
+    return inputs.exclusions.models_in(named, messages, built_in=built_in)
 
 
 def _sources(pool: Pool, target: Target, settings: SearchSettings) -> list[Source]:

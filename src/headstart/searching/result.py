@@ -38,17 +38,13 @@ class SearchResult(Outcome, Result):
         return wording.verdict(self)
 
     def _blocks(self) -> list[Block]:
-        slower = (
-            f" It runs {self.models} encoders, so it predicts up to {self.models} times as slowly "
-            "as one."
-        )
         report = f" The report is {self.report_file}." if self.report_file else ""
         tried = f"{len(self.tried)}{' together' * self.tried_only_together}"
         ranked = f"Ranked {counted(len(self.ranking), 'source')} and tried {tried}. "
         compared = self.target.rows and len(self.trials) > 1
         blocks: list[Block] = [
             f"{self.verdict()} {wording.quality(self)}",
-            wording.transfer(self),
+            f"{wording.transfer(self)} {wording.speed(self)}".strip(),
             tables.candidates(self) if compared else "",
             *wording.credits(self),
             wording.weaknesses(self),
@@ -58,8 +54,7 @@ class SearchResult(Outcome, Result):
             tables.suspects(self),
             "Next: " + " ".join(wording.next_steps(self)),
             f"{self.target.sentence()} {self.target.on_languages(self.encoder)}".strip(),
-            f"{ranked * bool(self.ranking)}The model is in {self.model_folder}."
-            f"{slower * (self.models > 1)}{report}",
+            f"{ranked * bool(self.ranking)}The model is in {self.model_folder}.{report}",
             *self.cost.blocks(),
         ]
         return [block for block in blocks if (block.rows if isinstance(block, Table) else block)]

@@ -7,11 +7,18 @@ from typing import cast
 from headstart.data.kinds import StoredKind
 from headstart.data.overlap import Fingerprints
 from headstart.display.progress import Messages
-from headstart.models.saved.manifest import Manifest, TrainedOn, member_folders
+from headstart.models.saved.manifest import (
+    MODEL_FOLDER,
+    STUDENT_FOLDER,
+    Manifest,
+    TrainedOn,
+    member_folders,
+)
 from headstart.pools.sources import RawSource
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.decision import Decision
 from headstart.searching.familiarity import familiar_to
+from headstart.searching.fitting.fitter import Fitted
 from headstart.searching.problem import Problem
 
 
@@ -23,13 +30,27 @@ def _trained_on(problem: Problem, chosen: list[str]) -> TrainedOn:
 
 
 def save_winner(
-    folder: Path, problem: Problem, decision: Decision, scheduler: Scheduler, messages: Messages
+    run: Path, problem: Problem, decision: Decision, scheduler: Scheduler, messages: Messages
 ) -> None:
-    fitted, sources = decision.model, list(decision.winner.sources)
+    """Save the model and any student in the folder of a run."""
+    model = decision.model
+    for name, fitted in ((MODEL_FOLDER, model), (STUDENT_FOLDER, model.student)):
+        if fitted:
+            manifest = _save(run / name, fitted, list(decision.winner.sources), problem, scheduler)
+            if familiar := familiar_to(fitted, decision.trials.fitter):
+                familiar.write(run / name)
+    for rows in filter(None, (problem.train, problem.test)):
+        if unread := manifest.unread_warning(rows):
+            messages.warn(unread)
+
+
+def _save(
+    folder: Path, fitted: Fitted, sources: list[str], problem: Problem, scheduler: Scheduler
+) -> Manifest:
     encoders = [scheduler.load(model.encoder) for model in fitted.models]
     from headstart.models.saved.saving import save_combination, save_model
 
-    credits = {s.name: asdict(s.credit) for s in problem.sources if s.credit and s.name in sources}
+    credits = {name: asdict(own) for name, own in problem.credits.items() if name in sources}
     trained_on = _trained_on(problem, sources)
     manifests = [
         Manifest(
@@ -47,19 +68,16 @@ def save_winner(
             trained_on=trained_on,
             prompt="" if fitted.kind.by_word else model.encoder.prompt,
             passages=model.passages,
+            asking=model.asking,
         )
         for model, encoder in zip(fitted.models, encoders, strict=True)
     ]
-    whole = replace(manifests[0], models=len(manifests), joined=fitted.joined)
-    for rows in filter(None, (problem.train, problem.test)):
-        if unread := whole.unread_warning(rows):
-            messages.warn(unread)
-    familiar = familiar_to(decision)
+    apart = len(manifests) > 1 and any(own.asking for own in manifests)
+    whole = replace(manifests[0], models=len(manifests), joined=fitted.joined, apart=apart)
     with scheduler.ledger.stage("saving"):
         if whole.models > 1:
             save_combination(folder, whole)
         members = (member_folders(folder, whole), encoders, manifests, fitted.models)
         for member, encoder, manifest, model in zip(*members, strict=True):
             save_model(member, encoder, manifest, replace(model, kind=fitted.kind))
-        if familiar:
-            familiar.write(folder)
+    return whole

@@ -19,8 +19,11 @@ from headstart.pools.source_samples import Sampling
 from headstart.ranking.selectors.selector import Selector
 
 DEFAULT_FOLDS = 3
+#: In gigabytes.
+DEFAULT_DOWNLOAD_LIMIT = 1.5
 LOW, NORMAL, HIGH = EFFORTS = ("low", "normal", "high")
 _SHORTLISTED = 3
+_SHORTLISTED_MODELS = {LOW: 0, NORMAL: 2, HIGH: 3}
 _LARGER = {
     DEFAULT_MODEL: LARGE_CLASSIFIER_MODEL,
     CLASSIFIER_MODEL: LARGE_CLASSIFIER_MODEL,
@@ -43,16 +46,24 @@ class SearchSettings:
     top: int | None
     ensemble: bool
     folds: int
+    task: str | None = None
+    download_limit: float = DEFAULT_DOWNLOAD_LIMIT
 
     def __post_init__(self) -> None:
         require_one_of("effort", self.effort, EFFORTS)
         require_at_least(1, "--top", self.top)
         require_at_least(2, "--folds", self.folds)
+        require_at_least(0, "--download-limit", self.download_limit)
 
     @property
     def shortlisted(self) -> int:
         """How many of the best-ranked sources are tried."""
         return self.top or (1 if self.effort == LOW else _SHORTLISTED)
+
+    @property
+    def shortlisted_models(self) -> int:
+        """How many published models are tried, unless the user has named more."""
+        return _SHORTLISTED_MODELS[self.effort]
 
     def pool_encoder(self, *, linear: bool) -> EncoderSettings:
         """For raw sources; a library has its own."""
@@ -85,4 +96,5 @@ class SearchSettings:
             "sample": self.sampling.rank_rows,
             "source_rows": self.sampling.train_rows,
             "seed": self.sampling.seed,
+            **({"task": self.task} if self.task else {}),
         }

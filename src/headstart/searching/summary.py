@@ -3,15 +3,19 @@
 from pathlib import Path
 from statistics import fmean
 
+from headstart.base.arrays import Array
 from headstart.base.record import REPORT_FILE
+from headstart.data.examples import Examples
 from headstart.display.costs import RunCost
 from headstart.models.saved.licences import by_licence
-from headstart.models.saved.manifest import MODEL_FOLDER
+from headstart.models.saved.manifest import MODEL_FOLDER, STUDENT_FOLDER
+from headstart.ranking.published import together
 from headstart.ranking.selectors.gain import Gain
 from headstart.searching.decision import Decision
 from headstart.searching.diagnosis.findings import Findings
 from headstart.searching.explanation import Evidence
-from headstart.searching.outcome import Trial
+from headstart.searching.fitting.fitter import Fitted
+from headstart.searching.outcome import Student, Trial
 from headstart.searching.problem import Problem
 from headstart.searching.result import SearchResult
 
@@ -43,7 +47,7 @@ def result_of(
     shared = trials.shared_rounds(winner.name, baseline or winner.name)
     others = [name for name in trials.ranked() if name != baseline and trials.scored[name]]
     noises = [trials.noise(name, baseline, 1) for name in others] if baseline else []
-    stated = {source.name: source.credit.licence for source in problem.sources if source.credit}
+    stated = {name: credit.licence for name, credit in problem.credits.items()}
     return SearchResult(
         chosen=list(winner.sources),
         licences=by_licence(winner.sources, stated),
@@ -63,7 +67,8 @@ def result_of(
         test_rows=len(test or ()),
         unknown_classes=kind.unseen(test.labels) if test else [],
         trials=_trials(decision),
-        ranking=decision.pool.ranking,
+        ranking=together(decision.pool.ranking, problem.models),
+        student=decision.model.student and _student(problem, decision.model.student, out),
         target=problem.summary,
         folds=len(trials.fitter.rounds),
         fold_variance=fmean(noises) / 2 if noises else None,
@@ -74,6 +79,16 @@ def result_of(
         report_file=str(out / REPORT_FILE),
         **vars(findings),
     )
+
+
+def _student(problem: Problem, model: Fitted, out: Path) -> Student:
+    def score(rows: Examples | None, outputs: Array | None) -> float | None:
+        if not rows or outputs is None:
+            return None
+        return model.kind.score(rows.labels, model.kind.decode(outputs, rows))
+
+    held_out = score(problem.train.take(model.positions), model.held_out)
+    return Student(str(out / STUDENT_FOLDER), held_out, score(problem.test, model.test_outputs))
 
 
 def _gain(decision: Decision, name: str) -> Gain:
@@ -89,7 +104,10 @@ def _trials(decision: Decision) -> list[Trial]:
         own = trials.candidates[name]
         scores = (trials.score(name), trials.round_scores(name), _gain(decision, name))
         about = (name, list(own.sources), len(own.backbones))
-        found.append(Trial(*about, *scores, dict(own.clues), encoder=own.encoder.checkpoint.name))
+        files = {backbone.encoder.checkpoint for backbone in own.backbones}
+        costs = (trials.texts_a_second(name), sum(checkpoint.megabytes() for checkpoint in files))
+        encoder = own.encoder.checkpoint.name
+        found.append(Trial(*about, *scores, dict(own.clues), None, encoder, *costs))
     for name, cause in {**decision.failures, **trials.failures}.items():
         sources = [name] if name in decision.failures else list(trials.candidates[name].sources)
         found.append(Trial(name, sources, 1, None, [], None, {}, cause))

@@ -24,10 +24,14 @@ def candidates(found: Outcome) -> Table:
     def row(trial: Trial) -> list[Cell]:
         gain = gain_cells(None if trial.name == found.baseline else trial.gain)
         by_fold = (_points(dict(enumerate(trial.fold_scores)).get(fold)) for fold in folds)
-        return [trial.name, *by_fold, *gain, trial.failure or role(found, trial)]
+        costs = (
+            Number(speed := trial.texts_a_second, ".1f" if speed and speed < 10 else ",.0f"),
+            Number(trial.megabytes, ",.0f"),
+        )
+        return [trial.name, *by_fold, *gain, *costs, trial.failure or role(found, trial)]
 
     measured = [f"fold {fold + 1}" for fold in folds] if found.folds > 1 else ["held out"]
-    header = ["candidate", *measured[: len(folds)], *GAIN_HEADER, "note"]
+    header = ["candidate", *measured[: len(folds)], *GAIN_HEADER, "texts/s", "MB", "note"]
     title = f"Candidates: {found.metric} on your rows, and the gain to expect over {NO_TRANSFER}"
     trials = sorted(found.trials, key=lambda trial: trial.name != found.winner)
     return Table(title, header, list(map(row, trials)))

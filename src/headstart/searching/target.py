@@ -17,10 +17,14 @@ from headstart.data.held_out import (
     with_unlabelled,
 )
 from headstart.data.kinds import KINDS, Classification, Kind
+from headstart.data.kinds.answering import USUAL_LONGEST, Answering
+from headstart.data.kinds.tagging import Tagging
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
 from headstart.display.progress import Messages
+from headstart.models.own_head import ANSWERS, TAGS
 from headstart.pools.exclusions import Exclusions
+from headstart.pools.published import Published
 from headstart.pools.sources import Source
 from headstart.profiles.profile import Profile
 from headstart.profiles.profiler import target_profile
@@ -102,6 +106,21 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
         kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)
     descriptions = descriptions_of(kind.named_classes, named) if kind else ()
     return Target(task, train, rows, tested, texts, profile, kind, descriptions)
+
+
+def kind_of(model: Published) -> Kind:
+    """Give the task that a model's own head serves, for a target that has no labels."""
+    labels, role = model.head.labels, model.head.role
+    if role == ANSWERS:
+        return Answering(abstains=False, longest=USUAL_LONGEST)
+    if len(labels) < 2:
+        raise HeadstartError(
+            f"The target has no labels, and {model.name} has no classes to give it. Name the "
+            "labels' column with --label, or the classes with --classes."
+        )
+    if role == TAGS:
+        return Tagging.fit([labels], model.name)
+    return Classification.fit(labels, model.name)
 
 
 def with_one_label_set(messages: Messages, task: Task, sources: list[Source]) -> list[Source]:

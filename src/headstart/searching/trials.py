@@ -1,5 +1,6 @@
 """Scoring candidates on held-out rows, and what their scores and priors say together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -25,6 +26,8 @@ _LEAST_CHANCE = 0.2
 _UNSEEN_DIFFERENCES = 1.5
 #: A lead of more deviations than this owes little to luck.
 _CLOSE = 2.5
+#: What a candidate must gain for each doubling of its time.
+_PRICE_OF_TIME = 0.002
 
 
 def failed(cause: object) -> HeadstartError:
@@ -72,7 +75,8 @@ class Trials:
 
         def merit(name: str) -> tuple[bool, float]:
             perfect = self.candidates[name].is_plain and self.score(name) == 1
-            return perfect, self.gain(name, alive[0]).expected
+            price = _PRICE_OF_TIME * math.log2(self.candidates[name].slowness)
+            return perfect, self.gain(name, alive[0]).expected - price
 
         return sorted(alive, key=merit, reverse=True)
 
@@ -87,6 +91,10 @@ class Trials:
         """Score a candidate's first `rounds`, by default all that it has run."""
         gold, predicted = self._labels(name, slice(rounds))
         return self.fitter.problem.kind.score(gold, predicted) if gold else None
+
+    def texts_a_second(self, name: str) -> float | None:
+        seconds = [scored.seconds_a_row for scored in self.scored[name] if scored.seconds_a_row]
+        return 1 / fmean(seconds) if seconds else None
 
     def round_scores(self, name: str) -> list[float]:
         rounds = (slice(number, number + 1) for number in range(len(self.scored[name])))

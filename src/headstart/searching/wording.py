@@ -11,6 +11,7 @@ from headstart.searching.outcome import Outcome
 #: The one name of the baseline.
 NO_TRANSFER = "no transfer"
 _NAMED_SOURCES, _WEAK_CLASSES, _WEAK_MARGIN = 5, 3, 0.05
+_SLOWER = 1.5
 #: A threshold is worth naming if it still answers this share of the rows.
 _USEFUL_COVERAGE = 0.5
 
@@ -77,7 +78,9 @@ def transfer(found: Outcome) -> str:
         return f"{alone}. Of {tried} tried, none was expected to beat {NO_TRANSFER}."
     gain = found.gain
     said = [
-        f"{encoder} learnt from {sources_in_words(found.chosen)}, and then from {rows}.",
+        f"{encoder} learnt from {sources_in_words(found.chosen)}, and then from {rows}."
+        if not _is_published(found)
+        else f"The model puts {sources_in_words(found.chosen)} to work, and learnt from {rows}.",
         f"Expected gain over {NO_TRANSFER}: {points(gain.expected, '+')} points "
         f"({interval(gain.low, gain.high, '+')}).",
     ]
@@ -86,6 +89,29 @@ def transfer(found: Outcome) -> str:
         doubt = "" if lead > 0 else " That does not confirm a gain."
         against = f"{points(found.test_score)} against {points(found.baseline_test_score)}"
         said.append(f"Measured gain on the test rows: {points(lead, '+')} ({against}).{doubt}")
+    return " ".join(said)
+
+
+def speed(found: Outcome) -> str:
+    """Say what a winner of several encoders costs in time, and what its student offers."""
+    rates = {trial.name: trial.texts_a_second for trial in found.trials}
+    ours, plain, said = rates.get(found.winner), rates.get(found.baseline), []
+    if found.chosen and ours and plain and plain > _SLOWER * ours:
+        said.append(
+            f"It reads about {ours:,.{int(ours < 10)}f} texts a second, against {plain:,.0f} "
+            f"with {NO_TRANSFER}."
+        )
+    elif found.models > 1:
+        said.append(f"It runs {found.models} encoders, and so predicts more slowly than one.")
+    if small := found.student:
+        tested = small.test_score is not None
+        score = small.test_score if tested else small.cv_score
+        scored = "" if score is None else f" scores {points(score)} {judged_on(found)}, and"
+        said.append(
+            f"Its student, the small encoder alone,{scored} can take its place: {small.folder}."
+        )
+    elif found.models > 1 and _is_published(found):
+        said.append("With --unlabelled rows, it can teach a small student.")
     return " ".join(said)
 
 
@@ -155,6 +181,10 @@ def sources_in_words(sources: list[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def _is_published(found: Outcome) -> bool:
+    return any(source.megabytes for source in found.ranking if source.source in found.chosen)
+
+
 def _test_scores(found: Outcome) -> str:
     scores = " and ".join(f"{n} {score_in_words(n, s)}" for n, s in found.test_scores.items())
     return f"{scores} on {counted(found.test_rows, 'test row')}{lacking(found.unknown_classes)}"
@@ -164,6 +194,8 @@ def _made_without_labels(found: Outcome) -> str:
     labels = f": {listing(found.class_rows)}" if found.class_rows else ""
     if not found.chosen:
         return f"The model was made from the class names alone{labels}."
+    if found.models > 1:
+        return f"The model was made from the class names, with {found.chosen[0]}{labels}."
     return (
         f"The model gives the labels of {sources_in_words(found.chosen)}{labels}. Your texts have "
         "none; name your own with --classes."

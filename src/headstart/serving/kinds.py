@@ -27,6 +27,7 @@ class ServedKind:
         label: The type of the `prediction` column.
         columns: Further columns of `predict --out`, each with its type and its cell.
         outputs: Those of the ONNX graph. What a user reads comes first.
+        from_logits: Gives the code that makes that first output of `logits`.
         decoding: How the code in an export's README reads that output.
         by_word: Or else the function of `exporting/by_word.py` that this code calls.
         about: Gives what that function must know of the kind.
@@ -38,6 +39,9 @@ class ServedKind:
     columns: Mapping[str, tuple[str, Callable[[Prediction], Any]]] = field(default_factory=dict)
     outputs: tuple[str, ...] = ("probabilities", LOGITS)
     takes: str = ""
+    from_logits: Callable[[Any], str] = lambda kind: (
+        "np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))"
+    )
     decoding: str = "return [labels[row.argmax()] for row in outputs]"
     by_word: str = ""
     about: Callable[[Any], dict[str, Any]] = lambda kind: {}
@@ -64,7 +68,13 @@ def _about_tags(kind: Tagging) -> dict[str, Any]:
 
 def _about_answers(kind: Answering) -> dict[str, Any]:
     words = WORD.pattern.removeprefix("(?V1)").replace(f"--{UNSPACED}", f"&&[^{UNSPACED[1:]}")
-    return {"words": words, "longest": kind.longest, "abstains": kind.abstains}
+    answers = {"longest": kind.longest, "abstains": kind.abstains, "stretch": kind.stretch}
+    return {"words": words, "answers": answers}
+
+
+def _value_code(kind: Regression) -> str:
+    value = f"logits * {kind.deviation} + {kind.mean}"
+    return f"np.clip({value}, {kind.bounds[0]}, {kind.bounds[1]})" if kind.bounds else value
 
 
 def _entities(found: Prediction) -> list[dict[str, Any]]:
@@ -75,6 +85,7 @@ _SERVED: dict[type[Kind], ServedKind] = {
     Classification: ServedKind(),
     MultiLabel: ServedKind(
         label=TEXTS,
+        from_logits=lambda kind: "1 / (1 + np.exp(-logits))",
         decoding=_CLASSES,
         pipeline_options="truncation=True, top_k=None",
         problem_type="multi_label_classification",
@@ -86,6 +97,7 @@ _SERVED: dict[type[Kind], ServedKind] = {
             "prediction_high": (NUMBER, lambda found: found.interval and found.interval[1]),
         },
         outputs=("value", LOGITS),
+        from_logits=_value_code,
         control="number",
         decoding="return outputs[:, 0].tolist()",
         pipeline_output="value",

@@ -35,8 +35,8 @@ def load(
 ) -> Model:
     """Load a model once, to call it many times.
 
-    On a CPU it is traced, checked and run with ONNX Runtime. An ONNX export needs no tracing and
-    no torch, so it loads far sooner.
+    On a CPU a small one is traced, checked and run with ONNX Runtime. An ONNX export needs no
+    tracing and no torch, so it loads far sooner.
 
     Args:
         path: The `out` folder of a search or of an export, a `model` folder, or
@@ -94,7 +94,9 @@ class Saved:
             precision = FLOAT32
         engine = self.with_torch(str(device), precision, hardware.threads)
         plain = device.type == "cpu" and choose_dtype(device, precision) == torch.float32
-        if plain and (rows is None or rows >= _ROWS_FOR_A_GRAPH):
+        # A published model takes long to trace, and then runs no faster.
+        small = not (self.manifest.apart or self.manifest.asking)
+        if plain and small and (rows is None or rows >= _ROWS_FOR_A_GRAPH):
             with contextlib.suppress(HeadstartError):  # torch runs what cannot be traced
                 return traced(engine, int8=False)
         return engine
@@ -107,7 +109,7 @@ class Saved:
         return TorchEngine(self.manifest, members, device, threads, Familiar.read(self.folder))
 
     def _exported(self, hardware: Hardware) -> Engine:
-        from headstart.serving.graphs.engine import GraphEngine
+        from headstart.serving.graphs.joined import open_graphs
 
         self._require_cpu(hardware, "an ONNX export")
         if self.precision not in ("auto", self.manifest.graph):
@@ -115,7 +117,7 @@ class Saved:
                 f"{self.folder} was exported in {self.manifest.graph}. "
                 "Leave out --precision, or use the model that it was exported from."
             )
-        return GraphEngine(self.folder, self.manifest, hardware.threads)
+        return open_graphs(self.folder, self.manifest, hardware.threads)
 
     @staticmethod
     def _require_cpu(hardware: Hardware, what: str) -> None:

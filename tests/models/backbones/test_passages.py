@@ -10,7 +10,7 @@ from transformers import AutoModel
 
 from headstart.data.examples import Examples
 from headstart.data.kinds import Classification, Tagging
-from headstart.models.backbones.networks import network_for
+from headstart.models.backbones.building import network_for
 from headstart.models.recipe import FROZEN, UPPER_LAYERS, Architecture, Passages
 
 ARCHITECTURE = Architecture(FROZEN, 0, 0, UPPER_LAYERS)

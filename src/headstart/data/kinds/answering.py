@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from statistics import fmean
 from typing import Any, ClassVar, Literal, Self
 
@@ -33,9 +34,13 @@ from headstart.data.overlap import Fingerprints
 from headstart.data.scripts import SPACED_WORD, UNSPACED
 
 WORD = regex.compile(rf"(?V1){SPACED_WORD}|\S")
-_USUAL_LONGEST = 30
+USUAL_LONGEST = 30
 #: A character of a script without spaces, or the punctuation of those scripts and of Arabic.
 _UNSPACED = regex.compile(rf"({UNSPACED}\p{{M}}*)|[、。〈-】！（），：；？،؛؟]")
+#: What calibration may add to an answer's logit: for each word, and against no answer.
+_STRETCHES, _EAGERNESS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45]), np.linspace(-12, 12, 25)
+#: In questions answered right, what the largest of either must gain.
+_PRICE_OF_A_CHANGE, _MOST_CALIBRATED = 2.0, 300
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -44,11 +49,12 @@ class Answering(Kind):
     """Each word has a logit for starting the answer and one for ending it; no answer has 0.
 
     A model abstains only if it was trained on questions without an answer. `longest` bounds its
-    answers, in words and punctuation marks.
+    answers, in words and punctuation marks, and `stretch` is the logit that each of those adds.
     """
 
     abstains: bool
     longest: int
+    stretch: float = 0.0
     name: Literal["qa"] = "qa"
 
     family: ClassVar[str] = "qa"
@@ -57,7 +63,8 @@ class Answering(Kind):
     layouts = Layout.OBJECTS
     outputs_in_words = (
         "The outputs are each word's logits for starting and for ending the answer, whose sum\n"
-        'scores a span. If `about["kind"]["abstains"]`, no answer scores 0.'
+        'scores a span, with `about["kind"]["stretch"]` for each word after its first. If\n'
+        '`about["kind"]["abstains"]`, no answer scores 0.'
     )
 
     @staticmethod
@@ -70,7 +77,7 @@ class Answering(Kind):
         lengths = [len(WORD.findall(answers[0][0])) for answers in labels if answers]
         if not lengths:
             raise HeadstartError(f"No question of {origin} has an answer to learn from.")
-        return cls(not all(labels), max(_USUAL_LONGEST, int(np.quantile(lengths, 0.95))))
+        return cls(not all(labels), max(USUAL_LONGEST, int(np.quantile(lengths, 0.95))))
 
     @staticmethod
     def strata(labels: Sequence[Label]) -> Array:
@@ -135,8 +142,11 @@ class Answering(Kind):
         return outputs
 
     def calibration(self, held_out: Array, rows: Examples) -> Calibration:
+        """Fit how long answers tend to be and how readily one is given, then how sure they are."""
         from scipy.special import logsumexp
 
+        stretch, eagerness = self._best_leaning(held_out, rows)
+        held_out = held_out + eagerness / 2
         null = [[0.0, 0.0]] if self.abstains else np.empty((0, 2))
         questions = [np.vstack([words, null]) for words in self.by_row(held_out, rows)]
         gold = float((held_out * self.matrix(rows)).sum())
@@ -144,7 +154,8 @@ class Answering(Kind):
         def log_likelihood(scale: float) -> float:
             return scale * gold - sum(logsumexp(scale * q, axis=0).sum() for q in questions)
 
-        return Calibration(self, best_scale(log_likelihood))
+        scale = best_scale(log_likelihood)
+        return Calibration(replace(self, stretch=scale * stretch), scale, scale * eagerness / 2)
 
     def doubts(self, outputs: Array, rows: Examples) -> Array:
         return np.array([found.confidence for found in self.predictions(outputs, rows)])
@@ -188,10 +199,26 @@ class Answering(Kind):
     def unseen(self, labels: Sequence[Label]) -> list[Label]:
         return [] if self.abstains or all(labels) else ["unanswerable"]
 
+    def _best_leaning(self, held_out: Array, rows: Examples) -> tuple[float, float]:
+        """Give the stretch and the eagerness under which these rows score best."""
+        merits = -_PRICE_OF_A_CHANGE * (
+            _STRETCHES[:, None] / _STRETCHES[-1] + np.abs(_EAGERNESS) / _EAGERNESS[-1]
+        )
+        each = zip(self.by_row(held_out, rows), rows.last_texts, rows.labels, strict=True)
+        for logits, context, gold in islice(each, _MOST_CALIBRATED):
+            for merit, stretch in zip(merits, _STRETCHES if len(logits) else (), strict=False):
+                first, last, _, _ = best_answer(logits, self.longest, False, stretch)
+                text = context[_words(context)[first, 0] : _words(context)[last, 1]]
+                lead = logits[first, 0] + logits[last, 1] + stretch * (last - first) + _EAGERNESS
+                answered, silent = (self.score([gold], [own]) for own in ([(text, 0)], ()))
+                merit += np.where(self.abstains & (lead <= 0), silent, answered)
+        row, column = np.unravel_index(merits.argmax(), merits.shape)
+        return float(_STRETCHES[row]), float(_EAGERNESS[column])
+
     def _answer(self, logits: Array, context: str) -> Prediction:
         if not len(logits):
             return Prediction("", {"answer": 0.0, "no answer": 1.0}, confidence=1.0)
-        first, last, chance, none = best_answer(logits, self.longest, self.abstains)
+        first, last, chance, none = best_answer(logits, self.longest, self.abstains, self.stretch)
         found = Prediction("", {"answer": chance, "no answer": none}, confidence=none, text=context)
         if none >= chance:
             return found
@@ -201,10 +228,13 @@ class Answering(Kind):
         return replace(found, label=text, spans=spans, confidence=chance, entities=[entity])
 
 
-def best_answer(logits: Array, longest: int, abstains: bool) -> tuple[int, int, float, float]:
+def best_answer(
+    logits: Array, longest: int, abstains: bool, stretch: float
+) -> tuple[int, int, float, float]:
     """Give the likeliest answer's first and last word, its probability, and that of no answer."""
     ends = np.pad(logits[:, 1], (0, longest - 1), constant_values=-np.inf)
     spans = logits[:, :1] + np.lib.stride_tricks.sliding_window_view(ends, longest)
+    spans = spans + stretch * np.arange(longest)
     first, more = divmod(int(spans.argmax()), longest)
     logits = np.append(spans, 0.0 if abstains else -np.inf)
     chances = np.exp(logits - logits.max(), dtype=float)

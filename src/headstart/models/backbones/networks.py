@@ -22,7 +22,7 @@ from headstart.models.encoding.tokens import Tokens, whole_texts
 from headstart.models.encoding.windows import Windows
 from headstart.models.heads.features import MOST_EXPONENT, Features, LongTexts
 from headstart.models.heads.ridge import Head
-from headstart.models.recipe import UPPER_LAYERS, Architecture, Passages, upper_layers
+from headstart.models.recipe import Architecture, Passages, upper_layers
 from headstart.models.training.network import Network, PaddedRead
 
 #: A word's last layer knows more of its sentence than of itself.
@@ -53,10 +53,6 @@ class LayerNetwork(Network):
 
     def centre_on(self, features: Features) -> None:
         """Measure from the middle of these rows from now on, if anything is so measured."""
-
-    def set_head(self, head: Head, focus: Array) -> None:
-        for parameter, values in zip(self.head.parameters(), vars(head).values(), strict=True):
-            parameter.data.copy_(torch.from_numpy(values))
 
     def batch_logits(self, windows: Windows, batch: Batch, vectors: Tensor) -> tuple[Array, Tensor]:
         """Give the units of a batch that holds whole rows, and their logits."""
@@ -202,12 +198,3 @@ class PassageNetwork(LayerNetwork):
         return torch.cat(
             [means.flatten(1), difference.abs(), product.flatten(1), product.sum(2)], 1
         )
-
-
-def network_for(
-    encoder: Encoder, architecture: Architecture, kind: Kind, passages: Passages | None
-) -> Network:
-    if passages:
-        return PassageNetwork(encoder, architecture, kind, passages)
-    network = LayerNetwork if architecture.pooling == UPPER_LAYERS else Network
-    return network(encoder, architecture, kind)

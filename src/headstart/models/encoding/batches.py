@@ -1,13 +1,19 @@
 """Batches without padding: the tokens of all rows, end to end."""
 
 from collections.abc import Iterable
+from copy import copy
+from functools import cached_property
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from headstart.models.encoding.tokens import Tokens
+
+#: Added to an attention score, it hides a token. Half precision can hold it.
+HIDDEN = -1e4
 
 
 class Batch:
@@ -28,6 +34,21 @@ class Batch:
         self._slots = torch.as_tensor(np.flatnonzero(mask), device=device)
         #: (rows, length) for each run of equally long rows.
         self.runs = [(len(list(run)), length) for length, run in groupby(self.lengths)]
+
+    @cached_property
+    def bias(self) -> Tensor:
+        """What is added to the attention scores, [rows, heads, seeing tokens, seen tokens]."""
+        return torch.where(self.mask, 0.0, HIDDEN)[:, None, None]
+
+    def of_padded(
+        self, ids: Tensor, mask: Tensor, types: Tensor, positions: Tensor, bias: Tensor
+    ) -> Self:
+        """Give the same rows with other tokens, which have their own positions and `bias`."""
+        other = copy(self)
+        other.mask, other.bias, other.runs = mask, bias, []
+        other._slots = mask.flatten().nonzero()[:, 0]
+        other.ids, other.types, other.positions = map(other.unpad, (ids, types, positions))
+        return other
 
     def pad(self, packed: Tensor, fill: float = 0) -> Tensor:
         """[tokens, ...] to [rows, longest, ...]."""

@@ -16,6 +16,7 @@ from headstart.models.encoding.downloading import (
     has_weights,
 )
 from headstart.models.encoding.sentence_config import SentenceConfig, read_json
+from headstart.models.own_head import OwnHead
 
 #: It ranks, and learns words and numbers, well for its cost; the default ranker was fitted on it.
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -47,14 +48,30 @@ class Checkpoint:
 
     def weights_digest(self) -> str:
         """Unlike the revision, the same for a local copy and after an edit of the model's card."""
-        found = (sorted(self.folder.glob(pattern)) for pattern in WEIGHTS)
-        return digest(list(map(file_digest, next(filter(None, found)))))
+        return digest(list(map(file_digest, self.weight_files())))
+
+    def weight_files(self) -> list[Path]:
+        return next(filter(None, (sorted(self.folder.glob(pattern)) for pattern in WEIGHTS)))
+
+    def megabytes(self) -> float:
+        return sum(file.stat().st_size for file in self.weight_files()) / 1e6
+
+    def own_head(self) -> OwnHead:
+        return OwnHead.of(read_json(self.folder / "config.json"))
+
+    def cost(self) -> int:
+        """Give a number that grows as the time to read a token does."""
+        return self.depth() * self.width() ** 2
 
     def depth(self) -> int:
         return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers")
 
     def width(self) -> int:
         return self._size("hidden_size", "dim", "d_model")
+
+    def positions(self) -> int:
+        """Give the most tokens that it takes at once, or else the usual number."""
+        return int(read_json(self.folder / "config.json").get("max_position_embeddings") or 512)
 
     def _size(self, *names: str) -> int:
         """Each family of models has its own name for it."""

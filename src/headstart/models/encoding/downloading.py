@@ -30,7 +30,7 @@ def download(name: str, revision: str | None) -> Path:
     cached = None
     try:
         with hub_errors(f"the model '{name}' (there is no such folder)"):
-            cached = _cached(name, revision)
+            cached = cached_snapshot(name, revision)
             if cached and _is_whole(name, cached):
                 return cached
             # Another program may have fetched only its share, such as all but the pooling.
@@ -54,7 +54,7 @@ def _wanted(files: list[str]) -> list[str]:
     return [*DESCRIPTIONS, *EXTRAS, *weights[:1]]
 
 
-def _cached(name: str, revision: str | None) -> Path | None:
+def cached_snapshot(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import constants, try_to_load_from_cache
     from huggingface_hub.file_download import repo_folder_name
 

@@ -24,6 +24,7 @@ from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
 from headstart.models.encoding.batches import Batch
+from headstart.models.encoding.deberta import DebertaStack
 from headstart.models.encoding.dense import Dense
 from headstart.models.encoding.devices import choose_device, choose_dtype, one_thread
 from headstart.models.encoding.spec import EncoderSpec
@@ -77,7 +78,8 @@ class Encoder:
     def load_stack(self) -> Stack:
         """A frozen float32 copy of the model."""
         model = load_model(self.spec.checkpoint.folder, self.spec.checkpoint.name)
-        return stack_for(model.requires_grad_(False).eval().to(self.device))
+        model = model.requires_grad_(False).eval().to(self.device)
+        return DebertaStack(model) if DebertaStack.suits(model) else stack_for(model)
 
     @contextlib.contextmanager
     def autocast(self) -> Iterator[None]:

@@ -142,15 +142,17 @@ class PackedStack(Stack):
     def _block(self, layer: int, hidden: Tensor, batch: Batch) -> Tensor:
         part, dropout = partial(self._part, layer), self.model.embeddings.dropout
         heads = (self.model.config.num_attention_heads, -1)
-        query, key, value = (
-            part(n)(hidden).unflatten(-1, heads) for n in ("query", "key", "value")
-        )
-        attend = attend_by_length if hidden.is_cpu and batch.runs else attend_padded
-        attended = attend(query, key, value, batch, dropout.p if dropout.training else 0.0)
+        parts = [part(name)(hidden).unflatten(-1, heads) for name in ("query", "key", "value")]
+        attended = self._attend(layer, parts, batch, dropout.p if dropout.training else 0.0)
         hidden = part("attention_norm")(
             hidden + dropout(part("attention_out")(attended.flatten(-2)))
         )
         return hidden + dropout(part("contract")(part("activation")(part("expand")(hidden))))
+
+    def _attend(self, layer: int, parts: list[Tensor], batch: Batch, drop: float) -> Tensor:
+        """`parts` are the queries, the keys and the values."""
+        attend = attend_by_length if parts[0].is_cpu and batch.runs else attend_padded
+        return attend(parts[0], parts[1], parts[2], batch, drop)
 
 
 def attend_by_length(
@@ -172,12 +174,12 @@ def attend_by_length(
 def attend_padded(query: Tensor, key: Tensor, value: Tensor, batch: Batch, drop: float) -> Tensor:
     """One masked call for the whole batch. Best on a GPU, where each call has a fixed cost."""
     q, k, v = (batch.pad(part).transpose(1, 2) for part in (query, key, value))
-    mask = batch.mask[:, None, None, :]
+    bias = batch.bias.to(q.dtype)
     if drop and q.is_mps:  # torch's kernel there refuses dropout or, in older versions, ignores it
-        scores = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(~mask, -torch.inf)
+        scores = q @ k.mT / q.shape[-1] ** 0.5 + bias
         result = functional.dropout(scores.softmax(dim=-1), drop) @ v
     else:
-        result = functional.scaled_dot_product_attention(q, k, v, attn_mask=mask, dropout_p=drop)
+        result = functional.scaled_dot_product_attention(q, k, v, attn_mask=bias, dropout_p=drop)
     return batch.unpad(result.transpose(1, 2))
 
 

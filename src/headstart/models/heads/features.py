@@ -63,13 +63,14 @@ class Features:
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Features"]) -> "Features":
-        """Join several backbones' features, each with an equal share."""
+        """Join several backbones' features, each by the sum of its shares."""
         if len(parts) == 1:
             return parts[0]
         firsts = np.cumsum([0, *(len(part.shares) for part in parts)]).tolist()
+        shares = np.concatenate([part.shares for part in parts])
         return cls(
             np.hstack([part.vectors for part in parts]),
-            np.concatenate([part.shares for part in parts]) / len(parts),
+            shares / shares.sum(),
             np.concatenate([part.last_layer for part in parts]),
             tuple(
                 replace(texts, first_column=first + texts.first_column)

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from headstart.base.arrays import Array, unit
 from headstart.data.kinds.base import HeadSettings
 from headstart.models.heads.features import Features
-from headstart.models.heads.ridge import Head, balanced_weights, ridge
+from headstart.models.heads.ridge import Head, balanced_weights, kernel_of, ridge
 
 #: Of the mean column's variance: keeps a column that barely varies from being blown up.
 _LEAST_VARIANCE = 1e-3
 #: How much each prior is expected to count, give or take the last. The labels then decide.
 _NAME_STRENGTH, _SOURCE_STRENGTH, _DOUBT_OF_A_PRIOR = 0.6, 0.3, 0.3
+#: Without labels, the spread of a source's scores, beside the names'.
+_SOURCE_ALONE = 0.3
 #: Of a name that stands in for a row, where the rows' is one.
 _STAND_IN_SPREAD = 0.6
 
@@ -56,24 +59,30 @@ class Learner:
                 self._targets = np.vstack([targets, np.eye(len(names), dtype=targets.dtype)])
         if source_weight is not None:
             spread = (vectors @ source_weight.T).std(axis=0).mean() + 1e-9
-            known.append((source_weight * targets.std(axis=0).mean() / spread, _SOURCE_STRENGTH))
+            if len(targets):
+                known.append(
+                    (source_weight * targets.std(axis=0).mean() / spread, _SOURCE_STRENGTH)
+                )
+            else:
+                known.append((source_weight / spread, _SOURCE_ALONE))
         self._priors = [_Prior(w, self._centred(w)(self._vectors), s) for w, s in known]
 
     def fit(self, units: Array | None = None) -> Head:
-        """Fit on the units of this mask, by default all. Without labels, the names decide."""
+        """Fit on the units of this mask, by default all. Without labels, the priors decide."""
         if not self._labelled:
-            return self._centred(self._priors[0].weight)
-        used = np.ones(len(self._targets), dtype=bool)
-        used[: self._labelled] = True if units is None else units
-        weights = np.zeros(len(used))
-        weights[used] = balanced_weights(self._targets[used], self._settings.balance)
-        return self._solve(self._vectors, self._targets, weights, self._priors)
+            return self._centred(
+                np.sum([p.strength * p.weight for p in self._priors], axis=0) / _NAME_STRENGTH
+            )
+        return self._solve(
+            self._vectors, self._targets, self._weights(units), self._priors, self._kernel
+        )
 
-    def with_guesses(self, vectors: Array, guessed: Array, weights: Array) -> Head:
-        """Fit on all the labelled units, and on these with their `guessed` targets."""
+    def with_guesses(
+        self, vectors: Array, guessed: Array, weights: Array, units: Array | None = None
+    ) -> Head:
+        """Fit on the labelled `units`, by default all, and on these with `guessed` targets."""
         own = self._vectors[: len(self._targets)]
-        if len(own):
-            weights = np.r_[balanced_weights(self._targets, self._settings.balance), weights]
+        weights = np.r_[self._weights(units), weights] if len(own) else weights
         vectors = np.vstack([own, vectors])
         priors = [
             _Prior(p.weight, self._centred(p.weight)(vectors), p.strength) for p in self._priors
@@ -101,16 +110,33 @@ class Learner:
                 scores[held] = self.scores(self.fit(seen), focus)[held]
         return scores
 
+    @cached_property
+    def _kernel(self) -> Array | None:
+        return kernel_of(self._vectors, self._factors)
+
+    def _weights(self, units: Array | None) -> Array:
+        """Weigh the labelled units of this mask, and any names that stand in for rows."""
+        used = np.ones(len(self._targets), dtype=bool)
+        used[: self._labelled] = True if units is None else units
+        weights = np.zeros(len(used))
+        weights[used] = balanced_weights(self._targets[used], self._settings.balance)
+        return weights
+
     def _centred(self, weight: Array) -> Head:
         """Give the head of these weights that scores the middle of the rows as zero."""
         return Head(weight, -weight @ self._centre)
 
     def _solve(
-        self, vectors: Array, targets: Array, weights: Array, priors: Sequence[_Prior]
+        self,
+        vectors: Array,
+        targets: Array,
+        weights: Array,
+        priors: Sequence[_Prior],
+        kernel: Array | None = None,
     ) -> Head:
         """The head is the priors' weights, plus a ridge fit of what those leave unexplained."""
         stacked = np.hstack([targets, *(prior.scores for prior in priors)]).astype(vectors.dtype)
-        fitted = ridge(vectors, self._factors, stacked, weights, self._settings.penalty)
+        fitted = ridge(vectors, self._factors, stacked, weights, self._settings.penalty, kernel)
         if not priors:
             return fitted
         sides = (stacked, (stacked - fitted(vectors)) * weights[:, None])

@@ -117,8 +117,8 @@ head = load_file(f"{{folder}}/head.safetensors")
 _COMBINATION = """\
 # Models combined by Headstart
 
-`headstart predict THIS_FOLDER FILE` applies them together. Each folder in `members/` has the code
-that gives its outputs. {how}
+`headstart predict THIS_FOLDER FILE` applies them together. Each folder in `members/` is a model
+with outputs of its own. {how}
 """
 _ADDED = "They share one head, so those are added."
 _AVERAGED = "Their probabilities are averaged or, for regression and QA, the outputs themselves."
@@ -130,6 +130,8 @@ def combination_card(manifest: Manifest) -> str:
 
 def model_card(manifest: Manifest, family: str, depth: int) -> str:
     """`family` is the encoder's `model_type`, and `depth` counts its layers."""
+    if manifest.asking:
+        return _OPENING
     adapted = manifest.architecture.tuning == "adapter"
     if adapted and family not in _ADAPTERS_FAMILIES:
         return _OPENING + _NO_CODE.format(family=family)

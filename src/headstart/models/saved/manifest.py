@@ -20,9 +20,9 @@ from headstart.data.kinds import StoredKind
 from headstart.data.limits import READ_CHARACTERS
 from headstart.data.scripts import word_count
 from headstart.data.table import Control
-from headstart.models.recipe import Architecture, Passages
+from headstart.models.recipe import Architecture, Asking, Passages
 
-MODEL_FOLDER, TUNED_FOLDER = "model", "tuned"
+MODEL_FOLDER, STUDENT_FOLDER, TUNED_FOLDER = "model", "student", "tuned"
 HEAD_FILE, MEMBERS_FOLDER, ENCODER_FOLDER = "head.safetensors", "members", "encoder"
 
 
@@ -61,6 +61,10 @@ class Manifest:
     #: How it reads a long text. Without this, it reads `max_length` tokens, or slides over words.
     passages: Passages | None = None
     joined: bool = False
+    #: Only a published model has this.
+    asking: Asking | None = None
+    #: Whether each of the `models` has a tokenizer of its own and so, in an export, its own graph.
+    apart: bool = False
     #: What asked for the labels, if they came from Label Studio.
     control: Control | None = None
     #: The rows that no comparison may score it on. Models of earlier releases lack this.
@@ -94,7 +98,7 @@ def member_folders(folder: Path, manifest: Manifest) -> list[Path]:
 
 def find_model(path: Path) -> Path:
     """The model's folder, given that folder or the run that holds it."""
-    output.settle(path.parent if path.name == MODEL_FOLDER else path)
+    output.settle(path.parent if path.name in (MODEL_FOLDER, STUDENT_FOLDER) else path)
     for folder in (path, path / MODEL_FOLDER):
         if (folder / MANIFEST_FILE).is_file():
             return folder

@@ -6,7 +6,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from headstart.base.storage import damaged
-from headstart.models.backbones.networks import network_for
+from headstart.models.backbones.building import network_for
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.saved.card import combination_card, licence_section, model_card
 from headstart.models.saved.manifest import (
@@ -22,7 +22,7 @@ from headstart.models.training.trained import TrainedModel
 
 
 def save_model(folder: Path, encoder: Encoder, manifest: Manifest, model: TrainedModel) -> None:
-    network = network_for(encoder, manifest.architecture, manifest.kind, manifest.passages)
+    network = _network(encoder, manifest)
     network.start_from(model)
     folder.mkdir()
     try:
@@ -46,7 +46,7 @@ def save_combination(folder: Path, manifest: Manifest) -> None:
 
 def load_model(folder: Path, encoder: Encoder, manifest: Manifest) -> Network:
     try:
-        network = network_for(encoder, manifest.architecture, manifest.kind, manifest.passages)
+        network = _network(encoder, manifest)
         network.tuning.restore(folder / TUNED_FOLDER)
         saved = load_file(folder / HEAD_FILE)
         for name, tensor in network.head_tensors().items():
@@ -54,3 +54,8 @@ def load_model(folder: Path, encoder: Encoder, manifest: Manifest) -> Network:
     except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise damaged(folder, str(error).partition("\n")[0]) from error
     return network
+
+
+def _network(encoder: Encoder, manifest: Manifest) -> Network:
+    reading = (manifest.passages, manifest.asking)
+    return network_for(encoder, manifest.architecture, manifest.kind, *reading)

@@ -12,6 +12,7 @@ from headstart.data.kinds import Kind
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.windows import Windows
+from headstart.models.heads.ridge import Head
 from headstart.models.recipe import FROZEN, LAYERS, PAIRED_LAYERS, Architecture
 from headstart.models.training.layer_pooling import LayerPooling
 from headstart.models.training.objectives import objective_for
@@ -72,6 +73,10 @@ class Network:
         for name, parameter in self.head.named_parameters(prefix="head") if ours else ():
             parameter.data[ours] = torch.tensor(model.tensors[name][theirs]).to(parameter)
         return bool(ours)
+
+    def set_head(self, head: Head, focus: Array) -> None:
+        for parameter, values in zip(self.head.parameters(), vars(head).values(), strict=True):
+            parameter.data.copy_(torch.from_numpy(values))
 
     def windows(self, rows: Examples, max_length: int | None = None) -> Windows:
         return self.objective.windows(self.encoder, rows, max_length)

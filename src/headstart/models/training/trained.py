@@ -6,7 +6,7 @@ from headstart.base.arrays import Array, Arrays
 from headstart.base.cost import Costs
 from headstart.data.kinds import Kind
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.recipe import Architecture, Passages
+from headstart.models.recipe import Architecture, Asking, Passages
 
 #: The name of the losses where they are stored beside the tensors.
 LOSSES = "__losses__"
@@ -29,3 +29,4 @@ class TrainedModel:
     cache_identity: str
     costs: Costs = field(default_factory=dict)
     passages: Passages | None = None
+    asking: Asking | None = None

@@ -14,16 +14,21 @@ from headstart.data.kinds import Kind
 from headstart.data.related import related_rows
 from headstart.data.sampling import stratified_folds
 from headstart.display.progress import Messages
-from headstart.models.encoding.spec import EncoderSpec
+from headstart.models.encoding.spec import DEFAULT_MAX_LENGTH, EncoderSpec
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
 from headstart.runtime.backbones import Backbone
-from headstart.runtime.pace import Work
+from headstart.runtime.pace import Work, token_estimates
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock
 from headstart.searching.candidates import Candidate
 from headstart.searching.problem import Problem
 from headstart.searching.settings import SearchSettings
+
+#: Of the unlabelled rows that a published model reads, which takes two cores a minute or two.
+_MOST_TAUGHT_TOKENS, _MOST_TOKENS_WITHOUT_LABELS = 40_000, 12_000
+#: Fewer unlabelled rows teach a student too little.
+_FEWEST_TAUGHT = 50
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Scored:
 
     labels: list[Label]
     cost: Cost
+    seconds_a_row: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class Fitted:
 
     `held_out` are the outputs for the labelled rows at `positions`, of models that had not seen
     their own of so many `folds`. `from_fewer` gives those rows' labels by models that had only a
-    share of the other folds. `first` reads rows as the first of `models` does.
+    share of the other folds. `first` reads rows as the first of `models` does. A `student`
+    is the small encoder alone, which has also learnt this model's answers for unlabelled rows.
     """
 
     models: list[TrainedModel]
@@ -53,6 +60,7 @@ class Fitted:
     first: Backbone
     outputs: Callable[[Examples], Array]
     from_fewer: Callable[[float], list[Label]] | None = None
+    student: "Fitted | None" = None
 
 
 @dataclass
@@ -90,6 +98,24 @@ class Fitter(ABC):
         rows = self.problem.train
         groups = related_rows(rows, self.problem.kind.families_of_rows(rows))
         return groups if len(set(groups)) > 1 else np.arange(len(rows))
+
+    @cached_property
+    def _unlabelled(self) -> Examples:
+        """Where a published model may have to read them, only as many as it soon can."""
+        texts = self.problem.profile.examples
+        texts = texts.where(label is None for label in texts.labels)
+        if not self.problem.models:
+            return texts
+        order = np.random.default_rng(0).permutation(len(texts))
+        most = _MOST_TAUGHT_TOKENS if self.problem.train else _MOST_TOKENS_WITHOUT_LABELS
+        longest = np.inf if self.problem.kind.by_word else DEFAULT_MAX_LENGTH
+        tokens = np.cumsum(token_estimates(texts, longest)[order])
+        return texts.take(np.sort(order[(tokens <= most) | (np.arange(len(order)) == 0)]))
+
+    def _can_teach(self, teacher: Candidate) -> bool:
+        tokens = float(token_estimates(self._unlabelled, np.inf).sum())
+        in_time = not self.problem.train or self.clock.fits([Work(read=teacher.slowness * tokens)])
+        return teacher.is_published and len(self._unlabelled) >= _FEWEST_TAUGHT and in_time
 
     def _folds(self, positions: Array, most: int) -> Array:
         """Give each of these labelled rows a fold, numbered from 0."""

@@ -15,6 +15,7 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.heads.features import Features
 from headstart.models.heads.learner import Learner
 from headstart.models.heads.ridge import Head
+from headstart.models.heads.teaching import taught
 from headstart.models.presets import TUNING_SCHEDULE, tuned_architecture
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
@@ -32,6 +33,8 @@ _TRIAL_ROWS, _MOST_WORDS = 2000, 200_000
 _FOLDS, _UNITS_IN_ALL_FOLDS = (5, 20), 10_000
 #: For each class. Fewer would only add their own noise.
 _FEWEST_UNLABELLED = 5
+#: Of a label's weight, for a teacher's answer.
+_TAUGHT_WEIGHT = 0.5
 #: Softens the head, so that rows which it already gets right still move the adapters.
 _TUNING_SHARE = 0.6
 
@@ -63,9 +66,10 @@ class LinearHeads(Fitter):
         with self.messages.bar("Scoring candidates", len(candidates)) as advance:
             for candidate in candidates:
                 watch, rows = Stopwatch(), self.problem.train.take(self.rounds[0])
-                learner = self._learner(self._load(candidate.backbones), rows)
-                fit = self._fit(candidate.name, learner, self.rounds[0])
-                found.append(Scored(self._labels(fit, rows), watch.lap()))
+                backbones = self._load(candidate.backbones)
+                fit = self._fit(candidate.name, self._learner(backbones, rows), self.rounds[0])
+                seconds = sum(backbone.seconds_a_row for backbone in backbones)
+                found.append(Scored(self._labels(fit, rows), watch.lap(), seconds))
                 advance()
         return found
 
@@ -79,7 +83,7 @@ class LinearHeads(Fitter):
         return list(map(self._finish, candidates))
 
     def work(self, candidate: Candidate) -> tuple[Work, Work]:
-        problem, passes = self.problem, len(candidate.backbones)
+        problem, passes = self.problem, max(len(candidate.backbones), candidate.slowness)
         tried = _tokens(problem.train.take(self.rounds[0])) if self.rounds else 0
         others = _tokens(self._rows) - tried + (_tokens(problem.test) if problem.test else 0)
         return Work(read=passes * tried), Work(read=passes * others)
@@ -105,11 +109,6 @@ class LinearHeads(Fitter):
     def _rows(self) -> Examples:
         """Those rows or, without labels, the texts."""
         return self.problem.train.take(self._positions) or self._unlabelled
-
-    @cached_property
-    def _unlabelled(self) -> Examples:
-        texts = self.problem.profile.examples
-        return texts.where(label is None for label in texts.labels)
 
     def _sample(self, count: int) -> Array:
         strata = self.problem.kind.strata(self.problem.train.labels)
@@ -169,7 +168,7 @@ class LinearHeads(Fitter):
         return fit.calibration.kind.decode(self._outputs(fit), rows)
 
     def _finish(self, candidate: Candidate) -> Fitted:
-        problem, backbones = self.problem, self._load(candidate.backbones)
+        backbones = self._load(candidate.backbones)
         learner = untuned = self._learner(backbones, self._rows)
         # Tuning sees every row, so only this fit can calibrate and estimate.
         fit = self._fit(candidate.name, learner, self._positions)
@@ -178,7 +177,17 @@ class LinearHeads(Fitter):
         ):
             backbones = [*self._load([tuned]), *backbones[1:]]
             learner = self._learner(backbones, self._rows)
-        models = self._with_head(backbones, self._self_trained(backbones, learner, fit), fit)
+        fitted = self._fitted(backbones, self._self_trained(backbones, learner, fit), fit)
+        return replace(
+            fitted,
+            from_fewer=lambda share: self._labels(
+                self._held_out(untuned, self._positions, share), self._rows
+            ),
+            student=self._student(candidate, backbones, learner, fit),
+        )
+
+    def _fitted(self, backbones: Sequence[LoadedBackbone], head: Head, fit: _Fit) -> Fitted:
+        models, problem = self._with_head(backbones, head, fit), self.problem
 
         def outputs(rows: Examples) -> Array:
             return problem.kind.combine([np.sum([own.outputs(rows) for own in backbones], axis=0)])
@@ -193,10 +202,34 @@ class LinearHeads(Fitter):
             test_outputs=outputs(problem.test) if problem.test else None,
             first=backbones[0].backbone,
             outputs=outputs,
-            from_fewer=lambda share: self._labels(
-                self._held_out(untuned, self._positions, share), self._rows
-            ),
         )
+
+    def _student(
+        self, teacher: Candidate, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit
+    ) -> Fitted | None:
+        """Teach the small encoder alone what a published model makes of the unlabelled rows."""
+        kind, rows, texts = self.problem.kind, self._rows.labelled(), self._unlabelled
+        if not self._can_teach(teacher):
+            return None
+
+        def guessing(scores: Array) -> tuple[Array, Array]:
+            if kind.exclusive:
+                guessed, weights = kind.guessed_targets(scores, fit.held_out, kind.matrix(rows))
+                return guessed, _TAUGHT_WEIGHT * weights / weights.mean()
+            return scores.astype(np.float32), np.full(len(scores), _TAUGHT_WEIGHT)
+
+        small = backbones[:1]
+        large = (learner, _features(backbones, texts))
+        student = (self._learner(small, self._rows), _features(small, texts))
+        folds = (
+            self._folds(self._positions, _FOLDS[0]).repeat(kind.units(rows))
+            if rows
+            else np.empty(0, int)
+        )
+        with self.scheduler.ledger.stage("teaching a student"):
+            head, scores = taught(large, student, guessing, folds, self._focus)
+        calibration = kind.calibration(self._head.scale * scores, rows) if rows else fit.calibration
+        return self._fitted(small, head, _Fit(scores, calibration, _FOLDS[0]))
 
     def _self_trained(
         self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit

@@ -15,8 +15,8 @@ from headstart.models.presets import TUNINGS, with_own_pooling
 from headstart.models.recipe import FROZEN
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
-from headstart.runtime.backbones import Backbone
-from headstart.runtime.jobs import OUTPUTS, ApplyJob, TrainJob, target_job
+from headstart.runtime.backbones import Backbone, LoadedBackbone
+from headstart.runtime.jobs import INFERENCE, OUTPUTS, ApplyJob, TrainJob, target_job
 from headstart.runtime.pace import Work, work_of
 from headstart.searching.candidates import Candidate
 from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
@@ -27,6 +27,7 @@ class TrainedFolds(Fitter):
     """Without labels there are no folds, and a source's model is taken as it is."""
 
     _held_out: dict[str, list[Array]] = field(default_factory=dict)
+    _as_they_come: dict[Backbone, TrainedModel] = field(default_factory=dict)
 
     @cached_property
     def rounds(self) -> list[Array]:
@@ -58,12 +59,28 @@ class TrainedFolds(Fitter):
             outputs = kind.combine([entry.arrays[OUTPUTS] for entry in entries])
             self._held_out.setdefault(candidate.name, []).append(outputs)
             cost = total(cost for entry in entries for cost in entry.costs.values())
-            return Scored(kind.decode(outputs, held), cost)
+            seconds = sum(entry.costs[INFERENCE].seconds for entry in entries)
+            return Scored(kind.decode(outputs, held), cost, seconds / len(held))
 
         return self.scheduler.map(f"Fold {number + 1}", run, candidates)
 
     def finish(self, candidates: Sequence[Candidate]) -> list[Fitted]:
-        return self.scheduler.map("Training final models", self._finish, candidates)
+        found = self.scheduler.map("Training final models", self._finish, candidates)
+        return [
+            replace(fitted, student=self._student(fitted)) if self._can_teach(candidate) else fitted
+            for candidate, fitted in zip(candidates, found, strict=True)
+        ]
+
+    def _student(self, teacher: Fitted) -> Fitted | None:
+        """Train the small encoder on the labelled rows and on the teacher's answers for others."""
+        problem, texts = self.problem, self._unlabelled
+        small = Backbone(problem.encoders[0].spec, problem.recipe.architecture)
+        if not self.clock.fits([work_of(self._job(small, problem.train + texts))]):
+            return None
+        outputs = self.scheduler.apply(ApplyJob(teacher.models[0], texts)).arrays[OUTPUTS]
+        taught = replace(texts, labels=tuple(teacher.kind.decode(outputs, texts)))
+        self.messages.say("Teaching a student...")
+        return self._finish(Candidate("student", (small,)), taught)
 
     def work(self, candidate: Candidate) -> tuple[Work, Work]:
         problem, trial, final = self.problem, Work(), Work()
@@ -71,21 +88,33 @@ class TrainedFolds(Fitter):
             trial += work_of(self._trial(backbone, 0)) if self.rounds else Work()
             job = self._job(backbone, problem.train)
             final += work_of(ApplyJob(job, problem.test) if problem.test else job)
-        return trial, final
+        scale = candidate.slowness
+        return Work(trial.trained, scale * trial.read), Work(final.trained, scale * final.read)
 
     def _job(self, backbone: Backbone, rows: Examples) -> TrainJob:
         recipe = replace(self.problem.recipe, architecture=backbone.architecture)
         task = (rows, self.problem.kind, self.settings.sampling.seed)
-        return replace(target_job(backbone.encoder, recipe, *task), start=backbone.start)
+        job = replace(target_job(backbone.encoder, recipe, *task), start=backbone.start)
+        if not backbone.asking:
+            return job
+        # A published model is taken as it comes, and the labels only calibrate it.
+        if backbone not in self._as_they_come:
+            loaded = LoadedBackbone(
+                self.scheduler, self.messages, backbone, self.problem.kind, rows
+            )
+            self._as_they_come[backbone] = loaded.with_head(loaded.own_head(), np.empty(0))
+        start = self._as_they_come[backbone]
+        return replace(job, rows=rows.take([]), start=start, asking=backbone.asking)
 
     def _trial(self, backbone: Backbone, number: int) -> ApplyJob:
         rows, held = self.problem.train, self.rounds[number]
         others = rows.take(np.setdiff1d(np.arange(len(rows)), held))
         return ApplyJob(self._job(backbone, others), rows.take(held))
 
-    def _finish(self, candidate: Candidate) -> Fitted:
+    def _finish(self, candidate: Candidate, taught: Examples | None = None) -> Fitted:
         problem, folds = self.problem, self._held_out.get(candidate.name, [])
-        models = [self.scheduler.train(self._job(b, problem.train)) for b in candidate.backbones]
+        rows = problem.train + taught if taught else problem.train
+        models = [self.scheduler.train(self._job(own, rows)) for own in candidate.backbones]
         positions = np.concatenate([np.empty(0, int), *self.rounds[: len(folds)]])
         held_out = np.concatenate([np.empty((0, problem.kind.outputs)), *folds])
         calibration = Calibration(problem.kind)

@@ -6,10 +6,11 @@ import re
 from headstart.base.errors import listing
 from headstart.models.saved.licences import UNSTATED, escaped, licence_list
 from headstart.models.saved.manifest import Manifest
+from headstart.serving.exporting import joining
 from headstart.serving.exporting.by_word import source_of
 from headstart.serving.exporting.formats import HEADSTART, ONNX, TRANSFORMERS
 from headstart.serving.exporting.result import Check
-from headstart.serving.graphs.layout import output_labels
+from headstart.serving.graphs.layout import graph_folders, output_labels
 from headstart.serving.kinds import served
 
 _ONNX = """\
@@ -23,12 +24,29 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports t
 import onnxruntime
 from tokenizers import Tokenizer
 {functions}
-session = onnxruntime.InferenceSession("model.onnx")
-tokenizer = Tokenizer.from_file("tokenizer.json")
 {predict}
 ```
 
 {remark}"""
+_ONE = """\
+session = onnxruntime.InferenceSession("model.onnx")
+tokenizer = Tokenizer.from_file("tokenizer.json")
+"""
+_PARTS = """\
+parts = [
+    (onnxruntime.InferenceSession(at + "/model.onnx"), Tokenizer.from_file(at + "/tokenizer.json"))
+    for at in {folders}
+]
+"""
+_JOINED = """\
+labels = json.load(open("labels.json", encoding="utf-8"))
+
+
+def predict(texts):
+    \"\"\"{takes}\"\"\"
+    logits = joined_logits(texts, parts)
+    outputs = {from_logits}
+    {decoding}"""
 _BY_ROW = """\
 labels = json.load(open("labels.json", encoding="utf-8"))
 fields = {{"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}}
@@ -42,13 +60,14 @@ def predict(texts):
     (outputs,) = session.run(["{output}"], inputs)
     {decoding}"""
 _BY_WORD = """\
-tokenizer.no_truncation()
+for _, tokenizer in parts:
+    tokenizer.no_truncation()
 about = json.load(open("decoding.json", encoding="utf-8"))
 
 
 def predict(texts):
     \"\"\"{takes} Gives each one's entities, in characters of the text as it was given.\"\"\"
-    return [{function}(text, session, tokenizer, about) for text in texts]"""
+    return [{function}(text, parts, about) for text in texts]"""
 _TRANSFORMERS = """\
 It needs `transformers`, `torch` and `onnxruntime`, and runs on the CPU. The code that you trust is
 `modeling_headstart.py`, which hands the tokens to the ONNX graph.
@@ -107,13 +126,17 @@ def _onnx_code(manifest: Manifest) -> str:
         takes = f'A list of texts, each the {columns.fields} cells of a row with "\\x1f" between.'
         remark = f"The columns, in order: {listing(map(escaped, columns.texts))}."
     takes = own.takes or takes
+    functions, parts = "", _PARTS.format(folders=json.dumps(graph_folders(manifest)))
+    shown = {"takes": takes, "decoding": own.decoding.format(kind=kind)}
     if own.by_word:
-        predict = _BY_WORD.format(takes=takes, function=own.by_word)
-        return _ONNX.format(functions=source_of(own.by_word) + "\n", predict=predict, remark=remark)
-    predict = _BY_ROW.format(
-        takes=takes, output=own.outputs[0], decoding=own.decoding.format(kind=kind)
-    )
-    return _ONNX.format(functions="", predict=predict, remark=remark)
+        functions = source_of(own.by_word) + "\n"
+        predict = parts + _BY_WORD.format(takes=takes, function=own.by_word)
+    elif manifest.apart:
+        functions = joining.source() + "\n"
+        predict = parts + _JOINED.format(from_logits=own.from_logits(kind), **shown)
+    else:
+        predict = _ONE + _BY_ROW.format(output=own.outputs[0], **shown)
+    return _ONNX.format(functions=functions, predict=predict, remark=remark)
 
 
 def _sources(manifest: Manifest) -> list[str]:

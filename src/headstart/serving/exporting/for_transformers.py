@@ -4,6 +4,7 @@ No class of transformers has adapters or a head on several layers, so the graph 
 """
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,16 @@ from headstart.data.kinds import Kind
 from headstart.data.limits import READ_CHARACTERS
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.checking import require_same
-from headstart.serving.exporting import pipeline_model
+from headstart.serving.exporting import joining, pipeline_model
 from headstart.serving.exporting.by_word import decoding_of, source_of
 from headstart.serving.exporting.formats import PIPELINE_FILES, PIPELINE_MODULE
 from headstart.serving.graphs.engine import GraphEngine, for_tokenizer
-from headstart.serving.graphs.layout import output_labels
+from headstart.serving.graphs.layout import TOKENIZER_FILE, graph_folders, output_labels
 from headstart.serving.kinds import LOGITS, served
 
 _CHECKED_ROWS = 8
 _ENTITY_PIPELINE = '''
 
-from tokenizers import Tokenizer
 from transformers import TokenClassificationPipeline
 
 
@@ -35,15 +35,34 @@ class EntityPipeline(TokenClassificationPipeline):
 
     def __call__(self, inputs, **options):
         if options.get("aggregation_strategy") == "none" or options.get("is_split_into_words"):
+            if len(self.model.parts) > 1:
+                raise ValueError("This model joins several tokenizers, and gives whole entities.")
             return super().__call__(inputs, **options)
-        if not hasattr(self, "uncut"):
-            self.uncut = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
-            self.uncut.no_truncation()
+        for _, tokenizer in self.model.parts:
+            tokenizer.no_truncation()
         if not isinstance(inputs, str):
             return [self(text) for text in inputs]
-        found = tagged_entities(inputs, self.model.session, self.uncut, self.model.config.decoding)
+        found = tagged_entities(inputs, self.model.parts, self.model.config.decoding)
         usual = {"entity_group": "label", "word": "text", "score": "confidence"}
         return [entity | {key: entity[usual[key]] for key in usual} for entity in found]
+'''
+_JOINED_PIPELINE = '''
+
+from transformers import TextClassificationPipeline
+
+
+class JoinedPipeline(TextClassificationPipeline):
+    """Each graph has its own tokenizer, so a text is scored before it would be batched."""
+
+    def preprocess(self, inputs, **options):
+        if isinstance(inputs, dict):
+            text, pair = inputs["text"], inputs.get("text_pair")
+            inputs = text if pair is None else (text, pair)
+        logits = joined_logits([inputs], self.model.parts)
+        return {{"logits": torch.from_numpy({shown})}}
+
+    def _forward(self, scored):
+        return scored
 '''
 
 
@@ -56,7 +75,10 @@ def require_pipeline(kind: Kind) -> None:
 
 def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) -> None:
     """`theirs` is the encoder's own tokenizer."""
-    kind, engine = manifest.kind, GraphEngine(folder, manifest, 1)
+    kind, graphs = manifest.kind, graph_folders(manifest)
+    if manifest.apart:  # a pipeline cannot do without a tokenizer beside its config
+        shutil.copyfile(folder / graphs[0] / TOKENIZER_FILE, folder / TOKENIZER_FILE)
+    engine = GraphEngine(folder / graphs[0], manifest, 1)
     labels, own = output_labels(manifest), served(kind)
     longest = READ_CHARACTERS if manifest.passages else manifest.max_length
     config: dict[str, Any] = {
@@ -70,13 +92,21 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
         "label2id": {label: number for number, label in enumerate(labels)},
         "problem_type": own.problem_type,
         "max_position_embeddings": longest,
+        "graphs": graphs,
         "graph_output": own.pipeline_output,
     }
     code = Path(pipeline_model.__file__).read_text(encoding="utf-8")
+    pipeline = None
     if own.by_word:
-        code += f"\n\n{source_of(own.by_word)}{_ENTITY_PIPELINE}"
-        pipeline = {"impl": f"{PIPELINE_MODULE}.EntityPipeline", "pt": [own.pipeline_model]}
-        config |= {"custom_pipelines": {own.task: pipeline}, "decoding": decoding_of(manifest)}
+        code, pipeline = f"{code}\n\n{source_of(own.by_word)}{_ENTITY_PIPELINE}", "EntityPipeline"
+        config["decoding"] = decoding_of(folder, manifest)
+    elif manifest.apart:
+        shown = LOGITS if own.pipeline_output == LOGITS else own.from_logits(kind)
+        code += f"\n\n{joining.source()}{_JOINED_PIPELINE.format(shown=shown)}"
+        pipeline = "JoinedPipeline"
+    if pipeline:
+        custom = {"impl": f"{PIPELINE_MODULE}.{pipeline}", "pt": [own.pipeline_model]}
+        config["custom_pipelines"] = {own.task: custom}
     tokenizer = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_max_length": longest,
@@ -87,7 +117,8 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
     for name, content in zip(PIPELINE_FILES, (config, tokenizer), strict=False):
         (folder / name).write_text(json.dumps(content, indent=2) + "\n")
     (folder / PIPELINE_FILES[-1]).write_text(code, encoding="utf-8")
-    _check(folder, manifest, engine, rows.take(range(min(len(rows), _CHECKED_ROWS))))
+    if not manifest.apart:  # whose pipeline only calls the graphs' own tokenizers
+        _check(folder, manifest, engine, rows.take(range(min(len(rows), _CHECKED_ROWS))))
 
 
 def _check(folder: Path, manifest: Manifest, engine: GraphEngine, rows: Examples) -> None:

@@ -20,7 +20,7 @@ from headstart.data.examples import FIELD_SEPARATOR, Examples
 from headstart.models.encoding.tokens import Tokens, clipped, whole_texts
 from headstart.models.encoding.windows import Uncut, Windows, slide
 from headstart.models.heads.familiar import Familiar
-from headstart.models.recipe import UPPER_LAYERS
+from headstart.models.recipe import UPPER_LAYERS, WORD_ENDS
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.graphs.layout import EMBEDDING, GRAPH_FILE, IDS, MASK, TOKENIZER_FILE, TYPES
 from headstart.serving.kinds import LOGITS
@@ -56,10 +56,13 @@ class GraphEngine:
             self._tokenizer.no_truncation()
 
     def outputs(self, rows: Examples) -> Array:
-        return self.read(rows)[0]
+        return self._run(rows, [LOGITS])[0]
 
     def read(self, rows: Examples) -> tuple[Array, Array | None]:
-        windows, names = self._windows(rows), [LOGITS, EMBEDDING] if self._embeds else [LOGITS]
+        return self._run(rows, [LOGITS, EMBEDDING] if self._embeds else [LOGITS])
+
+    def _run(self, rows: Examples, names: list[str]) -> tuple[Array, Array | None]:
+        windows = self._windows(rows)
         outputs = np.empty((windows.best.sum(), self._kind.outputs))
         by_window: dict[int, Array] = {}
 
@@ -87,9 +90,12 @@ class GraphEngine:
         return self._kind.combine([outputs]) if self._kind.by_word else outputs, embeddings
 
     def _by_word(self, logits: Array, windows: Windows, group: Array) -> Array:
-        """Give each word the logits of its first piece or, if it was so trained, their mean."""
+        """Give each word the logits of its pieces, pooled as the model was trained."""
         places, starts = windows.pieces_of(group, logits.shape[1] * np.arange(len(group)))
         pieces = logits.reshape(-1, logits.shape[2])[places]
+        if self._manifest.architecture.pooling == WORD_ENDS:
+            of_start, of_end = np.hsplit(pieces, 2)
+            return np.hstack([of_start[starts], of_end[np.append(starts[1:], len(places)) - 1]])
         if self._manifest.architecture.pooling != UPPER_LAYERS:
             return pieces[starts]
         return np.add.reduceat(pieces, starts) / np.diff(starts, append=len(places))[:, None]

@@ -4,7 +4,9 @@ Pooling, head and calibration are in the graph, and so is the cutting of a long 
 `serving.kinds` names its outputs.
 """
 
-from headstart.models.saved.manifest import Manifest
+from pathlib import Path
+
+from headstart.models.saved.manifest import Manifest, member_folders
 
 GRAPH_FILE, TOKENIZER_FILE, LABELS_FILE = "model.onnx", "tokenizer.json", "labels.json"
 IDS, MASK, TYPES = "input_ids", "attention_mask", "token_type_ids"
@@ -15,3 +17,9 @@ EMBEDDING = "embedding"
 def output_labels(manifest: Manifest) -> list[str]:
     """Name each place of the outputs' last axis."""
     return manifest.kind.output_labels(manifest.columns.label)
+
+
+def graph_folders(manifest: Manifest) -> list[str]:
+    """List, from an export's own folder, those that hold a graph and its tokenizer."""
+    folders = member_folders(Path(), manifest) if manifest.apart else [Path()]
+    return [folder.as_posix() for folder in folders]

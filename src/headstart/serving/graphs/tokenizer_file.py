@@ -10,7 +10,7 @@ from tokenizers import AddedToken, Tokenizer
 from tokenizers.processors import TemplateProcessing
 
 from headstart.base.errors import HeadstartError
-from headstart.data.examples import FIELD_SEPARATOR
+from headstart.data.examples import BETWEEN_FIELDS, FIELD_SEPARATOR
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.saved.manifest import Manifest
 
@@ -30,6 +30,10 @@ def whole_tokenizer(encoder: Encoder, manifest: Manifest) -> Tokenizer:
     about, steps = json.loads(plain.to_str()), []
     if not manifest.kind.by_word:
         steps.append({"type": "Strip", "strip_left": True, "strip_right": True})
+        if manifest.asking:
+            steps.append({"type": "Replace", "pattern": {"Regex": BETWEEN_FIELDS}, "content": " "})
+            if manifest.asking.swapped:
+                about["post_processor"] = _template(plain, [], "BA")
         if (prompt := encoder.spec.prompt) and not manifest.passages:
             # A template is exact unless the prompt's last space joins the next word, as in
             # byte-level BPE. A normalizer would put the prompt before both texts of a pair.
@@ -55,7 +59,7 @@ def whole_tokenizer(encoder: Encoder, manifest: Manifest) -> Tokenizer:
     return whole
 
 
-def _template(plain: Tokenizer, prompt: list[int]) -> dict[str, Any]:
+def _template(plain: Tokenizer, prompt: list[int], sides: str = "AB") -> dict[str, Any]:
     """The special tokens as `plain` places them, whatever its post-processor, and the prompt."""
     tokens = list(map(plain.id_to_token, prompt))
     specials = {_PROMPT: {"id": _PROMPT, "ids": prompt, "tokens": tokens}}
@@ -72,7 +76,7 @@ def _template(plain: Tokenizer, prompt: list[int]) -> dict[str, Any]:
                 found.append({"SpecialToken": {"id": token, "type_id": kind}})
             elif side != before:
                 found += [{"SpecialToken": {"id": _PROMPT, "type_id": kind}}] * (side == 0)
-                found.append({"Sequence": {"id": "AB"[side], "type_id": kind}})
+                found.append({"Sequence": {"id": sides[side] if pair else "A", "type_id": kind}})
             before = side
         return found
 

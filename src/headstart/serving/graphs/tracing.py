@@ -117,6 +117,7 @@ def trace(networks: Sequence[Network], manifest: Manifest, path: Path) -> None:
     try:
         # It warns that torch.export is preferred, which takes far too long to run at each load.
         with _tracing, torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            graph(*example[: len(inputs)])  # so that what a network keeps is traced as a constant
             torch.onnx.export(
                 graph,
                 example[: len(inputs)],
@@ -127,7 +128,7 @@ def trace(networks: Sequence[Network], manifest: Manifest, path: Path) -> None:
                 output_names=outputs,
                 dynamic_axes=dict.fromkeys(inputs, by_token) | dict.fromkeys(outputs, by_unit),
             )
-    except (RuntimeError, IndexError, TypeError, ValueError) as error:
+    except Exception as error:  # a torch without this exporter may fail in any way
         cause = str(error).strip().partition("\n")[0]
         raise HeadstartError(
             f"torch cannot turn this encoder into ONNX ({cause}). Use --format headstart."

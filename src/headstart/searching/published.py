@@ -1,0 +1,121 @@
+"""Making candidates of the best-ranked published models, which are downloaded if need be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from headstart.base.errors import HeadstartError
+from headstart.models.encoding.checkpoint import find_checkpoint
+from headstart.models.encoding.spec import DEFAULT_MAX_LENGTH, EncoderSpec
+from headstart.models.own_head import ANSWERS, ENTAILMENT
+from headstart.models.recipe import FROZEN, UPPER_LAYERS, WORD_ENDS, Architecture, Asking
+from headstart.pools.published import Published
+from headstart.ranking.published import Forecast
+from headstart.ranking.selectors.gain_model import GainPrior
+from headstart.runtime.backbones import Backbone
+from headstart.runtime.pace import Work, token_estimates
+from headstart.searching.candidates import Candidate, short_name
+from headstart.searching.fitting.fitter import Fitter
+from headstart.searching.hypotheses import hypotheses_for
+from headstart.searching.settings import HIGH
+
+#: In tokens: of a single text, and of a question with its context. The small encoder reads all.
+_TEXT_LENGTH, _CONTEXT_LENGTH = 128, 384
+#: In tokens of the labelled rows, which two cores read in some ten minutes.
+_MOST_TOKENS = 400_000
+#: Whether a pair's texts are swapped. Which of them a model expects first shows in its scores.
+_ORDERS = (False, True)
+#: A second model adds this share of what it gains alone.
+_SECOND_SHARE = 0.4
+#: What a budget allows for: megabytes a second, and a base-size model's time over the small one's.
+_DOWNLOAD_PACE, _BASE_SIZE_COST = 10, 4
+
+
+def published_candidates(
+    fitter: Fitter, ranked: Sequence[Forecast], plain: Candidate
+) -> tuple[list[Candidate], dict[str, str]]:
+    """Give the candidates that join `plain` with one model or two, and why any other is none."""
+    settings, failures = fitter.settings, {}
+    ready: list[tuple[Forecast, list[Backbone]]] = []
+    allowance, limit = 1000 * settings.download_limit, settings.shortlisted_models
+    for forecast in ranked:
+        model = forecast.model
+        if not model.named and len(ready) >= limit:
+            continue
+        try:
+            _require_affordable(fitter, model, allowance)
+            if megabytes := model.to_download:
+                fitter.messages.say(f"Downloading {model.name} ({megabytes:,.0f} MB)...")
+            backbones = _backbones(fitter, model)
+            fitter.scheduler.load(backbones[0].encoder)
+        except HeadstartError as error:
+            fitter.messages.warn(f"Left out {model.name}: {error}")
+            failures[model.name] = str(error).rstrip(".")
+        else:
+            ready.append((forecast, backbones))
+            allowance -= megabytes
+    found = [_joined(fitter, plain, [(f, own)]) for f, each in ready for own in each]
+    if fitter.problem.linear and fitter.problem.train:
+        firsts = [(forecast, each[0]) for forecast, each in ready]
+        found += [_joined(fitter, plain, two) for two in combinations(firsts[:3], 2)]
+    return found, failures
+
+
+def _require_affordable(fitter: Fitter, model: Published, allowance: float) -> None:
+    problem, clock, megabytes = fitter.problem, fitter.clock, model.to_download
+    if megabytes > allowance:
+        raise HeadstartError(f"its {megabytes:,.0f} MB would pass --download-limit.")
+    longest = np.inf if problem.kind.by_word else DEFAULT_MAX_LENGTH
+    tokens = float(token_estimates(problem.train, longest).sum())
+    if clock.cost([Work(read=_BASE_SIZE_COST * tokens)]) + megabytes / _DOWNLOAD_PACE > clock.left:
+        raise HeadstartError("the budget leaves no time for it.")
+    wanted = model.named or fitter.settings.effort == HIGH or not problem.linear
+    if tokens > _MOST_TOKENS and not wanted:
+        raise HeadstartError("it would take long over so many rows. --effort high tries it.")
+
+
+def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
+    """List the ways in which it may read a row: a pair, in either order."""
+    problem, given = fitter.problem, fitter.settings.encoder
+    checkpoint = find_checkpoint(model.folder or model.name, model.revision)
+    paired, role = bool(problem.columns.text_pair), model.head.role
+    if problem.kind.by_word:
+        length, ways = _CONTEXT_LENGTH if role == ANSWERS else DEFAULT_MAX_LENGTH, [Asking()]
+    elif paired:
+        orders = _ORDERS if problem.train else _ORDERS[:1]
+        length, ways = DEFAULT_MAX_LENGTH, [Asking(swapped=swapped) for swapped in orders]
+    else:
+        asked = hypotheses_for(problem, fitter.settings.task) if role == ENTAILMENT else ()
+        length, ways = _TEXT_LENGTH, [Asking(asked)]
+    length = given.max_length or length
+    if ways[0].hypotheses:  # which need room beside the text
+        length = min(length, checkpoint.positions() * 3 // 5)
+    architecture = Architecture(FROZEN, 0, 0, UPPER_LAYERS)
+    if not problem.linear and problem.kind.by_word:
+        architecture = Architecture(FROZEN, 0, 0, WORD_ENDS if role == ANSWERS else "mean")
+    encoder = EncoderSpec(checkpoint, given.precision, length)
+    return [Backbone(encoder, architecture, asking=way) for way in ways]
+
+
+def _joined(
+    fitter: Fitter, plain: Candidate, parts: Sequence[tuple[Forecast, Backbone]]
+) -> Candidate:
+    """Under a linear head they join the small encoder. Otherwise one answers by itself."""
+    small = plain.backbones if fitter.problem.linear else ()
+    names = [short_name(backbone.encoder) for backbone in small]
+    for forecast, backbone in parts:
+        swapped = " (second text first)" if backbone.asking and backbone.asking.swapped else ""
+        names.append(forecast.model.short_name + swapped)
+    first, *others = (forecast.prior for forecast, _ in parts)
+    mean = first.mean + _SECOND_SHARE * sum(prior.mean for prior in others)
+    backbones = (*small, *(backbone for _, backbone in parts))
+    return replace(
+        plain,
+        name=" + ".join(names),
+        backbones=backbones,
+        prior=GainPrior(mean, max(prior.deviation for prior in (first, *others))),
+        sources=tuple(forecast.model.name for forecast, _ in parts),
+        slowness=sum(backbone.cost for backbone in backbones) / plain.backbones[0].cost,
+    )

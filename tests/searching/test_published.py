@@ -1,0 +1,254 @@
+"""Fine-tuned models as sources: ranked, fetched, joined, taught to a student and shipped."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import toy
+from published_models import build, own_outputs
+
+import headstart
+from headstart import HeadstartError
+from headstart.pools import published
+from headstart.pools.published import Record, named_model
+from headstart.ranking import published as ranking
+
+
+def numbers(count, seed=0):
+    rows = toy.reviews(count, seed=seed)
+    return [
+        {"text": r["text"], "label": (r["label"] == "pos") + n / 97} for n, r in enumerate(rows)
+    ]
+
+
+def pairs(count, seed=0):
+    both = zip(toy.reviews(count, seed=seed), toy.topics(count, seed), strict=True)
+    return [{**first, "text_pair": second["text"]} for first, second in both]
+
+
+def columns(count, seed=0):
+    rows = [{"subject": r["text"], "body": r["text_pair"], **r} for r in pairs(count, seed)]
+    return headstart.Data(rows, text=["subject", "body"], label="label")
+
+
+CASES = {
+    "classes": (toy.reviews, "nli", "deberta-v2"),
+    "columns": (columns, "nli", "bert"),
+    "pairs": (pairs, "nli", "roberta"),
+    "several labels": (toy.label_sets, "nli", "deberta-v2"),
+    "numbers": (numbers, "sentiment", "distilbert"),
+    "tagging": (toy.sentences, "tagger", "deberta-v2"),
+}
+
+
+@pytest.fixture(scope="module")
+def nli(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("models") / "tiny-nli", "nli")
+
+
+@pytest.fixture
+def favoured(monkeypatch):
+    """A random model gains nothing, so it is given a record that no few rows can outweigh."""
+    sure = ranking.GainPrior(0.5, 1e-4)
+    monkeypatch.setattr(ranking, "_forecast", lambda m, _: ranking.Forecast(m, sure, "favoured"))
+    monkeypatch.setattr("headstart.searching.trials.Trials.score", lambda *_: 0.5)
+
+
+@pytest.fixture
+def search(options, tmp_path):
+    return lambda *given, **more: headstart.search(*given, out=tmp_path / "run", **options | more)
+
+
+@pytest.fixture
+def listed(hub, nli, monkeypatch):
+    """The catalogue holds two copies of one model, which are on the Hub."""
+    entries = []
+    for name, mean, commercial in (("org/better", 0.03, False), ("org/free", 0.02, True)):
+        about = {"revision": hub.add_folder(name, nli), "commercial": commercial, "megabytes": 900}
+        about |= {"record": {"classification": Record(mean, 0.02, 5)}, "multilingual": False}
+        entries.append(replace(named_model(nli, name), named=False, **about))
+    for module in ("pools.published", "pools.exclusions", "pools.finding", "ranking.published"):
+        monkeypatch.setattr(f"headstart.{module}.catalogue", lambda: entries)
+    monkeypatch.setattr("headstart.pools.pool.built_in_libraries", list)
+    monkeypatch.setattr("headstart.pools.catalogue_command.built_in_libraries", list)
+    return entries
+
+
+def weights_fetched(hub):
+    paths = (path for _, path in hub.requests if path.endswith("model.safetensors"))
+    return {path.split("/")[2] for path in paths if "/resolve/" in path}
+
+
+def from_card(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    exec((folder / "README.md").read_text().split("```python")[1].split("```")[0], names := {})
+    return names["predict"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_joined_winner_scores_as_reported_however_it_is_shipped(
+    case, search, favoured, tmp_path, monkeypatch
+):
+    make, head, family = CASES[case]
+    folder, test = build(tmp_path / "theirs", head, family), make(12, seed=1)
+    if case == "pairs":  # so that the order that an export must restore is the one to win
+        monkeypatch.setattr("headstart.searching.published._ORDERS", (True,))
+    found = search(make(24), folder, test=test)
+    assert (found.chosen, found.models, found.licences) == (["theirs"], 2, {"mit": ["theirs"]})
+    assert found.baseline.endswith("alone") and found.baseline_test_score is not None
+    expected = headstart.predict(tmp_path / "run", test, quiet=True)
+    assert expected.score == pytest.approx(found.test_score)
+
+    out = tmp_path / "shipped"
+    headstart.export(tmp_path / "run", out=out, format="transformers", quiet=True)
+    shipped = headstart.predict(out, test, quiet=True).predictions
+    labels = [one.label for one in expected.predictions]
+    close = pytest.approx(labels, abs=1e-3) if case == "numbers" else labels
+    assert [one.label for one in shipped] == close
+    assert [one.unfamiliar for one in shipped] == [one.unfamiliar for one in expected.predictions]
+
+    from transformers import pipeline
+
+    rows = test.source if case == "columns" else test
+    if case == "tagging":
+        texts = [" ".join(row["tokens"]) for row in rows]
+        entities = [[(e.start, e.end, e.label) for e in one.entities] for one in shipped]
+        tagger = pipeline("token-classification", str(out), trust_remote_code=True)
+        for predict in (from_card(out, monkeypatch), tagger):
+            spans = [[(e["start"], e["end"], e["label"]) for e in own] for own in predict(texts)]
+            assert spans == entities and any(spans)
+        return
+    texts = [(r["text"], r["text_pair"]) if case == "pairs" else r["text"] for r in rows]
+    texts = [f"{r['subject']}\x1f{r['body']}" for r in rows] if case == "columns" else texts
+    found = from_card(out, monkeypatch)(texts)
+    sure = [one.label if case == "numbers" else max(one.probabilities.values()) for one in shipped]
+    best = [one[0] if case == "several labels" else one for one in found]
+    assert [one["score"] for one in best] == pytest.approx(sure, abs=1e-3)
+    classify = pipeline("text-classification", str(out), trust_remote_code=True, batch_size=4)
+    given = [{"text": a, "text_pair": b} for a, b in texts] if case == "pairs" else texts
+    assert [one["score"] for one in classify(given)] == pytest.approx(sure, abs=1e-3)
+
+
+def test_a_joined_winner_goes_offline_and_into_int8_and_suggests(search, favoured, nli, tmp_path):
+    texts = [row["text"] for row in toy.reviews(30, seed=2)]
+    expected = search(toy.reviews(24), nli).model.predict_proba(texts)
+    for name, asked, margin in (("a", {"format": "headstart"}, 1e-4), ("b", {"int8": True}, 0.2)):
+        out = headstart.export(tmp_path / "run", out=tmp_path / name, quiet=True, **asked).out
+        np.testing.assert_allclose(headstart.load(out).predict_proba(texts), expected, atol=margin)
+        assert not any(str(nli) in p.read_text() for p in Path(out).rglob("headstart.json"))
+    assert len(headstart.suggest(tmp_path / "run", texts, rows=3, quiet=True).suggestions) == 3
+
+
+@pytest.mark.parametrize("make", [toy.reviews, numbers, toy.sentences])
+def test_unlabelled_rows_teach_a_student_that_stands_in(make, search, favoured, nli, tmp_path):
+    texts = [row.get("text") or " ".join(row["tokens"]) for row in make(60, seed=3)]
+    test, unlabelled = make(20, seed=1), [{"text": text} for text in texts]
+    found = search(make(20), nli, test=test, unlabelled=unlabelled)
+    student = Path(found.student.folder)
+    assert json.loads((student / "headstart.json").read_text())["models"] == 1
+    scored = headstart.predict(student, test, quiet=True).score
+    assert scored == pytest.approx(found.student.test_score) and "Its student" in " ".join(
+        str(found).split()
+    )
+    headstart.export(student, out=tmp_path / "small", quiet=True)
+    assert (tmp_path / "small" / "model.onnx").is_file()
+    assert search(make(20), nli, overwrite=True).student is None and not student.exists()
+
+
+def test_the_task_and_the_descriptions_make_the_hypotheses(search, favoured, nli, tmp_path):
+    def asked(*given, **more):
+        search(*given, overwrite=True, **more)
+        member = tmp_path / "run" / "model" / "members" / "2" / "headstart.json"
+        return json.loads(member.read_text())["asking"]["hypotheses"]
+
+    rows, texts = toy.reviews(12), [{"text": row["text"]} for row in toy.reviews(12)]
+    assert asked(texts, nli, classes="good,bad") == [
+        f"This example is {n}." for n in ("bad", "good")
+    ]
+    described = {"pos": "a fine {film}", "neg": ""}
+    assert asked(rows, nli, classes=described, task="So {} it is") == [
+        "So neg it is",
+        "So pos: a fine {film} it is",
+    ]
+    assert asked(rows, nli, task="The film is") == ["The film is neg.", "The film is pos."]
+    assert asked(numbers(12), nli, task="It is good.") == ["It is good."]
+    assert asked(toy.reviews(12, names="01"), nli) == []
+    many = [{**row, "label": f"topic {min(n, 28)}"} for n, row in enumerate(toy.reviews(40))]
+    found = asked(many, nli)
+    assert sum(map(bool, found)) == 24 and "This example is topic 28." in found
+
+
+def test_without_labels_a_model_answers_as_it_comes(search, tmp_path):
+    folder, texts = build(tmp_path / "mood", "sentiment"), [r["text"] for r in toy.reviews(8)]
+    model = search([{"text": text} for text in texts], folder).model
+    theirs = [own_outputs(folder, text)[0].logits.softmax(1)[0].numpy() for text in texts]
+    assert list(model.classes_) == ["NEGATIVE", "POSITIVE"]
+    np.testing.assert_allclose(model.predict_proba(texts), theirs, atol=1e-4)
+
+
+def test_a_reader_competes_with_trained_candidates_and_exports(search, favoured, tmp_path):
+    folder, test = build(tmp_path / "reader", "reader", "bert"), toy.questions(8, seed=1)
+    found = search(toy.questions(12, unanswerable=0.3), folder, test=test)
+    assert (found.chosen, found.models, found.baseline) == (["reader"], 1, "fresh adapter")
+    out = headstart.export(tmp_path / "run", out=tmp_path / "shipped", quiet=True).out
+    assert headstart.predict(out, test, quiet=True).score == pytest.approx(found.test_score)
+
+
+def test_rank_orders_models_among_datasets_without_their_weights(hub, nli, options, target, pool):
+    hub.add_folder("org/mine", nli)
+    found = headstart.rank(target, [pool, "hf://models/org/mine"], **options).ranking
+    assert {entry.source for entry in found} == {"org/mine", "food_reviews", "topics"}
+    gains = [entry.gain.expected for entry in found]
+    assert gains == sorted(gains, reverse=True) and not weights_fetched(hub)
+    assert [e.source for e in headstart.rank(target, nli, **options).ranking] == ["tiny-nli"]
+
+
+def test_the_search_says_what_it_downloads_and_keeps_to_the_limit(listed, hub, search, capsys):
+    found = search(toy.reviews(12), "built-in", quiet=False, budget=None)
+    assert [entry.source for entry in found.ranking] == ["org/better", "org/free"]
+    assert found.tried == {"org/better"} and weights_fetched(hub) == {"better"}
+    said = " ".join(capsys.readouterr().err.split())
+    assert "Downloading org/better (900 MB)" in said and "would pass --download-limit" in said
+    for trial in (trial for trial in found.trials if not trial.failure):
+        assert trial.texts_a_second > 0 and trial.megabytes > 0
+
+    hub.stop()
+    offline = search(toy.reviews(12), "built-in", overwrite=True)
+    assert offline.tried == {"org/better"} and "Left out org/free" in offline.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("asked", "tried"),
+    [
+        ({"exclude": "better"}, {"free"}),
+        ({"exclude": "org/better"}, {"free"}),
+        ({"commercial": True}, {"free"}),
+        ({"effort": "low"}, set()),
+        ({"download_limit": 0}, set()),
+        ({"pool": None}, set()),
+    ],
+)
+def test_what_is_ruled_out_is_not_fetched(listed, hub, search, asked, tried):
+    search(toy.reviews(12), **{"pool": "built-in", **asked})
+    assert weights_fetched(hub) == tried
+
+
+def test_sources_lists_the_catalogue(listed):
+    assert [source.name for source in headstart.sources()] == ["org/better", "org/free"]
+    assert [source.name for source in headstart.sources(commercial=True)] == ["org/free"]
+    assert [source.name for source in headstart.sources(exclude="free")] == ["org/better"]
+
+
+def test_a_model_of_unknown_data_is_not_for_commercial_use_nor_for_training(search, nli):
+    found = search(toy.reviews(12), nli, commercial=True)
+    assert not found.tried and "training data" in found.warnings[0]
+    with pytest.raises(HeadstartError, match="stays frozen"):
+        search(toy.reviews(12), nli, preset="grid")
+
+
+def test_every_entry_of_the_catalogue_is_pinned_credited_and_has_a_record():
+    for model in published.catalogue():
+        assert len(model.revision) == 40 and model.record and model.megabytes > 0
+        assert "not stated" not in (model.learnt, *vars(model.credit).values())
