@@ -10,6 +10,7 @@ from headstart.data.dataset import Data
 from headstart.data.hub.errors import hub_errors
 from headstart.data.hub.snapshots import newest_snapshot
 from headstart.data.hub_address import is_on_hub, without_scheme
+from headstart.models.encoding.downloading import cached_snapshot
 from headstart.pools.library import ARRAYS_FOLDER, CATALOGUE_FILE, Library, is_library
 from headstart.pools.published import (
     CARD_FILE,
@@ -100,7 +101,7 @@ def _model(entry: Any) -> Published | None:
         known = (m for m in catalogue() if m.name == name and revision in ("", m.revision))
         if model := next(known, None):
             return replace(model, named=True)
-        files = _snapshot(address)
+        files = cached_snapshot(name, revision or None) or _snapshot(address)
         described = (files / CONFIG_FILE).is_file() and not is_library(files)
         return named_model(files, name) if described else None
     if isinstance(entry, str | os.PathLike) and is_model(folder := Path(entry).expanduser()):
