@@ -84,7 +84,8 @@ def same_size(draw: Draw) -> dict[str, float]:
 def alone(grid: pl.DataFrame) -> pl.DataFrame:
     """Keep each single model in the reading that the labels prefer, and add its `gain`."""
     base = grid.filter(place=0).select(*KEY, base="test")
-    single = grid.filter(~pl.col("models").str.contains(" ")).sort("held_out", descending=True)
+    single = grid.filter(~pl.col("models").fill_null("").str.contains(" "))
+    single = single.sort("held_out", descending=True)
     best = single.unique([*KEY, "models"], keep="first", maintain_order=True)
     return best.join(base, on=KEY).with_columns(gain=pl.col("test") - pl.col("base"))
 
@@ -92,7 +93,12 @@ def alone(grid: pl.DataFrame) -> pl.DataFrame:
 def records(grid: pl.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
     """Keep only the types of task on which a model has gained."""
     developed = grid.filter(~pl.Series(map(is_reported, grid["target"])), rows=100)
-    gains = alone(developed).group_by("models", "type", "target").agg(pl.col("gain").mean())
+    gains = (
+        alone(developed)
+        .filter(pl.col("place") > 0)
+        .group_by("models", "type", "target")
+        .agg(pl.col("gain").mean())
+    )
     found: dict[str, dict] = {}
     for (model, type_), own in sorted(gains.group_by("models", "type")):
         count = len(own) + _USUAL_TARGETS
@@ -105,7 +111,7 @@ def records(grid: pl.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
 
 
 def gain_table(grid: pl.DataFrame) -> Table:
-    runs, lines = alone(grid), []
+    runs, lines = alone(grid).filter(pl.col("place") > 0), []
     runs = runs.with_columns(reported=pl.Series(map(is_reported, runs["target"])))
     for (reported, type_, model), own in sorted(runs.group_by("reported", "type", "models")):
         about = ["report" if reported else "development", type_, model, own["target"].n_unique()]

@@ -114,7 +114,7 @@ class Sources(Result):
         if not self.sources:
             return ["No source matches." + f" Areas: {listing(self.areas, 60)}." * bool(self.areas)]
         header = ["source", "area", "classes", "language", "licence", "authors"]
-        models = [
+        models: list[list[Any]] = [
             [s.name, s.area, f"{s.megabytes:,.0f}", s.language, s.licence, "yes" * s.commercial]
             for s in self
             if s.megabytes

@@ -7,10 +7,10 @@ borrows that of the catalogue's models with such a head, and is taken to be less
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Self
+from typing import Self, cast
 
 from headstart.base.errors import counted
-from headstart.data.kinds import Kind
+from headstart.data.kinds import Kind, StoredKind
 from headstart.models.own_head import ANSWERS, ENTAILMENT, SCORES, STATES, TAGS
 from headstart.pools.published import Published, Record, catalogue
 from headstart.ranking.result import RankedSource, TargetSummary
@@ -49,7 +49,7 @@ class Situation:
     @property
     def type(self) -> str:
         """The key of a record."""
-        return "pairs" if self.paired else self.kind.name
+        return "pairs" if self.paired else cast(StoredKind, self.kind).name
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Problem:
     @property
     def credits(self) -> dict[str, Credit]:
         """By source, of those that have one."""
-        every = (*self.sources, *(forecast.model for forecast in self.models))
+        every: list[Source | Published] = [*self.sources, *(one.model for one in self.models)]
         return {source.name: source.credit for source in every if source.credit}
 
     def for_record(self) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def result_of(
         unknown_classes=kind.unseen(test.labels) if test else [],
         trials=_trials(decision),
         ranking=together(decision.pool.ranking, problem.models),
-        student=decision.model.student and _student(problem, decision.model.student, out),
+        student=_student(problem, decision.model.student, out),
         target=problem.summary,
         folds=len(trials.fitter.rounds),
         fold_variance=fmean(noises) / 2 if noises else None,
@@ -81,7 +81,10 @@ def result_of(
     )
 
 
-def _student(problem: Problem, model: Fitted, out: Path) -> Student:
+def _student(problem: Problem, model: Fitted | None, out: Path) -> Student | None:
+    if model is None:
+        return None
+
     def score(rows: Examples | None, outputs: Array | None) -> float | None:
         if not rows or outputs is None:
             return None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from headstart.base.arrays import Array
 from headstart.data.kinds import Kind
 from headstart.models.backbones.asking import AskingNetwork
 from headstart.models.backbones.networks import LayerNetwork, PassageNetwork
@@ -31,7 +32,8 @@ def network_for(
 def own_head_of(network: Network, asking: Asking) -> Head:
     """Give the head that passes on a published model's own answers, and else gives zero."""
     kind, own = network.kind, network.encoder.spec.checkpoint.own_head()
-    weight, bias = np.zeros((kind.outputs, 0)), np.zeros(kind.outputs)
+    weight: Array = np.zeros((kind.outputs, 0))
+    bias: Array = np.zeros(kind.outputs)
     matching = own.matching(kind.output_names)
     if asking.hypotheses:
         asked = np.eye(kind.outputs)[:, list(map(bool, asking.hypotheses))]

@@ -47,7 +47,7 @@ def word_head(encoder: Encoder) -> tuple[Array, Array] | None:
 
 def _head_tensors(encoder: Encoder) -> dict[str, Tensor]:
     below = f"{encoder.stack.model.base_model_prefix}."
-    found = {}
+    found: dict[str, Tensor] = {}
     for file in encoder.spec.checkpoint.weight_files():
         if file.suffix == ".safetensors":
             with safe_open(file, "pt") as tensors:

@@ -141,7 +141,8 @@ def _from_descriptions(
     targets: Sequence[TargetScores],
     settings: StudySettings,
 ) -> ByPair:
-    if selector.needs & _FROM_VECTORS and not grid.contents.settings[setting].embedded:
+    stored = grid.contents.settings[setting]
+    if not stored.targets or (selector.needs & _FROM_VECTORS and not stored.embedded):
         return {}
     return _scores(selector, grid.with_sources(setting, targets), settings.sampling.seed)
 
