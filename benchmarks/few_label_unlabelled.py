@@ -24,7 +24,7 @@ def measured(draw: Draw) -> dict[str, float]:
     few = draw.train or unlabelled.take(range(4 * len(classes)))
     with patch.object(draw.kind, "head", untuned):
         without, taught = (
-            run(draw.kind, rows, draw.test, classes=classes, effort="normal").score()
+            run(draw.kind, rows, draw.test, classes=classes, pool="none", effort="normal").score()
             for rows in (few, draw.train + unlabelled)
         )
     return {"unlabelled": len(unlabelled), "without": without, "with": taught}

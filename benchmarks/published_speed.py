@@ -30,6 +30,10 @@ CASES = {
 TRAIN_ROWS, UNLABELLED, BATCH_SIZES = 100, 60, (8, 32)
 
 
+def address_of(name: str) -> str:
+    return f"hf://models/{name}"
+
+
 def seconds(work: Callable[[list[str]], object], texts: list[str]) -> float:
     work(texts[:2])
     start = time.perf_counter()
@@ -49,7 +53,7 @@ def measured(data: Path, target: str, count: int, work: Path) -> dict[str, objec
     train = rows.take(range(count, count + TRAIN_ROWS))
     train += rows.take(range(len(rows) - UNLABELLED, len(rows))).without_labels()
     given, run = headstart.Data(kind.columns(train), kind=kind.name), work / "run"
-    found = headstart.search(given, f"hf://models/{name}", out=run, effort="low", quiet=True)
+    found = headstart.search(given, address_of(name), out=run, effort="low", quiet=True)
     if not found.chosen:
         return {"winner": found.winner}
     exported = headstart.export(run, out=work / "int8", int8=True, quiet=True).out

@@ -1,13 +1,18 @@
 import copy
+import importlib
 import runpy
 from pathlib import Path
 
 import pytest
 import torch
 import toy
+from published_models import build
 from transformers import BertConfig, BertModel
 
 import headstart
+from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL, DEFAULT_MODEL
+from headstart.pools.published import RECORDS, catalogue
+from headstart.research.built_in.stored import stored_grids
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +38,55 @@ def test_few_label_search_and_its_peers(shared_bench, given):
     shared_bench.run("few_label_release", *given, 12, *release, "--timed")
     assert float(stored(shared_bench, "release_time.csv")[0]["search_seconds"]) > 0
     shared_bench.run("few_label_plain", *given, 12)
-    shared_bench.run("few_label_search", *given, 12, 48)
-    row, _ = stored(shared_bench, "search.csv")
+    shared_bench.run("few_label_search", *given, 12, 48, "--pool", "none")
+    shared_bench.run("few_label_search", *given, 12)
+    small, _, row = stored(shared_bench, "search.csv")
+    assert small["search"] == row["no_source"] and row["tried"]
     assert float(row["estimate_low"]) < float(row["estimate_high"])
     assert row["search"] == stored(shared_bench, "release.csv")[0]["release"]
+
+
+def test_few_label_models_with_their_records_and_grid(shared_bench, given):
+    """Its table of the choice needs the default search's row, from the test above."""
+    two, records = sorted(catalogue(), key=lambda model: model.megabytes)[:2], Path("records.json")
+    reported = importlib.import_module("few_label_targets").is_reported
+    constants = {"catalogue": lambda: two, "PLAIN": (DEFAULT_MODEL, CLASSIFIER_MODEL)}
+    shared_bench.run("few_label_models", *given, 12, is_reported=bool, **constants)
+    assert [row["place"] for row in stored(shared_bench, "models.csv")] == ["0", "1", "2", "2"]
+    assert float(stored(shared_bench, "same_size.csv")[0][DEFAULT_MODEL]) > 0.6
+    shared_bench.run("few_label_models", "--records", RECORDS=records, is_reported=reported)
+    assert records.read_bytes() == RECORDS.read_bytes()
+    shared_bench.run("ship_model_grid", "--out", "grid")
+    for file in (stored_grids()["models"].path).iterdir():
+        assert Path("grid", file.name).read_bytes() == file.read_bytes()
+
+
+def test_few_label_published_peers(shared_bench, given):
+    pairs = zip(toy.reviews(80), toy.reviews(80, seed=1), strict=True)
+    alike = [
+        {"text": a["text"], "text_pair": b["text"], "label": (a["label"] == b["label"]) + n / 999}
+        for n, (a, b) in enumerate(pairs)
+    ]
+    for name, rows in {"alike": alike, "asked": toy.questions(80)}.items():
+        toy.write(shared_bench.data() / "kinds" / f"{name}.jsonl", rows)
+    readers = [model for model in catalogue() if model.name != "deepset/roberta-base-squad2"]
+    targets = ("--targets", "sst2", "alike", "asked", "--test-rows", 8)
+    shared_bench.run("few_label_published_peers", *given, 12, *targets, catalogue=lambda: readers)
+    rows = stored(shared_bench, "published_peers.csv")
+    assert [row["target"] for row in rows] == ["sst2"] * 2 + ["alike"] * 2 + ["asked"] * 3
+
+
+def test_few_label_student_and_published_speed(shared_bench, given, monkeypatch):
+    """The published model is made to win, as the toy's rows are too easy to need it."""
+    monkeypatch.setattr("headstart.searching.trials._PRICE_OF_TIME", -1)
+    monkeypatch.setattr("headstart.searching.trials.Trials.score", lambda *_: 0.5)
+    shared_bench.run("few_label_student", *given, 8)
+    assert float(stored(shared_bench, "student.csv")[0]["student"]) > 0.6
+    nli = build(Path("tiny-nli"), "nli")
+    shared_bench.shrink("published_speed", address_of=str, folder_of=str, TRAIN_ROWS=8)
+    cases = {"sst2": (str(nli), "zero-shot-classification")}
+    shared_bench.run("published_speed", *given[:2], "--texts", 4, CASES=cases)
+    assert min(shared_bench.result("published_speed")["sst2"]["times_faster"].values()) > 0
 
 
 def test_few_label_plain_on_the_other_kinds(shared_bench, given):

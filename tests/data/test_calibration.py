@@ -26,6 +26,22 @@ def test_calibration_finds_the_scale_that_drew_the_labels(scale):
     assert answering.scale == pytest.approx(scale, rel=0.12)
 
 
+def test_a_reader_learns_how_long_answers_are_and_when_to_give_none():
+    """It prefers "b" to "b c d e" by 0.3, and leans 3 further towards an answer than it should."""
+    sure = np.array([[-9, -9], [3, 3], [-9, -9], [-9, -9], [-9, 2.7]])
+    logits = np.vstack([sure, sure - 2] * 15)
+    rows = rows_of([(("b c d e", 2),), ()] * 15, pairs=("v b c d e",) * 30)
+    kind = Answering(True, 30)
+    assert kind.decode(logits, rows)[:2] == [(("b", 2),), (("b", 2),)]
+    found = kind.calibration(logits, rows)
+    assert found.kind.decode(found(logits), rows) == list(rows.labels)
+    right = rows_of(kind.decode(logits, rows), pairs=rows.pairs)
+    assert (kind.calibration(logits, right).kind, kind.calibration(logits, right).offset) == (
+        kind,
+        0,
+    )
+
+
 def test_several_labels_get_true_probabilities_and_the_thresholds_that_pay():
     rng, shares = np.random.default_rng(0), np.array([0.05, 0.4])
     gold = rng.random((6000, 2)) < shares

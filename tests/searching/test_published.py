@@ -188,12 +188,21 @@ def test_without_labels_a_model_answers_as_it_comes(search, tmp_path):
     np.testing.assert_allclose(model.predict_proba(texts), theirs, atol=1e-4)
 
 
-def test_a_reader_competes_with_trained_candidates_and_exports(search, favoured, tmp_path):
-    folder, test = build(tmp_path / "reader", "reader", "bert"), toy.questions(8, seed=1)
-    found = search(toy.questions(12, unanswerable=0.3), folder, test=test)
+def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
+    search, favoured, tmp_path, monkeypatch
+):
+    folder = build(tmp_path / "reader", "reader", "bert")
+    test = toy.questions(8, seed=1, nouns=["foods", "sports"])
+    unlabelled = [{k: row[k] for k in ("question", "context")} for row in toy.questions(55, seed=2)]
+    found = search(toy.questions(12), folder, test=test, unlabelled=unlabelled)
     assert (found.chosen, found.models, found.baseline) == (["reader"], 1, "fresh adapter")
-    out = headstart.export(tmp_path / "run", out=tmp_path / "shipped", quiet=True).out
-    assert headstart.predict(out, test, quiet=True).score == pytest.approx(found.test_score)
+    student = headstart.predict(found.student.folder, test, quiet=True)
+    assert student.score == pytest.approx(found.student.test_score)
+    out = Path(headstart.export(tmp_path / "run", out=tmp_path / "shipped", quiet=True).out)
+    shipped = headstart.predict(out, test, quiet=True)
+    assert shipped.score == pytest.approx(found.test_score)
+    alone = from_card(out, monkeypatch)([(row["question"], row["context"]) for row in test])
+    assert [own[0]["text"] for own in alone] == [one.label for one in shipped.predictions]
 
 
 def test_rank_orders_models_among_datasets_without_their_weights(hub, nli, options, target, pool):

@@ -12,7 +12,7 @@ from headstart.models.backbones.building import network_for, own_head_of
 from headstart.models.encoding.deberta import DebertaStack
 from headstart.models.encoding.stacks import PaddedStack
 from headstart.models.own_head import OwnHead
-from headstart.models.recipe import FROZEN, UPPER_LAYERS, Architecture, Asking
+from headstart.models.recipe import FROZEN, UPPER_LAYERS, WORD_ENDS, Architecture, Asking
 
 FAMILIES = ["deberta-v2", "bert", "roberta", "distilbert", "electra"]
 TEXTS = ("the soup was great", "so dull", "a very poor film and a very awful plot with this actor")
@@ -76,12 +76,16 @@ def test_a_taggers_and_a_readers_own_heads_score_each_word(tmp_path):
     found = answers(tagger, Tagging(("FOOD", "person"), "IOB2"), Asking(), TEXTS[:1], None, plain)
     np.testing.assert_allclose(found, own_outputs(tagger, TEXTS[0])[0].logits[0, 1:-1], atol=1e-4)
 
-    reader = build(tmp_path / "r", "reader", "distilbert")
-    found = answers(reader, Answering(True, 5), Asking(), TEXTS[1:2], TEXTS[:1], plain)
-    theirs, _ = own_outputs(reader, TEXTS[1], TEXTS[0])
+    reader, ends = (
+        build(tmp_path / "r", "reader", "distilbert"),
+        Architecture(FROZEN, 0, 0, WORD_ENDS),
+    )
+    found = answers(reader, Answering(True, 5), Asking(), ("that is",), ("foods is sports",), ends)
+    theirs, inputs = own_outputs(reader, "that is", "foods is sports")
     both = torch.stack([theirs.start_logits[0], theirs.end_logits[0]], dim=1).numpy()
-    np.testing.assert_allclose(found - found[0], both[4:-1] - both[4], atol=1e-4)
-    np.testing.assert_allclose(found, both[4:-1] - both[0], atol=1e-4)
+    assert inputs.word_ids()[4:-1] == [0, 0, 1, 2, 2]
+    expected = np.column_stack([both[[4, 6, 7], 0], both[[5, 6, 8], 1]]) - both[0]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_classes_match_by_their_other_names():
