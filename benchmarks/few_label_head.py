@@ -20,7 +20,7 @@ FILE, UNTUNED = "head.csv", "untuned"
 #: The options of the search, and the changes to the kind's `HeadSettings`.
 VARIANTS = {
     UNTUNED: ({}, {}),
-    "tuned": ({"effort": "normal"}, {"tuned_from": 0}),
+    "tuned": ({"effort": "normal", "pool": "none"}, {"tuned_from": 0}),
     "shared start": ({"pool": "built-in"}, {}),
     "built-in sources": ({"top": 3}, {}),
     "no focus": ({}, {"focus": 0}),
