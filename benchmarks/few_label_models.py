@@ -39,10 +39,11 @@ LEARNT = {
 _USUAL_GAIN, _USUAL_DEVIATION, _USUAL_TARGETS = 0.0, 0.02, 1
 
 
-def measured(draw: Draw, *, pairs: bool) -> list[dict[str, object]]:
+def measured(draw: Draw, only: list[str] | None, *, pairs: bool) -> list[dict[str, object]]:
     """Score each candidate on the labelled rows, and on the test rows and each half of them."""
     english = family_of(draw.target) != "language"
     names = [model.name for model in catalogue() if model.multilingual != english]
+    names = [name for name in names if not only or name.rpartition("/")[2] in only]
     found = run(draw.kind, draw.train, draw.test, pool=[f"hf://models/{n}" for n in names])
     problem, trials, lines = found.problem, found.decision.trials, []
     places = {forecast.model.name: n for n, forecast in enumerate(problem.models, start=1)}
@@ -167,10 +168,12 @@ def tables(stored: Path) -> list[Table]:
 def main() -> None:
     parser = parser_for(__doc__, rows=[100])
     parser.add_argument("--records", action="store_true", help="refresh the catalogue's records")
+    parser.add_argument("--models", nargs="+", help="only these, without their owners' names")
     given = parser.parse_args()
     for draw in (draw for draw in draws(given) if draw.target not in LEARNT):
         reported = is_reported(draw.target)
-        measure_once(given.stored / FILE, draw.key, partial(measured, draw, pairs=reported))
+        measure = partial(measured, draw, given.models, pairs=reported)
+        measure_once(given.stored / FILE, draw.key, measure)
         if reported and family_of(draw.target) != "language":
             measure_once(given.stored / "same_size.csv", draw.key, partial(same_size, draw))
     if given.records:

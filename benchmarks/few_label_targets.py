@@ -5,6 +5,7 @@ import csv
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ KEY = ["target", "rows", "seed"]
 
 @dataclass(frozen=True)
 class Draw:
-    """One user's sample. All the draws of a target share their test rows, and `rest` is unused."""
+    """One user's sample. `rest` is what the draw left unused."""
 
     target: str
     seed: int
@@ -107,23 +108,28 @@ def parser_for(description: str | None, rows: list[int]) -> argparse.ArgumentPar
     parser.add_argument("--pool-rows", type=int, default=500, help="the rows to draw from")
     parser.add_argument("--test-rows", type=int, help="by default 400, or the set's own")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--resplit", action="store_true", help="new test rows for each seed")
     parser.add_argument("--stored", type=Path, default=STORED, help="the folder for the scores")
     parser.add_argument("--work", type=Path, default=Path("runs/few_labels"))
     return parser
 
 
 def draws(given: argparse.Namespace) -> Iterable[Draw]:
-    """At random and not balanced, as a user's rows would be. There are none without --data."""
+    """At random and not balanced, as a user's rows would be. There are none without --data.
+
+    With --resplit each seed deals the test rows anew too, which gets more from few rows read.
+    """
     targets = [target for name in given.targets for target in TARGETS.get(name, name).split()]
     for target in targets if given.data else ():
         rows, kind = shuffled(given.data, target), KINDS[task_named(given.data, target).kind]
-        test = rows.take(range(given.test_rows or _TEST_ROWS.get(family_of(target), 400)))
-        others = np.arange(len(test), len(rows))[: given.pool_rows]
-        for count in given.rows:
-            for seed in given.seeds:
-                order = np.random.default_rng(seed).permutation(others)
-                train, rest = rows.take(order[:count]), rows.take(order[count:])
-                yield Draw(target, seed, train, test, rest, kind)
+        tested = given.test_rows or _TEST_ROWS.get(family_of(target), 400)
+        used = np.arange(len(rows))[: tested + given.pool_rows]
+        for count, seed in product(given.rows, given.seeds):
+            generator = np.random.default_rng(seed)
+            dealt = generator.permutation(used) if given.resplit else used
+            test, order = rows.take(dealt[:tested]), generator.permutation(dealt[tested:])
+            train, rest = rows.take(order[:count]), rows.take(order[count:])
+            yield Draw(target, seed, train, test, rest, kind)
 
 
 def family_of(target: str) -> str:
