@@ -11,16 +11,24 @@ from typer import Option
 from headstart.base.errors import HeadstartError
 from headstart.base.text import printable
 from headstart.cli import practice, research
+from headstart.cli.help import PlainCommand, PlainGroup
 from headstart.runtime.invocation import from_command_line
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    *(practice.rank, practice.search, practice.predict, practice.suggest, practice.export),
-    *(practice.compare, practice.serve, practice.inspect, practice.sources, practice.index),
-    *(research.split, research.grid, research.evaluate, research.features, research.learn),
-    *(practice.report, practice.methods, practice.cache),
-):
-    app.command()(command)
+app = typer.Typer(
+    cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+_COMMANDS = {
+    "Getting a model": (practice.search, practice.suggest, practice.inspect, practice.report),
+    "Using it": (practice.predict, practice.export, practice.compare, practice.serve),
+    "Sources": (practice.rank, practice.sources, practice.index, practice.cache),
+    "Research": (
+        *(research.split, research.grid, research.evaluate),
+        *(research.features, research.learn, practice.methods),
+    ),
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(cls=PlainCommand, rich_help_panel=panel)(command)
 
 
 def _show_version(requested: bool) -> None:
@@ -35,7 +43,7 @@ def _root(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find the dataset that your text model should learn from first."""
+    """Make a text model from few labels, starting from what helps it most."""
 
 
 def _write_any_text() -> None:

@@ -12,11 +12,7 @@ from headstart.ranking.selectors.catalogue import selectors
 
 
 def _reading(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Reading the file", show_default=False)
-
-
-def _compute(text: str) -> Any:
-    return Option(help=text, rich_help_panel="Model and hardware")
+    return Option(*names, help=text, show_default=False)
 
 
 # A dataset is a `str`, since `Path` would drop a slash of hf://.
@@ -60,9 +56,9 @@ SHARED: dict[str, Any] = {
         list[str] | None,
         Option(
             metavar="PATH",
-            help="Candidate datasets: a file, a folder of them, a TOML file, a library, "
-            "hf://datasets/OWNER/NAME, or a .txt list of such addresses. For rank and search, "
-            "also a fine-tuned model's folder or hf://models/OWNER/NAME. May be repeated.",
+            help="What to learn from: a dataset, a folder or TOML file of them, a library, or "
+            "hf://datasets/OWNER/NAME. For rank and search, also a fine-tuned model's folder or "
+            "hf://models/OWNER/NAME. May be repeated.",
         ),
     ],
     "exclude": Annotated[
@@ -90,21 +86,13 @@ SHARED: dict[str, Any] = {
     "ray": Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")],
     "overwrite": "Replace different work in --out.",
     "model": Annotated[
-        str | None,
-        _compute("A Hugging Face encoder or its folder, in place of the default."),
+        str | None, Option(help="A Hugging Face encoder or its folder, in place of the default.")
     ],
-    "pipeline": Annotated[str, _compute("The spaCy pipeline for the linguistic methods.")],
-    "device": Annotated[str, _compute("auto, cpu, cuda, cuda:N or mps.")],
-    "precision": Annotated[str, _compute(f"One of {', '.join(PRECISIONS)}.")],
-    "max_length": Annotated[
-        int | None,
-        _compute(
-            f"The most tokens that the encoder reads at once. By default "
-            f"{DEFAULT_MAX_LENGTH}, or the model's own length if that is less."
-        ),
-    ],
-    "region": Annotated[
-        str, _compute("A three-letter country code, for turning energy into CO2e.")
-    ],
-    "workers": Annotated[int | None, _compute("Cores or GPUs to use; by default all.")],
+    "pipeline": "The spaCy pipeline for the linguistic methods.",
+    "device": "auto, cpu, cuda, cuda:N or mps.",
+    "precision": f"One of {', '.join(PRECISIONS)}.",
+    "max_length": "The most tokens that the encoder reads at once. By default "
+    f"{DEFAULT_MAX_LENGTH}, or the model's own length if that is less.",
+    "region": "A three-letter country code, for turning energy into CO2e.",
+    "workers": "Cores or GPUs to use; by default all.",
 }

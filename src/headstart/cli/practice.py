@@ -45,11 +45,7 @@ search = command(
             Option(metavar="A,B", help="The classes' names, or a file of names with descriptions."),
         ],
         "model": Annotated[
-            list[str] | None,
-            Option(
-                help="A Hugging Face encoder or its folder. May be repeated.",
-                rich_help_panel="Model and hardware",
-            ),
+            list[str] | None, Option(help="A Hugging Face encoder or its folder. May be repeated.")
         ],
         "folds": "Cross-validation folds, where every candidate is trained.",
     },
