@@ -9,14 +9,17 @@ WITH_PIPELINE := PYTHONPATH="$(CURDIR)/$(PIPELINE)"
 # Development and CI use one torch; the package itself accepts a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: demo test test-needs benchmarks lint library
+.PHONY: demo test test-slow test-needs benchmarks lint reference library
 
 demo: $(VENV)/.base
 	$(BIN)/headstart search examples/app_feedback.csv --test examples/app_feedback_test.csv \
 		--out runs/demo --overwrite
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m slow
 
 # The few tests that need Chromium or the pipeline. Here they fail, not skip, without those.
 test-needs: $(PIPELINE)/.installed
@@ -32,6 +35,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.base
+	$(BIN)/python docs/reference.py
 
 BUILT_IN := src/headstart/pools/built_in
 MULTILINGUAL := paraphrase-multilingual-MiniLM-L12-v2

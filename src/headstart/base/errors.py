@@ -6,7 +6,14 @@ from importlib.util import find_spec
 
 
 class HeadstartError(Exception):
-    """Something that the user can fix. The message gives the cause and the remedy."""
+    """Something that the user can fix. The message gives the cause and the remedy.
+
+    Example:
+        >>> try:
+        ...     headstart.load("nowhere")
+        ... except headstart.HeadstartError as error:
+        ...     remedy = str(error)
+    """
 
 
 def listing(names: Iterable[object], most: int = 30) -> str:

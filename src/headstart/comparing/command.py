@@ -54,6 +54,9 @@ def compare(
         out: An `.html` file for the report, which quotes the test rows.
         overwrite: Replace `out` if it exists.
         model: Where the encoder is now, if the folder that they were trained from has moved.
+
+    Example:
+        >>> change = headstart.compare("run", "shipped", test="examples/app_feedback_test.csv")
     """
     asked = invocation(compare, locals())
     hardware, messages = Hardware(device, workers), Messages(quiet=quiet)

@@ -58,6 +58,10 @@ class Comparison(Result):
     The second is `better` or `worse` if the whole interval says so. It gets the `fixed` rows right
     and the first does not; `broken` is the reverse. Where their classes differ,
     `shared_difference` covers only those that both know.
+
+    Example:
+        >>> change.worse
+        False
     """
 
     models: list[ModelScore]

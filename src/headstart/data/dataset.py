@@ -37,6 +37,10 @@ class Data:
         authors: For a source, like `origin` and `licence`: whom and what its results credit.
         area: For `index`: what a source is about, such as `health`, for `sources` to find it by.
         language: For `index`: a source's ISO 639 code, such as `en`; by default it is detected.
+
+    Example:
+        >>> rows = [{"review": "Lovely", "stars": 5}, {"review": "Dull", "stars": 1}]
+        >>> data = headstart.Data(rows, text="review", label="stars", kind="regression")
     """
 
     source: Any

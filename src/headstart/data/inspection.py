@@ -29,7 +29,12 @@ class Example:
 
 @dataclass(frozen=True, repr=False)
 class Inspection(Result):
-    """How a dataset is read. `export` names the labelling tool's form, if it is in one."""
+    """How a dataset is read. `export` names the labelling tool's form, if it is in one.
+
+    Example:
+        >>> seen.kind
+        'regression'
+    """
 
     rows: int
     kind: str
@@ -75,7 +80,11 @@ class Inspection(Result):
 
 
 def inspect(data: Any, *, quiet: bool = False) -> Inspection:
-    """Show how a dataset is read: its columns, kind, labels and first rows."""
+    """Show how a dataset is read: its columns, kind, labels and first rows.
+
+    Example:
+        >>> seen = headstart.inspect("examples/kettle_ratings.csv")
+    """
     task, messages = load_task(as_data(data)), Messages(quiet=quiet)
     for note in task.notes:
         messages.warn(note)

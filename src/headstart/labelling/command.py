@@ -64,6 +64,9 @@ def suggest(
         overwrite: Replace `out` if it exists, unless it is `data` itself.
         seed: Draws the rows to consider from a large file.
         model: As for `predict`.
+
+    Example:
+        >>> picked = headstart.suggest("run", "examples/support.csv", rows=5, out="next.csv")
     """
     require_at_least(1, "--rows", rows)
     hardware, messages = Hardware(device, workers), Messages(quiet=quiet)

@@ -41,7 +41,12 @@ class Suggestion:
 
 @dataclass(frozen=True, repr=False)
 class Suggestions(Result):
-    """The most valuable first, out of `candidates` different texts without a label."""
+    """The rows to label, best first, out of `candidates` different texts without a label.
+
+    Example:
+        >>> len(picked.suggestions)
+        5
+    """
 
     suggestions: list[Suggestion]
     candidates: int

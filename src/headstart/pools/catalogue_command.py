@@ -96,7 +96,11 @@ class ListedSource:
 
 @dataclass(frozen=True, repr=False)
 class Sources(Result):
-    """A list of `ListedSource`. `areas` are those of all that was searched."""
+    """The sources that matched. `areas` are those of all that was searched.
+
+    Example:
+        >>> names = [source.name for source in listed.sources]
+    """
 
     sources: list[ListedSource]
     areas: list[str]
@@ -146,6 +150,9 @@ def sources(
             that match by name or area come first.
         pool: One library or several; by default the built-in one.
         exclude: As for `rank`, like `commercial`.
+
+    Example:
+        >>> listed = headstart.sources(["intent", "finance"])
     """
     parts, exclusions = split_pool(pool), Exclusions.of(exclude, commercial=commercial)
     if parts.raw:

@@ -25,6 +25,10 @@ class IndexResult(Result):
     """All that the library now holds; `added` names what this run put there.
 
     `shared_start` names the sources that one adapter has learnt from together.
+
+    Example:
+        >>> "news_topics" in library.added
+        True
     """
 
     folder: str

@@ -77,6 +77,9 @@ def index(
         model: By default that of the library in `out`, or else as for `rank`.
         overwrite: Replace a source that the library holds under the same name, from other rows.
         ray: The address of a Ray cluster to encode and train on.
+
+    Example:
+        >>> library = headstart.index("examples/pool", out="shelf", adapters=False)
     """
     source_rows = _PRESET.source_rows if source_rows is None else source_rows
     sampling = Sampling(rank_rows=sample, train_rows=source_rows)

@@ -22,7 +22,11 @@ WORDS_PREFIX = "words."
 
 
 class Need(StrEnum):
-    """What a selector must be given beyond the texts."""
+    """What a selector must be given beyond the texts.
+
+    Example:
+        >>> needs = frozenset({headstart.Need.EMBEDDINGS, headstart.Need.TARGET_LABELS})
+    """
 
     EMBEDDINGS = "embeddings"
     WORDS = "word vectors"
@@ -95,6 +99,10 @@ class Profile:
         costs: What computing all this first cost, by stage.
         signature: For a library's source, which has no `examples`. It counts as one document:
             `semb` holds its mean vector, and `term_counts` its totals.
+
+    Example:
+        >>> def centre(task: headstart.Profile):
+        ...     return task.vectors["semb"].mean(axis=0)
     """
 
     name: str

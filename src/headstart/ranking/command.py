@@ -93,6 +93,9 @@ def rank(
         workers: How many cores or GPUs to use; by default all.
         region: A three-letter country code, for turning energy into CO2e.
         quiet: Print no progress or warnings. The result holds the warnings either way.
+
+    Example:
+        >>> ranked = headstart.rank("examples/app_feedback.csv", "examples/pool")
     """
     selector, revision, prompt = choose_selector(method, learner, adapters=adapters), None, None
     if isinstance(selector, Learnt):

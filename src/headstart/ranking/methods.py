@@ -28,7 +28,12 @@ class Method:
 
 @dataclass(frozen=True, repr=False)
 class Methods(Result):
-    """A list of `Method`."""
+    """The selectors, representations, measures and learners that can be named.
+
+    Example:
+        >>> "logme" in [method.name for method in known.methods]
+        True
+    """
 
     methods: list[Method]
 
@@ -50,7 +55,11 @@ class Methods(Result):
 
 
 def methods() -> Methods:
-    """List the selectors, representations, measures and learners, with what each needs."""
+    """List the selectors, representations, measures and learners, with what each needs.
+
+    Example:
+        >>> known = headstart.methods()
+    """
     listed = [
         Method(s.name, "selector", [*sorted(s.needs), *["raw data"] * s.raw_data], s.summary)
         for s in sorted(selectors().values(), key=lambda selector: selector.name)

@@ -84,7 +84,11 @@ def gain_cells(gain: Gain | None) -> list[Cell]:
 
 @dataclass(frozen=True, repr=False)
 class Ranking(Result):
-    """The sources, best first."""
+    """The sources, best first.
+
+    Example:
+        >>> best = ranked.ranking[0].source
+    """
 
     ranking: list[RankedSource]
     target: TargetSummary

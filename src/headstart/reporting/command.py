@@ -15,7 +15,12 @@ from headstart.searching.page import search_report
 
 @dataclass(frozen=True, repr=False)
 class Report(Result):
-    """`verdict` is the sentence with which the file opens."""
+    """A report that has been written. `verdict` is the sentence with which it opens.
+
+    Example:
+        >>> page.file.endswith("report.html")
+        True
+    """
 
     verdict: str
     file: str
@@ -30,6 +35,9 @@ def report(run: str | Path, *, texts: bool = True) -> Report:
     Args:
         run: The `out` folder of a search, or of a grid, which need not have finished.
         texts: Whether to quote the data, as shared terms and nearest examples.
+
+    Example:
+        >>> page = headstart.report("run", texts=False)
     """
     folder = Path(run).expanduser()
     output.settle(folder)

@@ -34,7 +34,12 @@ class Download:
 
 @dataclass(frozen=True, repr=False)
 class CacheSummary(Result):
-    """What the cache holds, after any removal, and what has been downloaded from the Hub."""
+    """What the cache holds, after any removal, and what has been downloaded from the Hub.
+
+    Example:
+        >>> held.removed
+        0
+    """
 
     folder: str
     sections: list[CacheSection]
@@ -69,6 +74,9 @@ def cache(*, clear: bool = False, prune: float | None = None) -> CacheSummary:
     Args:
         clear: First remove everything.
         prune: First remove what has not been used for this many days.
+
+    Example:
+        >>> held = headstart.cache(prune=30)
     """
     if prune is not None and not prune >= 0:
         raise HeadstartError(f"--prune takes a number of days from 0 up, not {prune}.")

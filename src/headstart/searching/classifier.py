@@ -46,6 +46,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         classes_: The labels, sorted, in the order of `predict_proba`.
         result_: What `search` returned.
+
+    Example:
+        >>> classifier = headstart.Classifier(search_options={"effort": "low"})
+        >>> classifier.fit(["Great", "Lovely", "Dull", "Poor"], [1, 1, 0, 0]).classes_.tolist()
+        [0, 1]
     """
 
     #: The `out` that this one shares with the estimator that it was cloned from.

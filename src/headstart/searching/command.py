@@ -106,6 +106,9 @@ def search(
         preset: `default`; `grid`, to train every candidate as `grid` does; or `thesis`, for the
             published recipe. It supplies the default `model`.
         overwrite: Replace a different search that `out` already holds.
+
+    Example:
+        >>> found = headstart.search("examples/app_feedback.csv", out="run", effort="low")
     """
     asked = invocation(search, locals())
     chosen = choose_preset(preset, tuning)

@@ -22,7 +22,12 @@ _MATRIX_COLUMNS = 8
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(Outcome, Result):
-    """A model with its evidence and its cost. Its fields are the keys of `--json`."""
+    """A model with its evidence and its cost. Its fields are the keys of `--json`.
+
+    Example:
+        >>> found.metric, found.estimate.low < found.estimate.high
+        ('macro-F1', True)
+    """
 
     @cached_property
     def model(self) -> Model:

@@ -54,6 +54,9 @@ def predict(
         overwrite: Replace `out` if it exists, unless it is `data` itself.
         model: Where the encoder is now, if the folder that it was trained from has moved.
         precision: As for `load`.
+
+    Example:
+        >>> answers = headstart.predict("run", "examples/app_feedback_test.csv")
     """
     hardware, messages = Hardware(device, workers), Messages(quiet=quiet)
     path = None if out is None else Path(out).expanduser()

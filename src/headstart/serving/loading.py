@@ -44,6 +44,9 @@ def load(
         model: Where the encoder is now, if the folder that it was trained from has moved.
         precision: `int8` is faster on a CPU, and changes a few answers. `bfloat16` and `float16`
             run with torch.
+
+    Example:
+        >>> model = headstart.load("run")
     """
     hardware, saved = Hardware(device, workers), Saved.at(path, model, precision)
     return Model(saved.folder, saved.manifest, saved.engine(hardware))

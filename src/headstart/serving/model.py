@@ -72,6 +72,10 @@ class Model:
         sources: What it learnt from before your rows.
         folder: Where it was loaded from.
         runtime: What runs it: `onnxruntime` or `torch`.
+
+    Example:
+        >>> model.predict("It crashes all the time.") in model.classes_
+        True
     """
 
     def __init__(self, folder: Path, manifest: Manifest, engine: Engine) -> None:

@@ -17,6 +17,10 @@ class Predictions(Result):
     labels: `answered_score` leaves those rows out, and the others take the model's best guess.
     `unknown_classes` are those among the labels that the model lacks.
     `unfamiliar` counts the texts that are unlike all that the model learnt from.
+
+    Example:
+        >>> answers.rows == len(answers.predictions)
+        True
     """
 
     predictions: list[Prediction]

@@ -38,6 +38,10 @@ def measure(
         source_size: How many documents a source's centroid pools.
         target_size: How many a target's does.
         seed: Draws the centroids, and the 1,000 documents that stand for a larger side.
+
+    Example:
+        >>> round(headstart.measure("l2", [0.0, 0.0], [3.0, 4.0]), 1)
+        5.0
     """
     chosen = MEASURES[name]
     if (source is None) != (chosen.takes is Takes.ONE):

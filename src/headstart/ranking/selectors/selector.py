@@ -20,7 +20,15 @@ class Scored(NamedTuple):
 
 
 class Selector(ABC):
-    """Scores sources for a target. Subclass it with a `name` and `score`, and `register` it."""
+    """Scores sources for a target. Subclass it with a `name` and `score`, and `register` it.
+
+    Example:
+        >>> class Largest(headstart.Selector):
+        ...     name = "largest"
+        ...
+        ...     def score(self, target, sources, seed):
+        ...         return [source.size for source in sources]
+    """
 
     name: str
     summary: str = ""
@@ -46,7 +54,12 @@ SELECTORS: Registry[Selector] = Registry("method")
 
 
 def register(selector: S) -> S:
-    """Make a selector available under its `name`. Defining its class again replaces it."""
+    """Make a selector available under its `name`. Defining its class again replaces it.
+
+    Example:
+        >>> _ = headstart.register(Largest)
+        >>> by_size = headstart.rank("examples/support.csv", "examples/pool", method="largest")
+    """
     known = type(SELECTORS[selector.name]) if selector.name in SELECTORS else None
     again = known is not None and known.__module__ == selector.__module__
     SELECTORS.add(selector.name, selector(), replace=again)

@@ -117,6 +117,9 @@ def evaluate(
         rows: The built-in grids' folders, as `benchmarks/restore_grids.py` writes them, for
             methods that read rows.
         model: The encoder for the selectors; by default the grid's.
+
+    Example:
+        >>> scored = headstart.evaluate("study", method="textemb")
     """
     require_one_of("relevance", relevance, RELEVANCE)
     require_at_least(1, "--k", k)

@@ -69,7 +69,12 @@ class RepresentationQuality:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Result):
-    """Selection methods against measured transfer, best first, for one setting."""
+    """Selection methods against measured transfer, best first, for one setting.
+
+    Example:
+        >>> scored.setting
+        '8-shot'
+    """
 
     methods: list[MethodQuality]
     noise_ceiling: MethodQuality | None

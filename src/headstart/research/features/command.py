@@ -28,7 +28,13 @@ from headstart.runtime.hardware import Hardware
 
 @dataclass(frozen=True, repr=False)
 class Features(Result):
-    """`rows` suits a data frame. `topics` names the clusters that were found for each target."""
+    """The features of each pair, as `rows` that suit a data frame.
+
+    `topics` names the clusters that were found for each target.
+
+    Example:
+        >>> columns = list(table.rows[0])
+    """
 
     features: list[str]
     rows: list[dict[str, Any]]
@@ -67,6 +73,9 @@ def features(
         out: A `.csv` or `.parquet` file to write.
         features: One or more of `full`, `light`, a representation, or a single feature.
         overwrite: Replace `out` if it exists.
+
+    Example:
+        >>> table = headstart.features("study", features="semb")
     """
     path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):

@@ -97,6 +97,9 @@ def grid(
         test_rows: The most rows of a target to score on; 0 for all.
         dry_run: Only plan the grid and estimate its time.
         ray: The address of a Ray cluster to run on.
+
+    Example:
+        >>> measured = headstart.grid("examples/pool", out="study", setting="8-shot", seeds=1)
     """
     asked = invocation(grid, locals())
     chosen, out = choose_preset(preset, tuning), Path(out).expanduser()

@@ -39,7 +39,14 @@ def gains_table(title: str, gains: list[TargetGain]) -> Table:
 
 @dataclass(frozen=True, repr=False)
 class GridResult(Result):
-    """`cells` counts the folder's scores, `measured` those new to it, `pending` a dry run's."""
+    """What a grid has measured.
+
+    `cells` counts the folder's scores, `measured` those new to it, `pending` a dry run's.
+
+    Example:
+        >>> measured.pending
+        0
+    """
 
     cells: int
     measured: int

@@ -32,7 +32,14 @@ from headstart.runtime.hardware import Hardware
 
 @dataclass(frozen=True, repr=False)
 class LearnResult(Result):
-    """`parameters` is empty where the learner's defaults did as well as any tried."""
+    """A learner that has been fitted and saved.
+
+    `parameters` is empty where the learner's defaults did as well as any tried.
+
+    Example:
+        >>> learnt.learner
+        'linear'
+    """
 
     learner: str
     features: list[str]
@@ -77,6 +84,9 @@ def learn(
         learner: `linear`, `xgboost`, `lambdarank` or `lambdamart`; or `default`, to refine the
             default ranker, which takes no `features` or `trials`.
         trials: How many settings the Bayesian search tries; 0 for none.
+
+    Example:
+        >>> learnt = headstart.learn("study", out="mine.json", learner="linear", features="semb")
     """
     require_one_of("learner", learner, [*LEARNERS, Default.name])
     folders = [Path(run).expanduser() for run in ([runs] if isinstance(runs, str | Path) else runs)]

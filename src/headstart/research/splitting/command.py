@@ -43,7 +43,14 @@ class SplitTask:
 
 @dataclass(frozen=True, repr=False)
 class SplitResult(Result):
-    """`rows` gives every task's size by part; `dropped` the row counts of left-out groups."""
+    """The tasks that a collection was cut into.
+
+    `rows` gives every task's size by part; `dropped` the row counts of left-out groups.
+
+    Example:
+        >>> len(cut.tasks) > 1
+        True
+    """
 
     tasks: list[SplitTask]
     rows: dict[str, int]
@@ -95,6 +102,10 @@ def split(
         min_rows: Groups with fewer rows are dropped.
         tasks: Keep only this many of the largest groups.
         overwrite: Replace a different split that `out` already holds.
+
+    Example:
+        >>> reviews = "examples/pool/product_reviews.csv"
+        >>> cut = headstart.split(reviews, by="label", out="tasks", min_rows=8)
     """
     sizes = {SOURCE: source_rows, TRAIN: train_rows, TEST: test_rows, UNLABELLED: unlabelled_rows}
     for part, size in sizes.items():

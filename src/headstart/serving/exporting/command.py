@@ -56,6 +56,9 @@ def export(
         push: `OWNER/NAME` on the Hugging Face Hub. A new repository is private.
         overwrite: Replace an earlier export in `out` or on the Hub.
         model: Where the encoder is now, if the folder that it was trained from has moved.
+
+    Example:
+        >>> shipped = headstart.export("run", out="shipped")
     """
     require_one_of("format", format, FORMATS)
     if out is None and push is None:

@@ -41,7 +41,14 @@ class Check:
 
 @dataclass(frozen=True, repr=False)
 class Export(Result):
-    """`out` is None for an export that was only pushed, and `pushed` is its address for `load`."""
+    """What an export wrote, and how it answered beside the model.
+
+    `out` is None for one that was only pushed, and `pushed` is its address for `load`.
+
+    Example:
+        >>> "model.onnx" in shipped.files
+        True
+    """
 
     format: str
     precision: str

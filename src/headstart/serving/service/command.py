@@ -31,7 +31,11 @@ _SECONDS_KEPT_ALIVE = 75
 
 @dataclass(frozen=True, repr=False)
 class Served(Result):
-    """What a service answered before it stopped."""
+    """What a service answered before it stopped.
+
+    Example:
+        >>> print(served.requests, served.texts)  # doctest: +SKIP
+    """
 
     address: str
     requests: int
@@ -66,6 +70,9 @@ def serve(
         max_bytes: A larger body is refused.
         model: As for `load`.
         precision: As for `load`.
+
+    Example:
+        >>> served = headstart.serve("shipped", port=8000)  # doctest: +SKIP
     """
     for module in ("fastapi", "uvicorn"):
         require_extra(module, "serve")
