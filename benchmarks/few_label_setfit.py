@@ -111,7 +111,8 @@ def main() -> None:
     if given.timed:
         table = time_table(runs)
     else:
-        table = score_table(runs.join(pl.read_csv(given.stored / "search.csv"), on=KEY))
+        searches = pl.read_csv(given.stored / "search.csv").filter(pool="default")
+        table = score_table(runs.join(searches, on=KEY))
     print(as_markdown([table]))
 
 

@@ -29,6 +29,8 @@ _MOST_TOKENS = 400_000
 _ORDERS = (False, True)
 #: A second model adds this share of what it gains alone.
 _SECOND_SHARE = 0.4
+#: Of the best one's expected gain. With less, a further model is not worth its download.
+_LEAST_SHARE = 1 / 3
 #: What a budget allows for: megabytes a second, and a base-size model's time over the small one's.
 _DOWNLOAD_PACE, _BASE_SIZE_COST = 10, 4
 
@@ -42,7 +44,8 @@ def published_candidates(
     allowance, limit = 1000 * settings.download_limit, settings.shortlisted_models
     for forecast in ranked:
         model = forecast.model
-        if not model.named and len(ready) >= limit:
+        minor = ready and forecast.prior.mean < _LEAST_SHARE * ready[0][0].prior.mean
+        if not model.named and (len(ready) >= limit or (minor and settings.effort != HIGH)):
             continue
         try:
             _require_affordable(fitter, model, allowance)

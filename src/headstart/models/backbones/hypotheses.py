@@ -14,8 +14,6 @@ from torch import Tensor
 from headstart.models.encoding.batches import HIDDEN, Batch
 from headstart.models.encoding.encoder import Encoder
 
-_DAMPING = 1.0
-
 
 class Hypotheses:
     """Each may have half as many tokens as a text."""
@@ -55,7 +53,7 @@ class Hypotheses:
         ids, types, positions, owners = whole.gather(2, at.expand_as(whole)).unbind(0)
         seeing, seen = owners[:, :, None], owners[:, None]
         # The text attends to all the hypotheses together as much as it would to one.
-        others = torch.where(seeing == 0, -_DAMPING * math.log(count), HIDDEN)
+        others = torch.where(seeing == 0, -math.log(count), HIDDEN)
         bias = torch.where((seen == 0) | (seen == seeing), 0.0, others)
         bias = bias.masked_fill(~mask[:, None], HIDDEN)[:, None]
         return texts.of_padded(ids, mask, types, positions, bias), mask & (owners == 0)
