@@ -261,3 +261,12 @@ def test_every_entry_of_the_catalogue_is_pinned_credited_and_has_a_record():
     for model in published.catalogue():
         assert len(model.revision) == 40 and model.record and model.megabytes > 0
         assert "not stated" not in (model.learnt, *vars(model.credit).values())
+
+
+@pytest.mark.parametrize(("effort", "tried"), [("normal", {"better"}), ("high", {"better", "free"})])
+def test_a_model_that_promises_little_beside_the_best_is_not_fetched(
+    listed, hub, search, effort, tried
+):
+    listed[1].record["classification"] = Record(0.005, 0.02, 5)
+    search(toy.reviews(12), "built-in", effort=effort, download_limit=2)
+    assert weights_fetched(hub) == tried
