@@ -36,7 +36,7 @@ LEARNT = {
     *("imdb", "sms_spam", "stsb", "yahoo_topics"),
 }
 #: A record's mean and deviation are drawn towards these, as by so many more targets.
-_USUAL_GAIN, _USUAL_DEVIATION, _USUAL_TARGETS = 0.0, 0.02, 1
+_USUAL_GAIN, _USUAL_DEVIATION, _USUAL_TARGETS = 0.0, 0.05, 1
 
 
 def measured(draw: Draw, only: list[str] | None, *, pairs: bool) -> list[dict[str, object]]:

@@ -69,9 +69,8 @@ def test_few_label_published_peers(shared_bench, given):
     ]
     for name, rows in {"alike": alike, "asked": toy.questions(80)}.items():
         toy.write(shared_bench.data() / "kinds" / f"{name}.jsonl", rows)
-    readers = [model for model in catalogue() if model.name != "deepset/roberta-base-squad2"]
     targets = ("--targets", "sst2", "alike", "asked", "--test-rows", 8)
-    shared_bench.run("few_label_published_peers", *given, 12, *targets, catalogue=lambda: readers)
+    shared_bench.run("few_label_published_peers", *given, 12, *targets)
     rows = stored(shared_bench, "published_peers.csv")
     assert [row["target"] for row in rows] == ["sst2"] * 2 + ["alike"] * 2 + ["asked"] * 3
 
