@@ -17,13 +17,16 @@ def never_run(folder):
     """A script needs a toy run of its own; a module or a peer's half needs a user that has one."""
     texts = {path: path.read_text(encoding="utf-8") for path in folder.rglob("*.py")}
     runs = "".join(texts.pop(path) for path in list(texts) if path.parent.name == "toy_runs")
-    started = set(re.findall(r'\.run\(\s*"(\w+)"', runs))
-    reached = [path for path in texts if path.parent == folder and path.stem in started]
-    parts = {p for p, text in texts.items() if p.parent != folder or "__main__" not in text}
-    for user in reached:
-        named = re.findall(r'(?m)^(?:from|import) (\w+)|(\w+)\.py"', texts[user])
-        reached += [p for p in parts - set(reached) if p.stem in map("".join, named)]
-    return sorted(path.name for path in texts.keys() - set(reached))
+    texts = {".".join(p.relative_to(folder).with_suffix("").parts): t for p, t in texts.items()}
+    reached = [name for name in re.findall(r'\.run\(\s*"([\w.]+)"', runs) if name in texts]
+    parts = {n for n, text in texts.items() if n.startswith("peers.") or "__main__" not in text}
+    for text in (texts[user] for user in reached):
+        named = {f"peers.{name}" for name in re.findall(r'(\w+)\.py"', text)}
+        for module, names in re.findall(r"(?m)^from (\S+) import (.*)", text):
+            each = [module, f"peers.{module}", *(f"{module}.{n}" for n in names.split(", "))]
+            named |= {name.removeprefix("benchmarks.") for name in each}
+        reached += named & parts - set(reached)
+    return sorted(texts.keys() - set(reached))
 
 
 def test_every_script_has_a_toy_run():
@@ -32,22 +35,22 @@ def test_every_script_has_a_toy_run():
 
 def test_a_script_without_one_is_noticed(tmp_path):
     files = {
-        "toy_runs/test_all.py": 'bench.run("old")',
-        "old.py": 'from shared import x\nimport new\n"peer.py"\n__main__',
-        "new.py": "import unused\n__main__",
+        "toy_runs/test_all.py": 'bench.run("one.old")',
+        "one/old.py": 'from benchmarks.shared import x\nfrom benchmarks.one import new\n"peer.py"',
+        "one/new.py": "from benchmarks import unused\n__main__",
         "peers/peer.py": "__main__",
         **dict.fromkeys(["shared.py", "unused.py"], ""),
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert never_run(tmp_path) == ["new.py", "unused.py"]
+    assert never_run(tmp_path) == ["one.new", "unused"]
 
 
 @pytest.fixture
 def fit(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    return importlib.import_module("fit_default_ranker")
+    monkeypatch.syspath_prepend(BENCHMARKS.parent)
+    return importlib.import_module("benchmarks.ranking.fit_default_ranker")
 
 
 def test_the_shipped_ranker_is_the_fit_and_has_seen_no_report_target_or_check(fit):
@@ -79,8 +82,8 @@ def test_no_gain_of_a_target_reaches_its_own_stored_ranking(fit, monkeypatch):
 
 
 def test_a_timed_command_gives_its_peak_memory_or_fails_the_benchmark(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    timed = importlib.import_module("machine").timed
+    monkeypatch.syspath_prepend(BENCHMARKS.parent)
+    timed = importlib.import_module("benchmarks.machine").timed
     run = timed([sys.executable, "-c", "import time; held = b'x' * 10**8; time.sleep(1)"])
     assert run.seconds > 1
     assert 100 < run.peak_megabytes < 200

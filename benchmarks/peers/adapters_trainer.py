@@ -1,4 +1,4 @@
-"""The peer's side of training_speed.py. It runs in an environment with `adapters` installed."""
+"""The peer's side of speed/training.py. It runs in an environment with `adapters` installed."""
 
 import json
 import sys

@@ -11,6 +11,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import toy
@@ -28,7 +29,11 @@ class Bench:
         for name in ("benchmarks", "examples"):
             shutil.copytree(ROOT / name, folder / name)
         patch.chdir(folder)
-        patch.syspath_prepend(self.folder)
+        # pytest has made a module of this name, which leads to the original.
+        package = ModuleType("benchmarks")
+        package.__path__ = [str(self.folder)]
+        patch.setitem(sys.modules, "benchmarks", package)
+        self.forget_modules()
         patch.setenv("HEADSTART_CACHE", str(folder / "cache"))
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # so that jobs run here, and not in new processes
         self.shrink("machine", timed=self._timed_here)
@@ -47,13 +52,13 @@ class Bench:
     def shrink(self, module, **constants):
         """Before any script that imports those constants has run."""
         for name, value in constants.items():
-            self._patch.setattr(importlib.import_module(module), name, value)
+            self._patch.setattr(importlib.import_module(f"benchmarks.{module}"), name, value)
 
     def run(self, script, *arguments, **constants):
         """Call the script's `main`, with those of its constants replaced."""
         self.shrink(script, **constants)
         self._patch.setattr(sys, "argv", [script, *map(str, arguments)])
-        importlib.import_module(script).main()
+        importlib.import_module(f"benchmarks.{script}").main()
 
     def result(self, name):
         """What `machine.record` wrote in this run."""
@@ -63,8 +68,9 @@ class Bench:
         return json.loads(written.read_bytes())
 
     def forget_modules(self):
-        for script in self.folder.glob("*.py"):
-            sys.modules.pop(script.stem, None)
+        for name in list(sys.modules):
+            if name.startswith("benchmarks.") and ".toy_runs" not in name:
+                del sys.modules[name]
 
     @staticmethod
     def _timed_here(command, environment=None):
@@ -81,7 +87,7 @@ class Bench:
                 exec(code, {}) if flag == "-c" else main()
             except SystemExit as stop:
                 assert not stop.code, command
-        return sys.modules["machine"].Run(time.perf_counter() - start, peak_megabytes=0)
+        return sys.modules["benchmarks.machine"].Run(time.perf_counter() - start, peak_megabytes=0)
 
 
 @contextlib.contextmanager

@@ -66,7 +66,7 @@ def fetch(bench, capsys):
     def run(*more):
         options = ("--out", "data", "--origin", Path("origin").resolve().as_uri(), *more)
         try:
-            bench.run("fetch_data", *options, TABLE=Path("table.toml"))
+            bench.run("public_data.fetch_data", *options, TABLE=Path("table.toml"))
         except SystemExit as stop:
             return stop.code, capsys.readouterr().out
         return 0, capsys.readouterr().out
@@ -130,7 +130,7 @@ def test_a_converter_is_checked_at_the_pinned_commit(fetch, bench, capsys, origi
     commit("someone/reviews", "all data/train.tsv", original.encode(), tag)
     commit("someone/reviews", "all data/train.tsv", b"changed since", "second")
     with pytest.raises(SystemExit) if message else contextlib.nullcontext():
-        bench.run("check_converters", "--data", "data", "--clones", "clones")
+        bench.run("public_data.check_converters", "--data", "data", "--clones", "clones")
     assert re.search(message or "identical: 2", capsys.readouterr().out)
 
 
@@ -144,29 +144,29 @@ def test_a_recorded_draw_picks_the_rows_and_is_counted_apart(fetch, bench, capsy
     )
     Path("table.toml").write_text(table.replace("tweets =", 'drawn = "why"\ntweets ='))
     Path("draws.json").write_text('{"mixed/reviews.jsonl.gz": "4"}')
-    bench.shrink("data_reading", DRAWS=Path("draws.json"))
+    bench.shrink("public_data.reading", DRAWS=Path("draws.json"))
     assert fetch()[0] == 0
     assert gzip.decompress(MADE.read_bytes()).decode() == row
     commit("someone/reviews", "all data/train.tsv", REVIEWS.encode(), "first")
-    bench.run("check_converters", "reviews", "--data", "data", "--clones", "clones")
+    bench.run("public_data.check_converters", "reviews", "--data", "data", "--clones", "clones")
     assert capsys.readouterr().out.splitlines()[-1] == "identical by a recorded draw: 1"
 
 
 @pytest.fixture
 def sources(bench):
-    return importlib.import_module("fetch_data").read_sources()
+    return importlib.import_module("benchmarks.public_data.fetch_data").read_sources()
 
 
 def test_the_draws_are_only_places_and_the_table_names_each(bench, sources):
-    draws = json.loads((bench.folder / "data_draws.json").read_bytes())
+    draws = json.loads((bench.folder / "public_data" / "draws.json").read_bytes())
     assert set(draws) == {"trec_is matches", *(p for p in sources if "drawn" in sources[p])}
     assert all(re.fullmatch("[0-9 ]+", places) for places in draws.values())
 
 
 def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, sources, capsys):
-    bench.run("fetch_data", "--list")
+    bench.run("public_data.fetch_data", "--list")
     assert re.search(r"mixed/banking77 +PolyAI-LDN/.*: CC BY 4.0", capsys.readouterr().out)
-    converters = importlib.import_module("data_converters")
+    converters = importlib.import_module("benchmarks.public_data.converters")
     known = {"unchanged", *converters.FILE_CONVERTERS, *converters.SOURCE_CONVERTERS}
     assert {source["converter"] for source in sources.values()} == known
     for source in sources.values():
@@ -414,7 +414,9 @@ def test_the_table_is_well_formed_and_names_the_libraries_sources(bench, sources
 def test_converters_on_made_up_originals(sources, path, contents, expected):
     files = [{"path": "a/ca01", **file} for file in sources[path]["files"]]
     originals = list(zip(files, map(str.encode, contents), strict=False))
-    rows = importlib.import_module("fetch_data").converted_rows(path, sources[path], originals)
+    rows = importlib.import_module("benchmarks.public_data.fetch_data").converted_rows(
+        path, sources[path], originals
+    )
     assert [values for values, _ in groupby(tuple(row.values()) for row in rows)] == [expected]
 
 
@@ -435,7 +437,7 @@ def fetch_real(bench, sources):
                 for name, member in content.items():
                     archive.writestr(name, member)
         options = ("--out", "data", "--origin", Path("origin").resolve().as_uri())
-        bench.run("fetch_data", path.partition(".")[0], *options, "--allow-different")
+        bench.run("public_data.fetch_data", path.partition(".")[0], *options, "--allow-different")
         written = Path("data", path).read_bytes()
         lines = (gzip.decompress(written) if path.endswith(".gz") else written).splitlines()
         return list(map(json.loads, lines))
@@ -487,7 +489,7 @@ def test_a_member_is_read_from_a_tar(fetch_real):
 
 def test_a_tweet_takes_the_labels_of_its_recorded_match(fetch_real, bench):
     Path("draws.json").write_text('{"trec_is matches": "1 0"}')
-    bench.shrink("data_reading", DRAWS=Path("draws.json"))
+    bench.shrink("public_data.reading", DRAWS=Path("draws.json"))
     posts = ["Good morning", "@Al Rivers flooded two bridges #storm http://x.example"]
     lines = "".join(json.dumps({"allProperties": {"content": post}}) + "\n" for post in posts)
     head = ",content,categories,priority\n"

@@ -6,7 +6,7 @@ import toy
 def test_library_speed(bench):
     data = bench.data("topics/humaid")
     bench.run(
-        "library_speed",
+        "speed.library",
         "--data",
         data,
         "--repeats",
@@ -21,6 +21,8 @@ def test_library_speed(bench):
 
 def test_ranker_grids(bench):
     data, sizes = bench.data("mixed/sms_spam"), {"FEW_ROWS": 8, "TEST_ROWS": 8}
-    bench.run("ranker_grids", "library-adapters", "--data", data, TARGETS=["sms_spam"], **sizes)
-    rows = toy.read_csv(bench.folder / "few_shot" / "predictors.csv")
+    bench.run(
+        "ranking.ranker_grids", "library-adapters", "--data", data, TARGETS=["sms_spam"], **sizes
+    )
+    rows = toy.read_csv(bench.folder / "ranking" / "scores" / "predictors.csv")
     assert {row["target_rows"] for row in rows if row["grid"] == "library-adapters"} == {"8"}

@@ -72,7 +72,7 @@ def test_descriptions_give_the_scores_that_the_rows_gave(pool, name):
 
 
 def test_a_rows_vector_is_shipped_only_under_a_permissive_licence():
-    sources = tomllib.loads((BENCHMARKS / "data_sources.toml").read_text(encoding="utf-8"))
+    sources = tomllib.loads((BENCHMARKS / "sources.toml").read_text(encoding="utf-8"))
     assert sources["topics/crisislex_t26.jsonl.gz"]["licence"] == "MIT"
     with_rows = {
         path.parts[-2]
@@ -101,7 +101,7 @@ def test_a_selector_that_reads_withheld_vectors_is_told_what_is_left_out(read):
     mine = selector(lambda _, target, sources, __: np.arange(len(sources)) + np.sum(read(target)))
     found = headstart.evaluate("built-in", method=mine, grid=["crisis", "huffpost"], quiet=True)
     assert {target.target.split("/")[0] for target in named(found)["mine"].targets} == {"crisis"}
-    assert re.search("cannot run on huffpost.*licence.*restore_grids.py", found.warnings[0])
+    assert re.search("cannot run on huffpost.*licence.*restore_grids", found.warnings[0])
 
 
 def test_the_command_takes_a_ranking_from_elsewhere(cli, tmp_path):
@@ -135,7 +135,7 @@ def test_the_command_takes_a_file_of_selectors(cli, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": selector(raw_data=True)}, "needs raw rows.*fetch_data.py.*raw_data = False"),
+        ({"method": selector(raw_data=True)}, "needs raw rows.*fetch_data.*raw_data = False"),
         ({"method": selector(needs=frozenset({Need.WORDS}))}, "needs word vectors.*fetch_data"),
         ({"method": selector(lambda _, t, *__: t.examples.documents())}, "no rows.*fetch_data"),
         ({"method": selector(lambda _, t, *__: t.vectors["textemb"])}, "only 'semb'"),

@@ -263,7 +263,9 @@ def test_every_entry_of_the_catalogue_is_pinned_credited_and_has_a_record():
         assert "not stated" not in (model.learnt, *vars(model.credit).values())
 
 
-@pytest.mark.parametrize(("effort", "tried"), [("normal", {"better"}), ("high", {"better", "free"})])
+@pytest.mark.parametrize(
+    ("effort", "tried"), [("normal", {"better"}), ("high", {"better", "free"})]
+)
 def test_a_model_that_promises_little_beside_the_best_is_not_fetched(
     listed, hub, search, effort, tried
 ):

@@ -19,9 +19,9 @@ from headstart.profiles.profile import Profile, Signature
 from headstart.profiles.terms import TermTotals
 
 HOW_TO_FETCH = (
-    "In a clone of Headstart, run `python benchmarks/fetch_data.py --out DATA` and "
-    "`python benchmarks/restore_grids.py --data DATA --out ROWS`, which train nothing, and then "
-    "give evaluate --rows ROWS."
+    "In a clone of Headstart, run `python -m benchmarks.public_data.fetch_data --out DATA` and "
+    "`python -m benchmarks.ranking.restore_grids --data DATA --out ROWS`, which train nothing, "
+    "and then give evaluate --rows ROWS."
 )
 
 

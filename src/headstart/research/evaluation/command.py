@@ -114,7 +114,7 @@ def evaluate(
         ignore: Rows or columns of a matrix to leave out, or tasks of a table.
         sources_in: `rows` or `columns`, for a matrix that does not show where its sources are.
         grid: Only these of the built-in grids.
-        rows: The built-in grids' folders, as `benchmarks/restore_grids.py` writes them, for
+        rows: The built-in grids' folders, as `benchmarks/ranking/restore_grids.py` writes them, for
             methods that read rows.
         model: The encoder for the selectors; by default the grid's.
 
