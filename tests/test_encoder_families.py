@@ -41,6 +41,7 @@ def test_a_batch_gives_what_transformers_gives_for_each_row_alone(model):
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_rank_search_load_and_export(model, tmp_path):
     options = {"model": model, "workers": 1, "quiet": True, "precision": "float32"}
     assert np.isfinite(headstart.rank(TARGET, POOL, **options).ranking[0].score)

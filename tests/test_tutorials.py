@@ -36,9 +36,10 @@ def follow(cli, capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_a_first_model(follow):
     _, ranked, searched, _, predicted, mixed = follow("first-model.md")
-    assert "Socher et al. 2013" in ranked
+    assert "Laurer" in ranked and "sst2" in ranked
     assert searched.startswith("The model scores macro-F1")
     assert Path("runs/first/report.html").is_file()
     assert len(predicted["predictions"]) == 46
@@ -48,6 +49,7 @@ def test_a_first_model(follow):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_an_example_of_every_kind(follow):
     metrics = ["macro-F1", "macro-F1", "Spearman", "span F1", "token F1"]
     for printed, metric in zip(follow("kinds.md"), metrics, strict=True):
@@ -55,6 +57,7 @@ def test_an_example_of_every_kind(follow):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_from_a_labelling_tool_to_entities(follow, monkeypatch):
     *_, printed = follow("entities.md")
     found = [line.rsplit(" ", 1)[0] for line in printed.splitlines()]
@@ -65,6 +68,7 @@ def test_from_a_labelling_tool_to_entities(follow, monkeypatch):
     assert ["{start} {end} {label} {text}".format(**entity) for entity in alone] == found
 
 
+@pytest.mark.slow
 def test_your_own_selector(follow, monkeypatch):
     """The toy grid's scores mean nothing, so a tiny encoder of the default's name will do."""
     registry = deepcopy(catalogue.selectors())
@@ -79,9 +83,10 @@ def test_your_own_selector(follow, monkeypatch):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_from_no_labels_to_a_shipped_model(follow):
     printed = follow("labelling.md")
-    assert printed[0].startswith("The model was made from the class names alone")
+    assert printed[0].startswith("The model was made from the class names, with MoritzLaurer/")
     assert len({row["id"] for row in toy.read_csv(Path("labelled.csv"))}) == 24
     answers = zip(
         *map(toy.read_csv, map(Path, ["answers.csv", "examples/support_answers.csv"])), strict=True

@@ -12,6 +12,7 @@ def rows_of(labels, texts=None, pairs=None):
 
 
 @pytest.mark.parametrize("scale", [0.3, 3.0])
+@pytest.mark.slow
 def test_calibration_finds_the_scale_that_drew_the_labels(scale):
     rng = np.random.default_rng(0)
     logits = rng.normal(size=(4000, 3))

@@ -62,7 +62,7 @@ def test_descriptions_give_the_scores_that_the_rows_gave(pool, name):
             tasks.sources, find_selector(name).score(tasks.target, tasks.sources, 0), strict=True
         )
     }
-    with (BENCHMARKS / "few_shot" / pool / "rankings.csv").open(encoding="utf-8") as file:
+    with (BENCHMARKS / "ranking" / "scores" / pool / "rankings.csv").open(encoding="utf-8") as file:
         expected = {
             (row["target"], row["source"]): float(row["score"])
             for row in csv.DictReader(file)
@@ -72,7 +72,9 @@ def test_descriptions_give_the_scores_that_the_rows_gave(pool, name):
 
 
 def test_a_rows_vector_is_shipped_only_under_a_permissive_licence():
-    sources = tomllib.loads((BENCHMARKS / "sources.toml").read_text(encoding="utf-8"))
+    sources = tomllib.loads(
+        (BENCHMARKS / "public_data" / "sources.toml").read_text(encoding="utf-8")
+    )
     assert sources["topics/crisislex_t26.jsonl.gz"]["licence"] == "MIT"
     with_rows = {
         path.parts[-2]
@@ -97,6 +99,7 @@ def test_a_rows_vector_is_shipped_only_under_a_permissive_licence():
         lambda target: np.asarray(target.signature.probe),
     ],
 )
+@pytest.mark.slow
 def test_a_selector_that_reads_withheld_vectors_is_told_what_is_left_out(read):
     mine = selector(lambda _, target, sources, __: np.arange(len(sources)) + np.sum(read(target)))
     found = headstart.evaluate("built-in", method=mine, grid=["crisis", "huffpost"], quiet=True)

@@ -161,6 +161,7 @@ def test_failed_cells_are_recorded_the_rest_go_on_and_a_rerun_mends_them(
 
 
 @pytest.mark.parametrize("writes", [0, 5, 20, 27])
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(grid, tmp_path, monkeypatch, writes):
     left = iter(range(writes))
 

@@ -78,6 +78,7 @@ def gone(process):
         return True
 
 
+@pytest.mark.slow
 def test_ctrl_c_then_kill_9_then_a_killed_worker(start, expected, tmp_path):
     out = tmp_path / "out"
     for stop in (lambda run: os.killpg(run.pid, signal.SIGINT), lambda run: run.kill()):
@@ -96,6 +97,7 @@ def test_ctrl_c_then_kill_9_then_a_killed_worker(start, expected, tmp_path):
     assert finish(run, out) == expected
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache(start, expected, tasks_folder, tiny, tmp_path):
     outs = [tmp_path / "a", tmp_path / "b"]
     other = start(outs[0], "--workers", 1)
@@ -172,6 +174,7 @@ def actors(node):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray supports several nodes only on Linux")
+@pytest.mark.slow
 def test_a_ray_cluster_with_no_shared_files_and_a_killed_worker(
     start, cluster, expected, tiny, tmp_path
 ):
@@ -186,6 +189,7 @@ def test_a_ray_cluster_with_no_shared_files_and_a_killed_worker(
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray supports several nodes only on Linux")
+@pytest.mark.slow
 def test_a_library_that_is_finished_on_ray_is_the_one_made_here(
     cluster, pool, options, monkeypatch, tmp_path
 ):

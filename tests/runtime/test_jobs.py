@@ -62,7 +62,8 @@ def test_a_model_and_the_job_that_trains_it_give_one_key(encoder):
     assert ApplyJob(model, ROWS).cache_identity == ApplyJob(job, ROWS).cache_identity
 
 
-def test_one_worker_serves_several_encoders_and_keeps_the_last_two(tmp_path, monkeypatch):
+def test_one_worker_serves_several_encoders_and_keeps_the_last_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("headstart.runtime.worker.KEPT_ENCODERS", 2)
     rows, loaded, real = toy.examples(toy.reviews(10)), [], encoders.Encoder
     folders = {name: toy.build_encoder(tmp_path / name, seed=n) for n, name in enumerate("abc")}
     specs = {name: EncoderSpec(find_checkpoint(path), "float32") for name, path in folders.items()}

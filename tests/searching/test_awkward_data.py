@@ -25,6 +25,7 @@ TARGETS = {
 
 
 @pytest.mark.parametrize("case", TARGETS)
+@pytest.mark.slow
 def test_an_awkward_target_is_ranked_and_searched(case, options, tmp_path):
     rows = TARGETS[case]
     target = toy.write(tmp_path / "target.csv", rows)

@@ -48,6 +48,7 @@ def test_a_tagger_tags_every_token_of_a_sentence_far_longer_than_the_encoder(sea
     assert "the [cake | FOOD] was" in str(prose)
 
 
+@pytest.mark.slow
 def test_an_answer_is_found_in_any_window_and_none_is_invented(search, tmp_path):
     test = toy.questions(20, seed=1, length=150, nouns=["cake"], unanswerable=0.3)
     found = search(toy.questions(80, length=70, nouns=["cake"], unanswerable=0.3), test=test)

@@ -84,6 +84,7 @@ def test_the_rows_choose_among_encoders(search, tiny, tmp_path):
 
 
 @pytest.mark.parametrize("rows", [toy.reviews, toy.sentences])
+@pytest.mark.slow
 def test_two_encoders_that_each_know_half_are_joined_under_one_head(search, rows, tmp_path):
     halves = [toy.build_encoder(tmp_path / name, seed=n) for n, name in enumerate(("one", "two"))]
     telling = toy.GOOD + toy.BAD + toy.FOODS + toy.FILMS

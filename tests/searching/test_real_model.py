@@ -8,6 +8,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_the_demo_with_the_default_model(tmp_path):
     test = EXAMPLES / "app_feedback_test.csv"
     found = headstart.search(

@@ -44,6 +44,7 @@ def by_folds(options):
     options["preset"] = "grid"
 
 
+@pytest.mark.slow
 def test_transfer_wins_and_a_new_process_reproduces_the_score(search, tmp_path):
     # With one telling word a text, twelve rows are too few to learn from alone.
     pool = {"food": toy.reviews(900, toy.FOODS + toy.FILMS, clues=1), "topics": toy.topics(90)}
@@ -83,7 +84,7 @@ def test_a_combination_predicts_the_mean_of_its_members_unless_one_model_is_aske
     settings = {"target": toy.reviews(24, clues=1), "learner": tmp_path / "keen.json", "test": TEST}
     found = search(**settings, ensemble=True)
     assert (found.models, found.winner.count(" + ")) == (3, 2)
-    assert "up to 3 times as slowly" in " ".join(str(found).split())
+    assert "It runs 3 encoders" in " ".join(str(found).split())
 
     def probabilities(folder):
         return [row.probabilities["pos"] for row in headstart.predict(folder, TEST).predictions]

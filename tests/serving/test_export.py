@@ -178,6 +178,7 @@ def test_the_code_beside_a_saved_head_gives_its_outputs(
         ("modernbert", "adapter", "upper layers"),
     ],
 )
+@pytest.mark.slow
 def test_every_architecture_exports(family, tuning, pooling, tmp_path):
     encoder = toy.load_encoder(toy.build_encoder(tmp_path / "encoder", family), prompt="this is ")
     paired = pooling in ("paired layers", "upper layers")

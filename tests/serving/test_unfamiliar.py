@@ -61,6 +61,7 @@ def as_input(row):
 
 
 @pytest.mark.parametrize("made", [toy.reviews, film_labels, scored, film_spans, film_questions])
+@pytest.mark.slow
 def test_a_search_flags_other_topics_and_so_do_its_exports(made, options, tmp_path):
     headstart.search(made(100), "none", out=tmp_path / "run", effort="low", **options)
     others = [row["text"] for row in toy.rows(50, {"": toy.FOODS + toy.SPORTS}, clues=12)]

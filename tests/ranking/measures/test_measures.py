@@ -173,6 +173,7 @@ def test_nonsense_is_refused_with_the_reason(arguments, options, reason):
 @pytest.mark.parametrize(
     "name", ["mmd-gaussian", "wasserstein-1", "coral", "cmd", "jensen-shannon"]
 )
+@pytest.mark.slow
 def test_25000_documents_a_side_over_7000_terms_take_well_under_2_gb(name):
     sides = [
         sparse.random_array((25_000, 7000), density=0.002, random_state=n, format="csr")

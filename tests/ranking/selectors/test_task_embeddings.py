@@ -35,6 +35,7 @@ def test_a_tagger_is_matched_with_the_source_that_tags_alike(options, method):
 
 @pytest.mark.parametrize("method", ["logme", "hscore", "leep", "nce", "knn", "cvprobe", "esm"])
 @pytest.mark.parametrize("kind", ["classes", "tags", "spans"])
+@pytest.mark.slow
 def test_label_aware_selectors_prefer_the_source_that_learnt_the_labels(options, method, kind):
     make = {
         "classes": lambda rows, seed: toy.reviews(rows, seed=seed, clues=2),
