@@ -44,7 +44,9 @@ def embeddings(model: str, kind: Kind, rows: Examples) -> Array:
     """Give one vector a row or, for tagging, a word. Each is computed only once."""
     network = Network(_encoder(model), Architecture(FROZEN), kind)
     windows, key = network.windows(rows), cache_key(network.encoder.spec, "plain", kind.by_word)
-    vectors = cached_vectors(Store(), key, windows, partial(network.vectors, threads=core_count()))
+    vectors, _ = cached_vectors(
+        Store(), key, windows, partial(network.vectors, threads=core_count())
+    )
     return vectors[windows.by_unit]
 
 

@@ -47,14 +47,16 @@ def folder_of(name: str) -> str:
 
 @cache
 def _zero_shot() -> transformers.Pipeline:
-    return transformers.pipeline("zero-shot-classification", folder_of(NLI), device=DEVICE)
+    """Its checkpoint is in float16, which is very slow on a CPU."""
+    options = {"device": DEVICE, "dtype": "float32"}
+    return transformers.pipeline("zero-shot-classification", folder_of(NLI), **options)
 
 
 def from_names(draw: Draw) -> Scores:
     """The search has the draw's texts, without their labels."""
     kind = draw.kind.fit((draw.train + draw.rest + draw.test).labels, draw.target)
     names = dict(zip(descriptions_of(kind.classes, {}), kind.classes, strict=True))
-    answers = _zero_shot()(list(draw.test.texts), list(names), batch_size=64)
+    answers = _zero_shot()(list(draw.test.texts), list(names), batch_size=8)
     theirs = kind.score(draw.test.labels, [names[one["labels"][0]] for one in answers])
     given = (draw.kind, draw.train.without_labels(), draw.test)
     ours = run(*given, classes=kind.classes, effort="normal").score()

@@ -34,7 +34,8 @@ def table(stored: pl.DataFrame) -> Table:
     for (family,), runs in sorted(with_families(stored.drop_nulls()).group_by("family")):
         leads = [(runs[name] - runs["small"]).mean() for name in ("student", "teacher")]
         cells = (*paired_lead(runs, "teacher", "small"), *paired_lead(runs, "student", "small"))
-        lines.append([family, len(runs), *cells, Number(leads[0] / leads[1], ".0%")])
+        kept = Number(leads[0] / leads[1], ".0%") if leads[1] > 0 else ""
+        lines.append([family, len(runs), *cells, kept])
     header = ["kind", "runs", "teacher's lead", "±", "student's", "±", "kept"]
     return Table("Over the small encoder", header, lines)
 

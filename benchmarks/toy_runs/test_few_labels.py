@@ -51,12 +51,13 @@ def test_few_label_search_and_its_peers(shared_bench, given):
 def test_few_label_models_with_their_records_and_grid(shared_bench, given):
     """Its table of the choice needs the default search's row, from the test above."""
     two, records = sorted(catalogue(), key=lambda model: model.megabytes)[:2], Path("records.json")
-    reported = importlib.import_module("benchmarks.few_labels.targets").is_reported
+    script = importlib.import_module("benchmarks.published.models")
+    usual = {"is_reported": script.is_reported, "PLAIN": script.PLAIN}
     constants = {"catalogue": lambda: two, "PLAIN": (DEFAULT_MODEL, CLASSIFIER_MODEL)}
     shared_bench.run("published.models", *given, 12, is_reported=bool, **constants)
     assert [row["place"] for row in stored(shared_bench, "models.csv")] == ["0", "1", "2", "2"]
     assert float(stored(shared_bench, "same_size.csv")[0][DEFAULT_MODEL]) > 0.6
-    shared_bench.run("published.models", "--records", RECORDS=records, is_reported=reported)
+    shared_bench.run("published.models", "--records", RECORDS=records, **usual)
     assert records.read_bytes() == RECORDS.read_bytes()
     shared_bench.run("published.ship_grid", "--out", "grid")
     for file in (stored_grids()["models"].path).iterdir():
