@@ -42,6 +42,7 @@ def build(folder, head, family="deberta-v2"):
         pad_token_id=1,
         initializer_range=0.2,
         id2label=dict(enumerate(labels)),
+        label2id={label: number for number, label in enumerate(labels)},
         **sizes,
         **(_VERSION_3 if family == "deberta-v2" else {}),
     )
