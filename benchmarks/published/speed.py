@@ -24,7 +24,6 @@ from headstart.models.saved.manifest import STUDENT_FOLDER
 #: By target, the model and its pipeline.
 CASES = {
     "gold_price_direction": (NLI, "zero-shot-classification"),
-    "peer_review_acts": (NLI, "zero-shot-classification"),
     "chemicals_diseases": ("dslim/bert-base-NER", "token-classification"),
 }
 TRAIN_ROWS, UNLABELLED, BATCH_SIZES = 100, 60, (8, 32)
