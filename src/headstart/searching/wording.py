@@ -96,13 +96,13 @@ def speed(found: Outcome) -> str:
     """Say what a winner of several encoders costs in time, and what its student offers."""
     rates = {trial.name: trial.texts_a_second for trial in found.trials}
     ours, plain, said = rates.get(found.winner), rates.get(found.baseline), []
+    if found.models > 1:
+        said.append(f"It runs {found.models} encoders, and so predicts more slowly than one.")
     if found.chosen and ours and plain and plain > _SLOWER * ours:
         said.append(
             f"It reads about {ours:,.{int(ours < 10)}f} texts a second, against {plain:,.0f} "
             f"with {NO_TRANSFER}."
         )
-    elif found.models > 1:
-        said.append(f"It runs {found.models} encoders, and so predicts more slowly than one.")
     if small := found.student:
         tested = small.test_score is not None
         score = small.test_score if tested else small.cv_score

@@ -4,9 +4,10 @@ import base64
 import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from headstart.base.errors import counted
 from headstart.base.record import REPORT_FILE, RunRecord
@@ -15,6 +16,9 @@ from headstart.base.text import printable
 from headstart.display.document import Cell, Number, Table
 from headstart.display.page.charts import Chart
 from headstart.display.progress import Messages
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _SCRIPTS = ("vendor/d3.min.js", "vendor/plot.umd.min.js", "assets/charts.js", "assets/page.js")
 _PACKAGE = "headstart.display.page"
@@ -36,6 +40,30 @@ class Figure:
 
 def render(package: str, template: str, record: RunRecord, **content: object) -> str:
     """`package` holds the template, which may extend and import those of the frame."""
+    from markupsafe import Markup
+
+    def asset(name: str) -> Markup:
+        return Markup(files(_PACKAGE).joinpath(name).read_text(encoding="utf-8"))
+
+    scripts = list(map(asset, _SCRIPTS))
+    return (
+        _environment(package)
+        .get_template(template)
+        .render(
+            record=record,
+            settings=Table("Settings", ["setting", "value"], _flattened(record.settings)),
+            style=asset("assets/page.css"),
+            licences=asset("vendor/LICENSES.txt"),
+            scripts=scripts,
+            script_hashes=" ".join(map(_hash, scripts)),
+            **content,
+        )
+    )
+
+
+@cache
+def _environment(package: str) -> "Environment":
+    """It keeps its templates, which take longer to compile than to fill."""
     import regex
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
@@ -48,9 +76,6 @@ def render(package: str, template: str, record: RunRecord, **content: object) ->
         parts = enumerate(regex.split(_NAME_RIGHT_TO_LEFT, printable(text)))
         return Markup().join(Markup("<bdi>{}</bdi>").format(p) if n % 2 else p for n, p in parts)
 
-    def asset(name: str) -> Markup:
-        return Markup(files(_PACKAGE).joinpath(name).read_text(encoding="utf-8"))
-
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
         autoescape=True,
@@ -61,16 +86,7 @@ def render(package: str, template: str, record: RunRecord, **content: object) ->
     )
     environment.filters |= {"chart_data": _chart_data, "sort_key": _sort_key, "counted": counted}
     environment.filters["sentence"] = sentence
-    scripts = list(map(asset, _SCRIPTS))
-    return environment.get_template(template).render(
-        record=record,
-        settings=Table("Settings", ["setting", "value"], _flattened(record.settings)),
-        style=asset("assets/page.css"),
-        licences=asset("vendor/LICENSES.txt"),
-        scripts=scripts,
-        script_hashes=" ".join(map(_hash, scripts)),
-        **content,
-    )
+    return environment
 
 
 def _printable(value: Any) -> Any:
