@@ -77,7 +77,7 @@ def measured(data: Path, target: str, count: int, work: Path) -> dict[str, objec
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--texts", type=int, default=64)
+    parser.add_argument("--texts", type=int, default=32)
     given, found = parser.parse_args(), {}
     for target in CASES:
         with tempfile.TemporaryDirectory() as work:
