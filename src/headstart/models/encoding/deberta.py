@@ -4,6 +4,7 @@ transformers projects the table of relative positions anew for every batch, and 
 against all of it. Here a frozen layer's is projected once, and only the distances in a batch count.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,19 +13,13 @@ from torch.nn import functional
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from headstart.models.encoding.batches import Batch
-from headstart.models.encoding.stacks import Layout, PackedStack
+from headstart.models.encoding.stacks import BERT_LAYOUT, PackedStack
 
-_LAYOUT = Layout(
-    layers="encoder.layer",
+_LAYOUT = replace(
+    BERT_LAYOUT,
     query="attention.self.query_proj",
     key="attention.self.key_proj",
     value="attention.self.value_proj",
-    attention_out="attention.output.dense",
-    attention_norm="attention.output.LayerNorm",
-    expand="intermediate.dense",
-    activation="intermediate.intermediate_act_fn",
-    contract="output.dense",
-    norm="output.LayerNorm",
 )
 
 

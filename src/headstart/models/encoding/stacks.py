@@ -58,7 +58,7 @@ class Layout:
     norm: str
 
 
-_BERT = Layout(
+BERT_LAYOUT = Layout(
     layers="encoder.layer",
     query="attention.self.query",
     key="attention.self.key",
@@ -83,7 +83,7 @@ _DISTILBERT = Layout(
     norm="output_layer_norm",
 )
 _LAYOUTS = {
-    **dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), _BERT),
+    **dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), BERT_LAYOUT),
     "distilbert": _DISTILBERT,
 }
 

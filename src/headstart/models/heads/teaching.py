@@ -11,7 +11,6 @@ from headstart.models.heads.ridge import Head
 
 #: Makes targets and their weights of a teacher's scores.
 Guessing = Callable[[Array], tuple[Array, Array]]
-_FOLDS = 5
 
 
 def taught(
@@ -31,7 +30,7 @@ def taught(
         guesses = guessing(large.scores(large.fit(units), focus, its_features))
         return small.with_guesses(features.vectors, *guesses, units)
 
-    head, folds = fit(None), folds % _FOLDS
+    head = fit(None)
     held_out = np.zeros((len(folds), len(head.bias)))
     for fold in np.unique(folds):
         held_out[folds == fold] = small.scores(fit(folds != fold), focus)[folds == fold]
