@@ -52,6 +52,10 @@ class AskingNetwork(LayerNetwork):
     def width(self) -> int:
         return sum(self._blocks())
 
+    @property
+    def added_tokens(self) -> int:
+        return max((group.tokens for group in self._groups), default=0)
+
     def windows(self, rows: Examples, max_length: int | None = None) -> Windows:
         rows = replace(rows, texts=tuple(re.sub(BETWEEN_FIELDS, " ", text) for text in rows.texts))
         if self._swapped:

@@ -30,6 +30,8 @@ class Hypotheses:
             for place, token in enumerate(row["input_ids"][alone:])
         ]
         self._tails = torch.tensor(tails, device=encoder.device).T
+        #: How many they add to a row, their first tokens among them.
+        self.tokens = len(tails) + self.count - 1
         self._firsts = torch.arange(1, self.count + 1, device=encoder.device)
 
     def after(self, texts: Batch) -> tuple[Batch, Tensor]:

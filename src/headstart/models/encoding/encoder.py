@@ -165,9 +165,13 @@ class Encoder:
         return (Batch(tokens, rows, self.device) for rows in tokens.by_budget(self.token_budget))
 
     def map_batches(
-        self, datasets: Iterable[Tokens], work: Callable[[Tokens, Batch], T], threads: int
+        self,
+        datasets: Iterable[Tokens],
+        work: Callable[[Tokens, Batch], T],
+        threads: int,
+        added: int = 0,
     ) -> Iterator[list[T]]:
-        """For each dataset in turn, `work` on each of its batches.
+        """For each dataset in turn, `work` on each of its batches, with room for `added` a row.
 
         Batches of the next datasets are queued ahead, so no core waits at the end of a small one.
         """
@@ -182,7 +186,7 @@ class Encoder:
         with one_thread():
             try:
                 for tokens in datasets:
-                    groups = tokens.by_budget(self.token_budget)
+                    groups = tokens.by_budget(self.token_budget, added)
                     queued.append([pool.submit(run, tokens, rows) for rows in groups])
                     while sum(map(len, queued)) - len(queued[0]) >= threads:
                         yield [future.result() for future in queued.popleft()]

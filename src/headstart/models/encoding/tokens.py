@@ -26,12 +26,15 @@ class Tokens:
     def starts(self) -> Array:
         return np.cumsum(self.lengths) - self.lengths
 
-    def by_budget(self, budget: int) -> list[Array]:
-        """Rows in groups of like length, longest first, of at most `budget` tokens once padded."""
+    def by_budget(self, budget: int, added: int = 0) -> list[Array]:
+        """Group rows of like length, longest first, into at most `budget` tokens once padded.
+
+        Each row counts `added` tokens more, which its reader will put to it.
+        """
         order = np.argsort(-self.lengths, kind="stable")
         groups, start = [], 0
         while start < len(order):
-            size = max(1, budget // int(self.lengths[order[start]]))
+            size = max(1, budget // (int(self.lengths[order[start]]) + added))
             groups.append(order[start : start + size])
             start += size
         return groups

@@ -57,6 +57,11 @@ class Network:
         """Of what the head reads at one readout, before any pooler."""
         return self.encoder.stack.width
 
+    @property
+    def added_tokens(self) -> int:
+        """How many tokens `reader` puts to each window."""
+        return 0
+
     def tensors(self) -> Arrays:
         return {name: p.detach().cpu().numpy() for name, p in self._parameters().items()}
 
@@ -107,7 +112,7 @@ class Network:
         def work(_: object, batch: Batch) -> None:
             vectors[windows.readouts(batch.rows)] = read(batch).cpu().numpy()
 
-        list(self.encoder.map_batches([windows.tokens], work, threads))
+        list(self.encoder.map_batches([windows.tokens], work, threads, self.added_tokens))
         return vectors
 
     def outputs(self, rows: Examples, *, repeated: bool = False, threads: int = 1) -> Array:
