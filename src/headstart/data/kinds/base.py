@@ -21,6 +21,8 @@ from headstart.data.overlap import Fingerprints
 
 #: The one score that is on the labels' own scale, and is better when lower.
 MEAN_ERROR = "mean error"
+#: An estimate is of the score on this many new rows, or on as many as are labelled if that is more.
+NEW_ROWS = 400
 
 
 class Layout(Flag):
@@ -299,6 +301,10 @@ class Kind(ABC):
     ) -> float:
         """Say what these held-out labels promise for new rows, which may have other classes."""
         return self.score(gold, predicted)
+
+    def rare_class_deviation(self, gold: Sequence[Label]) -> float:
+        """Give the doubt of a score that resampling these labels cannot show."""
+        return 0.0
 
     @staticmethod
     def families_of_rows(rows: Examples) -> Array:

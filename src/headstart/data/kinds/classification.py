@@ -11,6 +11,7 @@ from headstart.base.errors import HeadstartError, unknown
 from headstart.data.cells import Cells
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
+    NEW_ROWS,
     Calibration,
     HeadSettings,
     Kind,
@@ -25,9 +26,6 @@ from headstart.data.kinds.label_sets import without_one_hot_lists
 from headstart.data.kinds.self_training import pseudo_labels, pseudo_weights
 from headstart.data.labels import class_key, classes_of, parse_classes, respelt, same_classes
 from headstart.data.limits import check_classes
-
-#: A class counts in macro-F1 only if it occurs, so the estimate is for this many new rows.
-_NEW_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -145,8 +143,17 @@ class Classification(Kind):
         once, twice = (sum(entry.rows == rows for entry in seen) for rows in (1, 2))
         missed = 0.0 if all_named else once * (once - 1) / (2 * twice + 2)
         if missed:
-            missed *= 1 - (1 - once / (len(gold) * missed + once)) ** _NEW_ROWS
+            missed *= 1 - (1 - once / (len(gold) * missed + once)) ** NEW_ROWS
         return sum(entry.f1 for entry in seen) / (len(seen) + missed)
+
+    def rare_class_deviation(self, gold: Sequence[Label]) -> float:
+        """A class whose few rows are all right, or all wrong, is so in every resample.
+
+        Each scored class is left room for one row more that goes the other way.
+        """
+        counts = self.counts(respelt(gold, self.classes))
+        rows = np.array([counts.get(self.positive, 0)] if self.positive else [*counts.values()])
+        return float(np.linalg.norm(1 / (rows + 2))) / len(rows)
 
     def marks(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
         return list(enumerate(respelt(labels, self.classes)))

@@ -10,12 +10,13 @@ import numpy as np
 from headstart.base.arrays import Array
 from headstart.data.examples import Label
 from headstart.data.kinds import Kind
+from headstart.data.kinds.base import NEW_ROWS
 
 _DRAWS, _MOST_ROWS = 100, 500
 _HALF_WIDTH = NormalDist().inv_cdf(0.9)
 #: Resampling leaves out how the model itself varies, and the classes' shares in new rows. On the
-#: development targets that takes this factor, and this much more for a hundred rows.
-_WIDENING, _UNSEEN_DEVIATION = 1.2, 0.022
+#: development targets that takes this factor on its variance, and this deviation for a hundred rows.
+_WIDENING, _UNSEEN_DEVIATION = 1.19, 0.022
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,11 @@ def estimate(
     # Rows without a mistake still leave room for about one (Laplace's rule of succession).
     room = 1 / (kind.decisions(gold) * len(set(groups)) / len(groups) + 2)
     score -= room * max(2 * score - 1, 0)
-    resampled = _WIDENING * resampled_scores(kind, gold, predicted, groups).std()
+    variance = resampled_scores(kind, gold, predicted, groups).var()
+    # The new rows are a sample too.
+    resampled = math.sqrt(variance * (_WIDENING + min(len(gold) / NEW_ROWS, 1)))
     unseen = _UNSEEN_DEVIATION * math.sqrt(100 / max(len(gold), 100))
-    margin = _HALF_WIDTH * math.hypot(resampled, unseen, room)
+    margin = _HALF_WIDTH * math.hypot(resampled, unseen, room, kind.rare_class_deviation(gold))
     return Estimate(*np.clip([score, score - margin, score + margin], 0, 1).tolist())
 
 
