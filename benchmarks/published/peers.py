@@ -53,13 +53,13 @@ def _zero_shot() -> transformers.Pipeline:
 
 
 def from_names(draw: Draw) -> Scores:
-    """The search has the draw's texts, without their labels."""
+    """The search has the pipeline's model, and the draw's texts without their labels."""
     kind = draw.kind.fit((draw.train + draw.rest + draw.test).labels, draw.target)
     names = dict(zip(descriptions_of(kind.classes, {}), kind.classes, strict=True))
     answers = _zero_shot()(list(draw.test.texts), list(names), batch_size=8)
     theirs = kind.score(draw.test.labels, [names[one["labels"][0]] for one in answers])
     given = (draw.kind, draw.train.without_labels(), draw.test)
-    ours = run(*given, classes=kind.classes, effort="normal").score()
+    ours = run(*given, pool=f"hf://models/{NLI}", classes=kind.classes, effort="normal").score()
     return {"zero-shot pipeline": theirs, OURS: ours}
 
 

@@ -11,6 +11,7 @@ from published_models import build, own_outputs
 
 import headstart
 from headstart import HeadstartError
+from headstart.models.own_head import SCORES, OwnHead
 from headstart.pools import published
 from headstart.pools.published import Record, named_model
 from headstart.ranking import published as ranking
@@ -63,12 +64,13 @@ def search(options, tmp_path):
 
 @pytest.fixture
 def listed(hub, nli, monkeypatch):
-    """The catalogue holds two copies of one model, which are on the Hub."""
+    """The catalogue holds two copies of one model, which are on the Hub, as if of two roles."""
     entries = []
     for name, mean, commercial in (("org/better", 0.03, False), ("org/free", 0.02, True)):
         about = {"revision": hub.add_folder(name, nli), "commercial": commercial, "megabytes": 900}
         about |= {"record": {"classification": Record(mean, 0.02, 5)}, "multilingual": False}
         entries.append(replace(named_model(nli, name), named=False, **about))
+    entries[1] = replace(entries[1], head=OwnHead(SCORES, ("a", "b")))
     for module in ("pools.published", "pools.exclusions", "pools.finding", "ranking.published"):
         monkeypatch.setattr(f"headstart.{module}.catalogue", lambda: entries)
     monkeypatch.setattr("headstart.pools.pool.built_in_libraries", list)
@@ -272,3 +274,18 @@ def test_a_model_that_promises_little_beside_the_best_is_not_fetched(
     listed[1].record["classification"] = Record(0.005, 0.02, 5)
     search(toy.reviews(12), "built-in", effort=effort, download_limit=2)
     assert weights_fetched(hub) == tried
+
+
+def test_a_second_entailment_model_is_fetched_only_in_place_of_the_first(listed, hub, search):
+    listed[1] = replace(listed[1], head=listed[0].head, megabytes=100)
+    assert search(toy.reviews(12), "built-in", download_limit=0.5).tried == {"org/free"}
+    found = search(toy.reviews(12), "built-in", download_limit=2, overwrite=True)
+    assert found.tried == {"org/better"} and not any("Left out" in w for w in found.warnings)
+
+
+@pytest.mark.parametrize(("classes", "ranked"), [(8, ["better", "free"]), (9, ["free"])])
+def test_a_large_model_is_not_asked_about_many_classes(listed, options, pool, classes, ranked):
+    listed[0] = replace(listed[0], layers=24, width=1024)
+    rows = [{**row, "label": f"topic {n % classes}"} for n, row in enumerate(toy.reviews(36))]
+    found = headstart.rank(rows, ["built-in", pool], **options).ranking
+    assert [e.source for e in found if e.megabytes] == [f"org/{name}" for name in ranked]

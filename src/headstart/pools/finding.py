@@ -68,6 +68,11 @@ def has_built_in(pool: Any) -> bool:
     return any(_is(entry, BUILT_IN) for entry in _entries(pool))
 
 
+def has_catalogue(pool: Any, *, own_encoder: bool) -> bool:
+    """An encoder that the user chose is joined by no published model unasked."""
+    return has_built_in(pool) and (pool is not None or not own_encoder)
+
+
 def built_in_libraries() -> list[Library]:
     """One for each of the default encoders, first the one with an adapter for every source."""
     folders = sorted(folder for folder in BUILT_IN_FOLDER.iterdir() if is_library(folder))

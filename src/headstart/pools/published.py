@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from headstart.base.storage import from_plain
-from headstart.models.encoding.checkpoint import Checkpoint, knows_only_english
+from headstart.models.encoding.checkpoint import Checkpoint, knows_only_english, reading_cost
 from headstart.models.encoding.downloading import cached_snapshot, has_weights
 from headstart.models.encoding.sentence_config import read_json
 from headstart.models.own_head import OwnHead
@@ -19,6 +19,8 @@ CATALOGUE = Path(__file__).with_name("published.toml")
 RECORDS = Path(__file__).with_name("published_records.json")
 #: What is read of a model on the Hub before it is ranked.
 CONFIG_FILE, CARD_FILE = "config.json", "README.md"
+#: The layers and the width of both small encoders, English and multilingual.
+_SMALL_SHAPE = 12, 384
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,16 @@ class Record:
 class Published:
     """`name` is on the Hub, unless it has a `folder`. All but its weights is known beforehand.
 
-    Its signature is its `head`, whether it is `multilingual`, and its `record` by type of task.
+    Its signature is its `head`, its shape, whether it is `multilingual`, and its `record` by type
+    of task.
     `commercial` says that its licence and those of the data that it `learnt` allow such use.
     """
 
     name: str
     head: OwnHead
     megabytes: float
+    layers: int
+    width: int
     credit: Credit
     revision: str | None = None
     folder: Path | None = None
@@ -54,6 +59,10 @@ class Published:
     @property
     def short_name(self) -> str:
         return self.name.rpartition("/")[2]
+
+    def slowness(self, hypotheses: int) -> float:
+        """Foresee its time for a short row, over the small encoder's."""
+        return reading_cost(self.layers, self.width, hypotheses) / reading_cost(*_SMALL_SHAPE)
 
     @property
     def to_download(self) -> float:
@@ -92,6 +101,8 @@ def named_model(files: Path, hub_name: str | None = None) -> Published:
         name=name,
         head=OwnHead.of(config),
         megabytes=checkpoint.megabytes() if has_weights(files) else 4 * weights / 1e6,
+        layers=checkpoint.depth(),
+        width=checkpoint.width(),
         credit=Credit(authors, origin, str(card.get("license") or UNSTATED)),
         revision=files.name if hub_name else None,
         folder=None if hub_name else files,

@@ -16,7 +16,7 @@ from headstart.models.encoding.checkpoint import CLASSIFIER_MODEL, DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import NO_POOL, has_built_in, split_models
+from headstart.pools.finding import NO_POOL, has_built_in, has_catalogue, split_models
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool, profiles_of
 from headstart.pools.source_samples import Sampling
@@ -111,7 +111,7 @@ def rank(
     encoder = EncoderSettings(model or DEFAULT_MODEL, precision, max_length, revision, prompt)
     exclusions = Exclusions.of(exclude, commercial=commercial)
     named, rest = split_models(pool)
-    built_in = has_built_in(pool) and isinstance(selector, Default) and bool(pool or not model)
+    built_in = has_catalogue(pool, own_encoder=bool(model)) and isinstance(selector, Default)
     published, exclusions = exclusions.models_in(named, messages, built_in=built_in)
     with Scheduler(hardware, messages) as scheduler:
         with scheduler.ledger.stage("reading"):

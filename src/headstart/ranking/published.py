@@ -23,6 +23,10 @@ _RECORDED_ROWS, _SHRINKING, _FEWEST_ROWS = 100, -0.2, 16
 _UNKNOWN, _BORROWED_DOUBT = Record(0.005, 0.03, 0), 0.02
 #: A head that has most of the target's outputs adds this.
 _SAME_CLASSES = 0.02
+#: Each hypothesis takes time, so of more classes only the commonest are asked about.
+MOST_ASKED = 24
+#: Over the small encoder's time. A slower model would predict a text or two a second on a laptop.
+_SLOWEST = 50
 _USES = {
     ENTAILMENT: "judges what a text entails",
     SCORES: "has a head for other texts",
@@ -51,12 +55,23 @@ class Situation:
         """The key of a record."""
         return "pairs" if self.paired else cast(StoredKind, self.kind).name
 
+    def slowness(self, model: Published) -> float:
+        """Foresee its time for a row, over the small encoder's."""
+        asked = model.head.role == ENTAILMENT and not self.paired
+        return model.slowness(min(len(self.kind.named_classes), MOST_ASKED) if asked else 0)
+
+    def suits(self, model: Published) -> bool:
+        """Say whether it has a record on such a task, knows the language, and is quick enough."""
+        known = self.type in model.record and model.multilingual != self.english
+        return known and self.slowness(model) <= _SLOWEST
+
 
 @dataclass(frozen=True)
 class Forecast:
     model: Published
     prior: GainPrior
     reason: str
+    slowness: float = 1.0
 
     @property
     def entry(self) -> RankedSource:
@@ -66,12 +81,8 @@ class Forecast:
 
 
 def forecasts(models: Sequence[Published], target: Situation) -> list[Forecast]:
-    """Best first. Of the catalogue, only those with a record on such a task and its language."""
-    suited = (
-        model
-        for model in models
-        if model.named or (target.type in model.record and model.multilingual != target.english)
-    )
+    """Best first. Of the catalogue, only those that suit the target."""
+    suited = (model for model in models if model.named or target.suits(model))
     return sorted((_forecast(m, target) for m in suited), key=lambda one: -one.prior.mean)
 
 
@@ -96,7 +107,8 @@ def _forecast(model: Published, target: Situation) -> Forecast:
     elif target.paired and target.kind.outputs == 1 and matching.any():
         mean, reason = mean + _SAME_CLASSES, f"{reason}; gives a pair one number"
     scale = (max(target.rows, _FEWEST_ROWS) / _RECORDED_ROWS) ** _SHRINKING
-    return Forecast(model, GainPrior(scale * mean, scale * record.deviation), reason)
+    prior = GainPrior(scale * mean, scale * record.deviation)
+    return Forecast(model, prior, reason, target.slowness(model))
 
 
 def _borrowed(model: Published, target: Situation) -> Record:

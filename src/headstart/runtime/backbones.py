@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 ENCODING_ROWS = "encoding rows"
 _CENTRED_ROWS = 200
-#: A hypothesis has about this share of a short row's tokens.
-_HYPOTHESIS_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Backbone:
     def cost(self) -> float:
         """Give a number that grows as the time for a short row does."""
         asked = sum(map(bool, self.asking.hypotheses)) if self.asking else 0
-        return self.encoder.checkpoint.cost() * (1 + _HYPOTHESIS_SHARE * asked)
+        return self.encoder.checkpoint.cost(asked)
 
     def starting_from(self, start: Trainable) -> "Backbone":
         architecture = replace(start.architecture, pooling=self.architecture.pooling)

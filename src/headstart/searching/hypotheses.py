@@ -1,10 +1,9 @@
 """The sentences that an entailment model is asked about a text."""
 
+from headstart.ranking.published import MOST_ASKED
 from headstart.searching.problem import Problem
 
 _USUAL = "This example is {}."
-#: Each costs about as much as a short text, so of more classes only the commonest are asked about.
-_MOST_ASKED = 24
 
 
 def hypotheses_for(problem: Problem, task: str | None) -> tuple[str, ...]:
@@ -18,7 +17,7 @@ def hypotheses_for(problem: Problem, task: str | None) -> tuple[str, ...]:
         return (task,) if task and kind.outputs == 1 else ()
     template = _USUAL if not task else task if "{}" in task else f"{task.strip()} {{}}."
     rows = kind.matrix(problem.train).sum(axis=0)
-    asked = set((-rows).argsort(kind="stable")[:_MOST_ASKED].tolist())
+    asked = set((-rows).argsort(kind="stable")[:MOST_ASKED].tolist())
     return tuple(
         template.replace("{}", text.rstrip(".")) if number in asked else ""
         for number, text in enumerate(descriptions)

@@ -16,7 +16,7 @@ from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.recipe import Recipe
 from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import NO_POOL, has_built_in, split_models
+from headstart.pools.finding import NO_POOL, has_catalogue, split_models
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool
 from headstart.pools.published import Published
@@ -166,13 +166,13 @@ def read_problem(
 def _published(
     named: list[Published], inputs: Inputs, settings: SearchSettings, messages: Messages
 ) -> tuple[list[Published], Exclusions]:
-    """Give the models of the pool. An encoder that the user chose is joined by none unasked."""
+    """Give the models of the pool."""
     if named and not settings.linear:
         raise HeadstartError(
             f"{named[0].name} is a published model, which stays frozen. Leave out --preset and "
             "--tuning, or give it as --model to train it."
         )
-    wanted = has_built_in(inputs.pool) and (inputs.pool is not None or not settings.models)
+    wanted = has_catalogue(inputs.pool, own_encoder=bool(settings.models))
     built_in = wanted and settings.linear and settings.effort != LOW
     return inputs.exclusions.models_in(named, messages, built_in=built_in)
 

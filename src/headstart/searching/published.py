@@ -23,16 +23,16 @@ from headstart.searching.settings import HIGH
 
 #: In tokens: of a single text, and of a question with its context. The small encoder reads all.
 _TEXT_LENGTH, _CONTEXT_LENGTH = 128, 384
-#: In tokens of the labelled rows, which two cores read in some ten minutes.
-_MOST_TOKENS = 400_000
+#: Two cores take some ten minutes for this many tokens through the small encoder.
+_MOST_WORK = 1_600_000
 #: Whether a pair's texts are swapped. Which of them a model expects first shows in its scores.
 _ORDERS = (False, True)
 #: A second model adds this share of what it gains alone.
 _SECOND_SHARE = 0.4
 #: Of the best one's expected gain. With less, a further model is not worth its download.
 _LEAST_SHARE = 1 / 3
-#: What a budget allows for: megabytes a second, and a base-size model's time over the small one's.
-_DOWNLOAD_PACE, _BASE_SIZE_COST = 10, 4
+#: What a budget allows for, in megabytes a second.
+_DOWNLOAD_PACE = 10
 
 
 def published_candidates(
@@ -44,11 +44,11 @@ def published_candidates(
     allowance, limit = 1000 * settings.download_limit, settings.shortlisted_models
     for forecast in ranked:
         model = forecast.model
-        minor = ready and forecast.prior.mean < _LEAST_SHARE * ready[0][0].prior.mean
+        minor = _adds_little(forecast, [earlier for earlier, _ in ready])
         if not model.named and (len(ready) >= limit or (minor and settings.effort != HIGH)):
             continue
         try:
-            _require_affordable(fitter, model, allowance)
+            _require_affordable(fitter, forecast, allowance)
             if megabytes := model.to_download:
                 fitter.messages.say(f"Downloading {model.name} ({megabytes:,.0f} MB)...")
             backbones = _backbones(fitter, model)
@@ -66,16 +66,23 @@ def published_candidates(
     return found, failures
 
 
-def _require_affordable(fitter: Fitter, model: Published, allowance: float) -> None:
-    problem, clock, megabytes = fitter.problem, fitter.clock, model.to_download
-    if megabytes > allowance:
+def _adds_little(forecast: Forecast, better: Sequence[Forecast]) -> bool:
+    """Two entailment models together did no better than the better one alone."""
+    alike = any(f.model.head.role == forecast.model.head.role == ENTAILMENT for f in better)
+    return alike or (bool(better) and forecast.prior.mean < _LEAST_SHARE * better[0].prior.mean)
+
+
+def _require_affordable(fitter: Fitter, forecast: Forecast, allowance: float) -> None:
+    problem, clock, model = fitter.problem, fitter.clock, forecast.model
+    if (megabytes := model.to_download) > allowance:
         raise HeadstartError(f"its {megabytes:,.0f} MB would pass --download-limit.")
-    longest = np.inf if problem.kind.by_word else DEFAULT_MAX_LENGTH
-    tokens = float(token_estimates(problem.train, longest).sum())
-    if clock.cost([Work(read=_BASE_SIZE_COST * tokens)]) + megabytes / _DOWNLOAD_PACE > clock.left:
+    longest = DEFAULT_MAX_LENGTH if problem.columns.text_pair else _TEXT_LENGTH
+    tokens = token_estimates(problem.train, np.inf if problem.kind.by_word else longest).sum()
+    work = forecast.slowness * float(tokens)
+    if clock.cost([Work(read=work)]) + megabytes / _DOWNLOAD_PACE > clock.left:
         raise HeadstartError("the budget leaves no time for it.")
     wanted = model.named or fitter.settings.effort == HIGH or not problem.linear
-    if tokens > _MOST_TOKENS and not wanted:
+    if work > _MOST_WORK and not wanted:
         raise HeadstartError("it would take long over so many rows. --effort high tries it.")
 
 

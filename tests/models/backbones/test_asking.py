@@ -63,6 +63,16 @@ def test_hypotheses_that_share_a_text_do_not_depend_on_order_or_on_other_rows(tm
     np.testing.assert_allclose(twice.T, [entailing(logits)] * 2, atol=1e-4)
 
 
+def test_a_batch_keeps_to_its_tokens_with_the_hypotheses_counted(tmp_path, monkeypatch):
+    sizes, states = [], DebertaStack.states
+    monkeypatch.setattr(
+        DebertaStack, "states", lambda stack, b: sizes.append(b.mask.numel()) or states(stack, b)
+    )
+    many = Classification(tuple(f"topic {n}" for n in range(20)))
+    answers(build(tmp_path, "nli"), many, Asking(HYPOTHESES * 10), TEXTS[:1] * 60)
+    assert 512 < max(sizes) <= 1024
+
+
 @pytest.mark.parametrize("swapped", [False, True])
 def test_a_pair_is_read_as_one_in_the_order_asked(tmp_path, swapped):
     folder = build(tmp_path, "similarity", "bert")

@@ -33,6 +33,8 @@ _ENGLISH = re.compile(
 _E5, _E5_PROMPT = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2)?"), "query: "
 # Saved models know a local encoder by the hash of these, so the list must stay as it is.
 _HASHED = (*DESCRIPTIONS, *WEIGHTS, "1_Pooling/config.json")
+#: A hypothesis has about this share of a short row's tokens.
+_HYPOTHESIS_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,8 @@ class Checkpoint:
     def own_head(self) -> OwnHead:
         return OwnHead.of(read_json(self.folder / "config.json"))
 
-    def cost(self) -> int:
-        """Give a number that grows as the time to read a token does."""
-        return self.depth() * self.width() ** 2
+    def cost(self, hypotheses: int = 0) -> float:
+        return reading_cost(self.depth(), self.width(), hypotheses)
 
     def depth(self) -> int:
         return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers")
@@ -87,6 +88,11 @@ class Checkpoint:
         if self.sentences.prompt is not None:
             return self.sentences.prompt
         return _E5_PROMPT if _E5.fullmatch(Path(self.name).name) else ""
+
+
+def reading_cost(layers: int, width: int, hypotheses: int = 0) -> float:
+    """Give a number that grows as the time to read a short row does."""
+    return layers * width**2 * (1 + _HYPOTHESIS_SHARE * hypotheses)
 
 
 def full_name(model: str | Path) -> str:

@@ -15,7 +15,7 @@ from headstart.data.kinds.base import NEW_ROWS
 _DRAWS, _MOST_ROWS = 100, 500
 _HALF_WIDTH = NormalDist().inv_cdf(0.9)
 #: Resampling leaves out how the model itself varies, and the classes' shares in new rows. On the
-#: development targets that takes this factor on its variance, and this deviation for a hundred rows.
+#: development targets that takes this factor on its variance, and this deviation at 100 rows.
 _WIDENING, _UNSEEN_DEVIATION = 1.19, 0.022
 
 
