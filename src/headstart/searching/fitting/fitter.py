@@ -27,6 +27,8 @@ from headstart.searching.settings import SearchSettings
 
 #: Of the unlabelled rows that a published model reads, which takes two cores a minute or two.
 _MOST_TAUGHT_TOKENS, _MOST_TOKENS_WITHOUT_LABELS = 40_000, 12_000
+#: A slow model reads fewer: as many as take the time of so many tokens through the small encoder.
+_MOST_TAUGHT_WORK = 600_000
 #: Fewer unlabelled rows teach a student too little.
 _FEWEST_TAUGHT = 50
 
@@ -108,6 +110,7 @@ class Fitter(ABC):
             return texts
         order = np.random.default_rng(0).permutation(len(texts))
         most = _MOST_TAUGHT_TOKENS if self.problem.train else _MOST_TOKENS_WITHOUT_LABELS
+        most = min(most, round(_MOST_TAUGHT_WORK / self.problem.models[0].slowness))
         longest = np.inf if self.problem.kind.by_word else DEFAULT_MAX_LENGTH
         tokens = np.cumsum(token_estimates(texts, longest)[order])
         return texts.take(np.sort(order[(tokens <= most) | (np.arange(len(order)) == 0)]))
