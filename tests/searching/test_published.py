@@ -13,6 +13,7 @@ import headstart
 from headstart import HeadstartError
 from headstart.models.own_head import SCORES, OwnHead
 from headstart.pools import published
+from headstart.pools.licences import allows_commercial_use
 from headstart.pools.published import Record, named_model
 from headstart.ranking import published as ranking
 
@@ -263,6 +264,7 @@ def test_every_entry_of_the_catalogue_is_pinned_credited_and_has_a_record():
     for model in published.catalogue():
         assert len(model.revision) == 40 and model.record and model.megabytes > 0
         assert "not stated" not in (model.learnt, *vars(model.credit).values())
+        assert allows_commercial_use(model.credit.licence) == model.commercial
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import BUILT_IN, built_in_libraries, split_pool
 from headstart.pools.library import Library, Listing
 from headstart.pools.licences import allows_commercial_use
-from headstart.pools.published import Published
+from headstart.pools.published import DATA_TERMS, Published
 
 #: So few are also shown in full.
 _DETAILED = 3
@@ -86,6 +86,10 @@ class ListedSource:
             self.authors,
         ]
 
+    def model_cells(self) -> list[Any]:
+        size, licence = f"{self.megabytes:,.0f}", self.licence.removesuffix(DATA_TERMS)
+        return [self.name, self.area, size, self.language, licence, "yes" * self.commercial]
+
     def details(self) -> str:
         credit = Credit(self.authors, self.origin, self.licence).sentence(self.name)
         classes = f"; its classes are {listing(self.classes, 200)}" * bool(self.classes)
@@ -118,15 +122,10 @@ class Sources(Result):
         if not self.sources:
             return ["No source matches." + f" Areas: {listing(self.areas, 60)}." * bool(self.areas)]
         header = ["source", "area", "classes", "language", "licence", "authors"]
-        models: list[list[Any]] = [
-            [s.name, s.area, f"{s.megabytes:,.0f}", s.language, s.licence, "yes" * s.commercial]
-            for s in self
-            if s.megabytes
-        ]
         about = ["published model", "what it learnt", "MB", "language", "licence", "commercial"]
         tables = (
             Table("", header, [source.cells() for source in self if not source.megabytes]),
-            Table("", about, models),
+            Table("", about, [source.model_cells() for source in self if source.megabytes]),
         )
         return [
             *(table for table in tables if table.rows),

@@ -19,6 +19,8 @@ CATALOGUE = Path(__file__).with_name("published.toml")
 RECORDS = Path(__file__).with_name("published_records.json")
 #: What is read of a model on the Hub before it is ranked.
 CONFIG_FILE, CARD_FILE = "config.json", "README.md"
+#: Follows the licence of a model's weights, wherever that alone would mislead.
+DATA_TERMS = "; its training data may limit commercial use"
 #: The layers and the width of both small encoders, English and multilingual.
 _SMALL_SHAPE = 12, 384
 
@@ -74,6 +76,8 @@ class Published:
 def catalogue() -> list[Published]:
     def entry(name: str, fields: dict[str, Any]) -> Published:
         credit = {"origin": f"hf://models/{name}"} | {k: fields[k] for k in ("authors", "licence")}
+        if not fields.get("commercial"):
+            credit["licence"] += DATA_TERMS
         more = {"name": name, "credit": credit, "record": read_json(RECORDS).get(name, {})}
         return from_plain(Published, fields | more)
 
