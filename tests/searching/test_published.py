@@ -98,7 +98,7 @@ def test_a_joined_winner_scores_as_reported_however_it_is_shipped(
     folder, test = build(tmp_path / "theirs", head, family), make(12, seed=1)
     if case == "pairs":  # so that the order that an export must restore is the one to win
         monkeypatch.setattr("headstart.searching.published._ORDERS", (True,))
-    found = search(make(24), folder, test=test)
+    found = search(make(24), folder, test=test, precision="float32")  # as an export is
     assert (found.chosen, found.models, found.licences) == (["theirs"], 2, {"mit": ["theirs"]})
     assert found.baseline.endswith("alone") and found.baseline_test_score is not None
     expected = headstart.predict(tmp_path / "run", test, quiet=True)
