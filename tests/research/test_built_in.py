@@ -165,3 +165,7 @@ def test_every_published_method_is_stored_and_the_grids_stay_small():
     }
     assert {"taskemb", "curvegrad", "tupate", "logme", "esm", "dce", "pwe", "lambdamart"} < stored
     assert sum(path.stat().st_size for path in FOLDER.glob("*/*")) < 15 * 2**20
+
+
+def test_a_grid_of_one_setting_needs_none_named():
+    assert headstart.evaluate("built-in", grid="models", quiet=True).setting == "models"

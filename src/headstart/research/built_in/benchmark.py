@@ -53,7 +53,8 @@ def open_benchmark(
     messages: Messages,
 ) -> Benchmark:
     """Runs those of `methods` that are not stored: on the descriptions, or else on `rows`."""
-    grids, setting = _choose(names, settings.setting or FEW_SHOT), settings.setting or FEW_SHOT
+    setting = settings.setting or _usual_setting(names)
+    grids = _choose(names, setting)
     measured = {grid.name: grid.targets(setting) for grid in grids}
     ranked = {g.name: _stored_rankings(g, setting, measured[g.name]) for g in grids}
     stored = {ranking.name for found in ranked.values() for ranking in found}
@@ -86,6 +87,13 @@ def open_benchmark(
             whole.predicted.update({f"{name}/{t}": row for t, row in ranking.predicted.items()})
     every = [replace(t, name=f"{name}/{t.name}") for name in measured for t in measured[name]]
     return Benchmark(setting, every, list(joined.values()))
+
+
+def _usual_setting(names: Sequence[str]) -> str:
+    """Give few-shot, unless the named grids have only one setting among them."""
+    named = (grid for name, grid in stored_grids().items() if name in names)
+    settings = {setting for grid in named for setting in grid.contents.settings}
+    return settings.pop() if len(settings) == 1 else FEW_SHOT
 
 
 def _choose(names: Sequence[str], setting: str) -> list[StoredGrid]:
