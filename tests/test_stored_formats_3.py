@@ -33,6 +33,8 @@ def test_a_model_predicts_as_it_did(run):
 
 @pytest.mark.parametrize("export", ["joined", "joined_export"])
 def test_a_model_that_asks_a_published_one_predicts_as_it_did(export):
-    found = headstart.predict(STORED / "3" / export, EXPECTED["texts"], quiet=True)
+    # Its answers were stored from a processor without bfloat16.
+    options = {"precision": "float32", "quiet": True}
+    found = headstart.predict(STORED / "3" / export, EXPECTED["texts"], **options)
     for ours, theirs in zip(found.to_json()["predictions"], EXPECTED["joined"], strict=True):
         assert all(ours[key] == pytest.approx(value, abs=1e-3) for key, value in theirs.items())
