@@ -1,8 +1,9 @@
 """Every model of the catalogue on every target: their records, and how good the choice is.
 
-Each joins the small encoder, as do the pairs of the best-ranked three, with nothing tuned. Plain
-encoders of their size stand beside them. With --data it measures (and resumes); without, it gives
-the tables from the stored rows. --records writes what development targets say into the catalogue.
+Each joins the small encoder, as do the pairs of the best-ranked three, with nothing tuned; a
+reader answers by itself, and is also tuned. Plain encoders of their size stand beside them. With
+--data it measures (and resumes); without, it gives the tables from the stored rows. --records
+writes what development targets say into the catalogue.
 """
 
 import json
@@ -27,6 +28,7 @@ from headstart.display.document import Number, Table
 from headstart.display.exports import as_markdown
 from headstart.pools.published import RECORDS, catalogue
 from headstart.ranking.published import Situation
+from headstart.searching.settings import LOW, NORMAL
 
 FILE = "models.csv"
 PLAIN = ("intfloat/e5-base-v2", "FacebookAI/roberta-base")
@@ -44,7 +46,8 @@ def measured(draw: Draw, only: list[str] | None, *, pairs: bool) -> list[dict[st
     english = family_of(draw.target) != "language"
     names = [model.name for model in catalogue() if model.multilingual != english]
     names = [name for name in names if not only or name.rpartition("/")[2] in only]
-    found = run(draw.kind, draw.train, draw.test, pool=[f"hf://models/{n}" for n in names])
+    pool, effort = [f"hf://models/{n}" for n in names], LOW if draw.kind.head else NORMAL
+    found = run(draw.kind, draw.train, draw.test, pool=pool, effort=effort)
     problem, trials, lines = found.problem, found.decision.trials, []
     places = {forecast.model.name: n for n, forecast in enumerate(problem.models, start=1)}
     for candidate in trials.candidates.values():

@@ -16,6 +16,10 @@ from headstart.pools import published
 from headstart.pools.licences import allows_commercial_use
 from headstart.pools.published import Record, named_model
 from headstart.ranking import published as ranking
+from headstart.runtime.jobs import TrainJob
+from headstart.runtime.scheduler import Scheduler
+from headstart.searching.fitting import trained
+from headstart.searching.trials import Trials
 
 
 def numbers(count, seed=0):
@@ -157,7 +161,24 @@ def test_unlabelled_rows_teach_a_student_that_stands_in(make, search, favoured, 
     )
     headstart.export(student, out=tmp_path / "small", quiet=True)
     assert (tmp_path / "small" / "model.onnx").is_file()
+    assert (student / "tuned" / "adapter.safetensors").is_file()
     assert search(make(20), nli, overwrite=True).student is None and not student.exists()
+
+
+def test_teaching_leaves_the_reasons_for_the_teachers_mistakes(search, favoured, nli):
+    given = {"test": numbers(20, seed=1), "effort": "low", "overwrite": True}
+    alone = search(numbers(20), nli, **given)
+    texts = [{"text": row["text"]} for row in numbers(60, seed=3)]
+    teaching = search(numbers(20), nli, unlabelled=texts, **given)
+    assert teaching.student and alone.mistakes[0].reasons
+    assert teaching.mistakes == alone.mistakes
+
+
+def test_names_alone_teach_a_student(search, favoured, nli):
+    texts, test = [{"text": row["text"]} for row in toy.reviews(60)], toy.reviews(20, seed=1)
+    student = search(texts, nli, classes="pos,neg", test=test).student
+    scored = headstart.predict(student.folder, test, quiet=True).score
+    assert scored == pytest.approx(student.test_score) and student.cv_score is None
 
 
 def test_the_task_and_the_descriptions_make_the_hypotheses(search, favoured, nli, tmp_path):
@@ -194,11 +215,17 @@ def test_without_labels_a_model_answers_as_it_comes(search, tmp_path):
 def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
     search, favoured, tmp_path, monkeypatch
 ):
+    scores = {"reader": 0.5, "reader (tuned)": 0.6}
+    monkeypatch.setattr(Trials, "score", lambda _, name, rounds=None: scores.get(name, 0.1))
+    monkeypatch.setattr(Trials, "noise", lambda *_: 0)
     folder = build(tmp_path / "reader", "reader", "bert")
     test = toy.questions(8, seed=1, nouns=["foods", "sports"])
     unlabelled = [{k: row[k] for k in ("question", "context")} for row in toy.questions(55, seed=2)]
     found = search(toy.questions(12), folder, test=test, unlabelled=unlabelled)
     assert (found.chosen, found.models, found.baseline) == (["reader"], 1, "fresh adapter")
+    assert found.winner == "reader (tuned)" and "reader" in [trial.name for trial in found.trials]
+    saved = headstart.predict(tmp_path / "run", test, quiet=True)
+    assert saved.score == pytest.approx(found.test_score)
     student = headstart.predict(found.student.folder, test, quiet=True)
     assert student.score == pytest.approx(found.student.test_score)
     out = Path(headstart.export(tmp_path / "run", out=tmp_path / "shipped", quiet=True).out)
@@ -206,6 +233,17 @@ def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
     assert shipped.score == pytest.approx(found.test_score)
     alone = from_card(out, monkeypatch)([(row["question"], row["context"]) for row in test])
     assert [own[0]["text"] for own in alone] == [one.label for one in shipped.predictions]
+
+
+@pytest.mark.parametrize(("effort", "rows"), [("low", 0), ("normal", 5), ("high", 12)])
+def test_the_effort_bounds_the_rows_that_tune_a_reader(
+    search, favoured, tmp_path, monkeypatch, effort, rows
+):
+    monkeypatch.setattr(trained, "_MOST_TUNING_ROWS", 5)
+    jobs, train = [], Scheduler.train
+    monkeypatch.setattr(Scheduler, "train", lambda own, job: jobs.append(job) or train(own, job))
+    search(toy.questions(12), build(tmp_path / "reader", "reader", "bert"), effort=effort)
+    assert max(len(job.rows) for job in jobs if isinstance(job, TrainJob) and job.asking) == rows
 
 
 def test_rank_orders_models_among_datasets_without_their_weights(hub, nli, options, target, pool):

@@ -7,6 +7,7 @@ from headstart.models.encoding.checkpoint import DEFAULT_MODEL, Checkpoint
 from headstart.models.recipe import (
     LAYERS,
     UPPER_LAYERS,
+    WORD_ENDS,
     Architecture,
     Recipe,
     Schedule,
@@ -76,8 +77,10 @@ def with_tuning(recipe: Recipe, tuning: str) -> Recipe:
 _SHALLOW, _SHARED_WIDTH = 6, 96
 #: For one adapter on many sources, each of which gives at most `SHARED_ROWS` rows.
 SHARED_SCHEDULE, SHARED_ROWS = Schedule(2, 16, 1e-3, 0, max_length=64), 384
-#: For the adapters under a linear head, which stays as it is meanwhile.
+#: For the adapters under a linear head or a published reader's, which stays as it is meanwhile.
 TUNING_SCHEDULE = Schedule(3, 10, 1e-3, 0, enough_rows=1000)
+#: The same for a student, which has many more rows, and further to go.
+STUDENT_SCHEDULE = Schedule(4, 10, 2e-3, 0, enough_rows=4000)
 
 
 def for_encoder(recipe: Recipe, checkpoint: Checkpoint) -> Recipe:
@@ -105,3 +108,8 @@ def shared_architecture(depth: int) -> Architecture:
 def tuned_architecture(depth: int) -> Architecture:
     """Give new adapters for the layers that a linear head reads, and those between them."""
     return Architecture("adapter", _SHARED_WIDTH, upper_layers(depth)[0], UPPER_LAYERS)
+
+
+def reader_architecture(depth: int) -> Architecture:
+    """Give new adapters for the top quarter of a published reader."""
+    return Architecture(first_layer=depth * 3 // 4, pooling=WORD_ENDS)

@@ -16,7 +16,7 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.encoding.windows import Windows
 from headstart.models.heads.features import Features
 from headstart.models.heads.ridge import Head
-from headstart.models.recipe import Architecture, Asking, Passages
+from headstart.models.recipe import FROZEN, Architecture, Asking, Passages
 from headstart.models.training.trained import TrainedModel
 from headstart.runtime.jobs import Trainable
 from headstart.runtime.scheduler import Scheduler
@@ -47,6 +47,10 @@ class Backbone:
         """Give a number that grows as the time for a short row does."""
         asked = sum(map(bool, self.asking.hypotheses)) if self.asking else 0
         return self.encoder.checkpoint.cost(asked)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.architecture.tuning != FROZEN
 
     def starting_from(self, start: Trainable) -> "Backbone":
         architecture = replace(start.architecture, pooling=self.architecture.pooling)

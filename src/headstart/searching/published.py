@@ -10,6 +10,7 @@ from headstart.base.errors import HeadstartError
 from headstart.models.encoding.checkpoint import find_checkpoint
 from headstart.models.encoding.spec import DEFAULT_MAX_LENGTH, EncoderSpec
 from headstart.models.own_head import ANSWERS, ENTAILMENT
+from headstart.models.presets import reader_architecture
 from headstart.models.recipe import FROZEN, UPPER_LAYERS, WORD_ENDS, Architecture, Asking
 from headstart.pools.published import Published
 from headstart.ranking.published import Forecast
@@ -19,7 +20,7 @@ from headstart.runtime.pace import Work, token_estimates
 from headstart.searching.candidates import Candidate, short_name
 from headstart.searching.fitting.fitter import Fitter
 from headstart.searching.hypotheses import hypotheses_for
-from headstart.searching.settings import HIGH
+from headstart.searching.settings import HIGH, LOW
 
 #: In tokens: of a single text, and of a question with its context. The small encoder reads all.
 _TEXT_LENGTH, _CONTEXT_LENGTH = 128, 384
@@ -87,7 +88,7 @@ def _require_affordable(fitter: Fitter, forecast: Forecast, allowance: float) ->
 
 
 def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
-    """List the ways in which it may read a row: a pair, in either order."""
+    """List the ways in which it may read a row: a pair in either order, a question also tuned."""
     problem, given = fitter.problem, fitter.settings.encoder
     checkpoint = find_checkpoint(model.folder or model.name, model.revision)
     paired, role = bool(problem.columns.text_pair), model.head.role
@@ -102,11 +103,13 @@ def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
     length = given.max_length or length
     if ways[0].hypotheses:  # which need room beside the text
         length = min(length, checkpoint.positions() * 3 // 5)
-    architecture = Architecture(FROZEN, 0, 0, UPPER_LAYERS)
+    architectures = [Architecture(FROZEN, 0, 0, UPPER_LAYERS)]
     if not problem.linear and problem.kind.by_word:
-        architecture = Architecture(FROZEN, 0, 0, WORD_ENDS if role == ANSWERS else "mean")
+        architectures = [Architecture(FROZEN, 0, 0, WORD_ENDS if role == ANSWERS else "mean")]
+        if role == ANSWERS and problem.train and fitter.settings.effort != LOW:
+            architectures.append(reader_architecture(checkpoint.depth()))
     encoder = EncoderSpec(checkpoint, given.precision, length)
-    return [Backbone(encoder, architecture, asking=way) for way in ways]
+    return [Backbone(encoder, own, asking=way) for own in architectures for way in ways]
 
 
 def _joined(
@@ -117,7 +120,7 @@ def _joined(
     names = [short_name(backbone.encoder) for backbone in small]
     for forecast, backbone in parts:
         swapped = " (second text first)" if backbone.asking and backbone.asking.swapped else ""
-        names.append(forecast.model.short_name + swapped)
+        names.append(forecast.model.short_name + swapped + " (tuned)" * backbone.is_tuned)
     first, *others = (forecast.prior for forecast, _ in parts)
     mean = first.mean + _SECOND_SHARE * sum(prior.mean for prior in others)
     backbones = (*small, *(backbone for _, backbone in parts))

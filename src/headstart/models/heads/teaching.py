@@ -1,37 +1,38 @@
 """A small head that also learns a larger one's answers for unlabelled rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.models.heads.features import Features
 from headstart.models.heads.learner import Learner
-from headstart.models.heads.ridge import Head
-
-#: Makes targets and their weights of a teacher's scores.
-Guessing = Callable[[Array], tuple[Array, Array]]
 
 
-def taught(
-    teacher: tuple[Learner, Features],
-    student: tuple[Learner, Features],
-    guessing: Guessing,
-    folds: Array,
-    focus: float,
-) -> tuple[Head, Array]:
-    """Give the student's head, and its scores for the labelled units, held out from both.
+@dataclass(frozen=True)
+class Teacher:
+    """`features` are its own, of the unlabelled rows.
 
-    Each learner comes with its features of the unlabelled rows.
+    `guessing` makes targets and their weights of its scores.
     """
-    (large, its_features), (small, features) = teacher, student
 
-    def fit(units: Array | None) -> Head:
-        guesses = guessing(large.scores(large.fit(units), focus, its_features))
-        return small.with_guesses(features.vectors, *guesses, units)
+    learner: Learner
+    features: Features
+    guessing: Callable[[Array], tuple[Array, Array]]
+    focus: float
 
-    head = fit(None)
-    held_out = np.zeros((len(folds), len(head.bias)))
-    for fold in np.unique(folds):
-        held_out[folds == fold] = small.scores(fit(folds != fold), focus)[folds == fold]
-    return head, held_out
+    def scores(self, units: Array | None = None) -> Array:
+        """Score the unlabelled rows from these labelled units, by default all."""
+        return self.learner.scores(self.learner.fit(units), self.focus, self.features)
+
+    def held_out(self, student: Learner, vectors: Array, folds: Array) -> Array:
+        """Give a student's scores for the labelled units, each held out from both of them.
+
+        `vectors` are the student's, of the unlabelled rows.
+        """
+        scores = np.zeros((len(folds), self.scores().shape[1]))
+        for held in (folds == fold for fold in np.unique(folds)):
+            head = student.with_guesses(vectors, *self.guessing(self.scores(~held)), ~held)
+            scores[held] = student.scores(head, self.focus)[held]
+        return scores

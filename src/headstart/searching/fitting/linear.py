@@ -15,16 +15,16 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.heads.features import Features
 from headstart.models.heads.learner import Learner
 from headstart.models.heads.ridge import Head
-from headstart.models.heads.teaching import taught
-from headstart.models.presets import TUNING_SCHEDULE, tuned_architecture
+from headstart.models.heads.teaching import Teacher
+from headstart.models.presets import STUDENT_SCHEDULE, TUNING_SCHEDULE
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
 from headstart.runtime.backbones import Backbone, LoadedBackbone
-from headstart.runtime.jobs import TARGET_TRAINING, TrainJob
 from headstart.runtime.pace import Work, token_estimates
 from headstart.searching.candidates import Candidate
 from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
 from headstart.searching.fitting.readings import readings
+from headstart.searching.fitting.tuning import Tuner
 from headstart.searching.settings import LOW
 
 #: So many rows tell candidates apart; and a head learns little more from further words than these.
@@ -37,6 +37,7 @@ _FEWEST_UNLABELLED = 5
 _TAUGHT_WEIGHT = 0.5
 #: Softens the head, so that rows which it already gets right still move the adapters.
 _TUNING_SHARE = 0.6
+_TEACHING = "teaching a student"
 
 
 @dataclass(frozen=True)
@@ -168,14 +169,17 @@ class LinearHeads(Fitter):
         return fit.calibration.kind.decode(self._outputs(fit), rows)
 
     def _finish(self, candidate: Candidate) -> Fitted:
-        backbones = self._load(candidate.backbones)
+        backbones = frozen = self._load(candidate.backbones)
         learner = untuned = self._learner(backbones, self._rows)
         # Tuning sees every row, so only this fit can calibrate and estimate.
         fit = self._fit(candidate.name, learner, self._positions)
-        if tuned := self._tuned(
-            candidate, backbones[0], learner if len(backbones) == 1 else None, fit
-        ):
-            backbones = [*self._load([tuned]), *backbones[1:]]
+        small, *others = backbones
+        tuner = Tuner(self, small.backbone, self.problem.train, TUNING_SCHEDULE)
+        enough = len(tuner.rows) >= max(self._head.tuned_from, 2)
+        if enough and tuner.is_affordable(self.work(candidate)[1]):
+            alone = self._learner([small], self._rows) if others else learner
+            own = self._held_out(alone, self._positions) if others else fit
+            backbones = [self._tuned(tuner, small, alone.fit(), own), *others]
             learner = self._learner(backbones, self._rows)
         fitted = self._fitted(backbones, self._self_trained(backbones, learner, fit), fit)
         return replace(
@@ -183,7 +187,7 @@ class LinearHeads(Fitter):
             from_fewer=lambda share: self._labels(
                 self._held_out(untuned, self._positions, share), self._rows
             ),
-            student=self._student(candidate, backbones, learner, fit),
+            student=self._student(frozen, untuned, fit) if self._can_teach(candidate) else None,
         )
 
     def _fitted(self, backbones: Sequence[LoadedBackbone], head: Head, fit: _Fit) -> Fitted:
@@ -204,13 +208,9 @@ class LinearHeads(Fitter):
             outputs=outputs,
         )
 
-    def _student(
-        self, teacher: Candidate, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit
-    ) -> Fitted | None:
-        """Teach the small encoder alone what a published model makes of the unlabelled rows."""
+    def _student(self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit) -> Fitted:
+        """Teach the small encoder alone what these backbones make of the unlabelled rows."""
         kind, rows, texts = self.problem.kind, self._rows.labelled(), self._unlabelled
-        if not self._can_teach(teacher):
-            return None
 
         def guessing(scores: Array) -> tuple[Array, Array]:
             if kind.exclusive:
@@ -218,18 +218,34 @@ class LinearHeads(Fitter):
                 return guessed, _TAUGHT_WEIGHT * weights / weights.mean()
             return scores.astype(np.float32), np.full(len(scores), _TAUGHT_WEIGHT)
 
-        small = backbones[:1]
-        large = (learner, _features(backbones, texts))
-        student = (self._learner(small, self._rows), _features(small, texts))
-        folds = (
-            self._folds(self._positions, _FOLDS[0]).repeat(kind.units(rows))
-            if rows
-            else np.empty(0, int)
-        )
-        with self.scheduler.ledger.stage("teaching a student"):
-            head, scores = taught(large, student, guessing, folds, self._focus)
-        calibration = kind.calibration(self._head.scale * scores, rows) if rows else fit.calibration
-        return self._fitted(small, head, _Fit(scores, calibration, _FOLDS[0]))
+        teacher = Teacher(learner, _features(backbones, texts), guessing, self._focus)
+        guessed, weights = guessing(teacher.scores())
+        # Loaded anew, or its head would take the place of the teacher's own.
+        (small,) = self._load([backbones[0].backbone])
+        own = self._held_out_from_both(teacher, small) if rows else fit
+
+        def head_on(backbone: LoadedBackbone) -> Head:
+            student, vectors = (
+                self._learner([backbone], self._rows),
+                backbone.features(texts).vectors,
+            )
+            with self.scheduler.ledger.stage(_TEACHING):
+                return student.with_guesses(vectors, guessed, weights)
+
+        answers = guessed if kind.exclusive else fit.calibration(self._head.scale * guessed)
+        taught = replace(texts, labels=tuple(fit.calibration.kind.decode(answers, texts)))
+        tuner = Tuner(self, small.backbone, self.problem.train + taught, STUDENT_SCHEDULE)
+        if tuner.is_affordable(Work()):
+            small = self._tuned(tuner, small, head_on(small), own)
+        return self._fitted([small], head_on(small), own)
+
+    def _held_out_from_both(self, teacher: Teacher, small: LoadedBackbone) -> _Fit:
+        kind, rows = self.problem.kind, self._rows
+        folds = self._folds(self._positions, _FOLDS[0]).repeat(kind.units(rows))
+        student = (self._learner([small], rows), small.features(self._unlabelled).vectors)
+        with self.scheduler.ledger.stage(_TEACHING):
+            scores = teacher.held_out(*student, folds)
+        return _Fit(scores, kind.calibration(self._head.scale * scores, rows), _FOLDS[0])
 
     def _self_trained(
         self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit
@@ -262,34 +278,9 @@ class LinearHeads(Fitter):
             for backbone, weight in zip(backbones, weights, strict=True)
         ]
 
-    def _tuned(
-        self, candidate: Candidate, loaded: LoadedBackbone, learner: Learner | None, fit: _Fit
-    ) -> Backbone | None:
-        """Tune a backbone under a head on it alone, where that has measured better and fits."""
-        rows, backbone, schedule = self.problem.train, loaded.backbone, TUNING_SCHEDULE
-        if self.settings.effort == LOW or len(rows) < max(self._head.tuned_from, 2):
-            return None
-        passages, tokens = backbone.passages, _tokens(rows)
-        # Long texts would take hours, and most of each would go unread.
-        if passages and (passages.by_sentence or tokens / len(rows) > backbone.encoder.max_length):
-            return None
-        tuning = Work(trained=schedule.epochs_for(len(rows)) * tokens, read=tokens)
-        if not self.clock.fits([tuning], [self.work(candidate)[1]]):
-            return None
-        if learner is None:
-            learner = self._learner([loaded], self._rows)
-            fit = self._held_out(learner, self._positions)
-        (start,) = self._with_head([loaded], learner.fit(), fit, _TUNING_SHARE)
-        depth = backbone.encoder.checkpoint.depth()
-        architecture = backbone.architecture if backbone.start else tuned_architecture(depth)
-        task = (rows, self.problem.kind, self.settings.sampling.seed, start, passages)
-        job = TrainJob(TARGET_TRAINING, backbone.encoder, architecture, schedule, False, *task)
-        try:
-            (model,) = self.scheduler.map("Tuning", self.scheduler.train, [job])
-        except TrainingFailed as failure:
-            self.messages.warn(f"Tuning failed, so the encoder stays as it was: {failure}.")
-            return None
-        return replace(backbone, architecture=architecture, start=model)
+    def _tuned(self, tuner: Tuner, loaded: LoadedBackbone, head: Head, fit: _Fit) -> LoadedBackbone:
+        (start,) = self._with_head([loaded], head, fit, _TUNING_SHARE)
+        return self._load([tuner.tuned(start)])[0]
 
 
 def _features(backbones: Sequence[LoadedBackbone], rows: Examples) -> Features:

@@ -10,8 +10,9 @@ from headstart.base.arrays import Array
 from headstart.base.cost import total
 from headstart.data.examples import Examples
 from headstart.data.kinds.base import Calibration
+from headstart.data.sampling import stratified_sample
 from headstart.models.encoding.spec import EncoderSpec
-from headstart.models.presets import TUNINGS, with_own_pooling
+from headstart.models.presets import TUNING_SCHEDULE, TUNINGS, with_own_pooling
 from headstart.models.recipe import FROZEN
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
@@ -20,6 +21,12 @@ from headstart.runtime.jobs import INFERENCE, OUTPUTS, ApplyJob, TrainJob, targe
 from headstart.runtime.pace import Work, work_of
 from headstart.searching.candidates import Candidate
 from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
+from headstart.searching.settings import HIGH
+
+#: For a published model, over which each further thousand would take two cores many minutes.
+_MOST_TUNING_ROWS = 1000
+#: Of what training all its layers would take, as only its top ones are.
+_TUNED_SHARE = 0.5
 
 
 @dataclass
@@ -88,8 +95,9 @@ class TrainedFolds(Fitter):
             trial += work_of(self._trial(backbone, 0)) if self.rounds else Work()
             job = self._job(backbone, problem.train)
             final += work_of(ApplyJob(job, problem.test) if problem.test else job)
-        scale = candidate.slowness
-        return Work(trial.trained, scale * trial.read), Work(final.trained, scale * final.read)
+        reading, training = candidate.slowness, max(_TUNED_SHARE * candidate.slowness, 1)
+        trial, final = (Work(training * own.trained, reading * own.read) for own in (trial, final))
+        return trial, final
 
     def _job(self, backbone: Backbone, rows: Examples) -> TrainJob:
         recipe = replace(self.problem.recipe, architecture=backbone.architecture)
@@ -97,14 +105,22 @@ class TrainedFolds(Fitter):
         job = replace(target_job(backbone.encoder, recipe, *task), start=backbone.start)
         if not backbone.asking:
             return job
-        # A published model is taken as it comes, and the labels only calibrate it.
+        # A published model keeps its own head. Unless it is tuned, the labels only calibrate it.
+        if not backbone.is_tuned:
+            rows = rows.take([])
+        elif self.settings.effort != HIGH:
+            strata = job.kind.strata(rows.labels)
+            rows = rows.take(stratified_sample(strata, _MOST_TUNING_ROWS, job.seed))
+        start, asking = self._as_it_comes(backbone), backbone.asking
+        return replace(job, schedule=TUNING_SCHEDULE, rows=rows, start=start, asking=asking)
+
+    def _as_it_comes(self, backbone: Backbone) -> TrainedModel:
+        backbone = replace(backbone, architecture=replace(backbone.architecture, tuning=FROZEN))
         if backbone not in self._as_they_come:
-            loaded = LoadedBackbone(
-                self.scheduler, self.messages, backbone, self.problem.kind, rows
-            )
+            task = (self.problem.kind, self.problem.train)
+            loaded = LoadedBackbone(self.scheduler, self.messages, backbone, *task)
             self._as_they_come[backbone] = loaded.with_head(loaded.own_head(), np.empty(0))
-        start = self._as_they_come[backbone]
-        return replace(job, rows=rows.take([]), start=start, asking=backbone.asking)
+        return self._as_they_come[backbone]
 
     def _trial(self, backbone: Backbone, number: int) -> ApplyJob:
         rows, held = self.problem.train, self.rounds[number]
