@@ -235,13 +235,15 @@ def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
     assert [own[0]["text"] for own in alone] == [one.label for one in shipped.predictions]
 
 
-@pytest.mark.parametrize(("effort", "rows"), [("low", 0), ("normal", 5), ("high", 12)])
+@pytest.mark.parametrize(("effort", "rows"), [("low", 0), ("normal", 5), ("high", 8)])
 def test_the_effort_bounds_the_rows_that_tune_a_reader(
     search, favoured, tmp_path, monkeypatch, effort, rows
 ):
     monkeypatch.setattr(trained, "_MOST_TUNING_ROWS", 5)
-    jobs, train = [], Scheduler.train
-    monkeypatch.setattr(Scheduler, "train", lambda own, job: jobs.append(job) or train(own, job))
+    jobs, run = [], Scheduler.apply
+    monkeypatch.setattr(
+        Scheduler, "apply", lambda own, job, **how: jobs.append(job.model) or run(own, job, **how)
+    )
     search(toy.questions(12), build(tmp_path / "reader", "reader", "bert"), effort=effort)
     assert max(len(job.rows) for job in jobs if isinstance(job, TrainJob) and job.asking) == rows
 
