@@ -1,9 +1,10 @@
-"""The default `search` for every kind of task; with `--pool none`, on small encoders alone.
+"""The default `search` for every kind of task; with a --pool, on small encoders alone.
 
-It is set beside the scores that few_labels/plain.py and few_labels/release.py have stored for the
-same rows; a lead counts only the runs that both have. Targets that a published model has learnt are
-run with `--pool none` alone. With --data it searches (and resumes); without, it gives the tables
-from the stored rows.
+`--pool library` has the built-in datasets that have adapters, and `--pool none` no source. It is
+set beside the scores that few_labels/plain.py and few_labels/release.py have stored for the same
+rows; a lead counts only the runs that both have. Targets that a published model has learnt are run
+only with a --pool. With --data it searches (and resumes); without, it gives the tables from the
+stored rows.
 """
 
 from functools import partial
@@ -24,13 +25,15 @@ from benchmarks.few_labels.targets import (
 from benchmarks.published.models import LEARNT
 from headstart.display.document import Cell, Number, Table
 from headstart.display.exports import as_markdown
+from headstart.pools.finding import built_in_libraries
 
 FILE, FORECAST_FACTOR = "search.csv", 4
 RIVALS = {"peer": "plain", "release": "release", "no_source": "no source"}
 
 
 def searched(draw: Draw, pool: str | None) -> dict[str, object]:
-    found = run(draw.kind, draw.train, draw.test, pool=pool, effort="normal", seed=draw.seed)
+    sources = built_in_libraries()[0].folder if pool == "library" else pool
+    found = run(draw.kind, draw.train, draw.test, pool=sources, effort="normal", seed=draw.seed)
     estimate, curve = vars(found.findings.estimate), found.findings.learning_curve
     tried = (name for one in found.decision.trials.candidates.values() for name in one.sources)
     return {
@@ -86,7 +89,7 @@ def tables(stored: pl.DataFrame) -> list[Table]:
 
 def main() -> None:
     parser = parser_for(__doc__, rows=[100])
-    parser.add_argument("--pool", choices=["none"])
+    parser.add_argument("--pool", choices=["none", "library"])
     given = parser.parse_args()
     for draw in draws(given):
         if (given.pool or draw.target not in LEARNT) and draw.kind.can_learn_from(

@@ -28,16 +28,25 @@ from headstart.models.presets import with_tuning
 from headstart.models.recipe import FROZEN
 from headstart.ranking.metrics import RELEVANCE, ndcg
 from headstart.ranking.selectors.gain import Gain
-from headstart.ranking.selectors.gain_model import BUILT_IN, RANKER, Normal, Observation, Ranker
-from headstart.ranking.selectors.predictors import RECORD, ROWS, record_of
+from headstart.ranking.selectors.gain_model import (
+    BUILT_IN,
+    RANKER,
+    GainModel,
+    Normal,
+    Observation,
+    Ranker,
+)
+from headstart.ranking.selectors.predictors import LINEAR, RECORD, ROWS, linear_setting, record_of
 from headstart.research.built_in.stored import RANKINGS_FILE, stored_grids
 from headstart.research.learning.observations import grid_observations
 from headstart.research.study import Study
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, target_job
 
 PREDICTORS, EXTRAS = STORED / "predictors.csv", STORED / "extras.csv"
+#: Stored among the predictors, but no model sees it: the mean gain on other deals of the same rows.
+REDEALT = "redealt"
 _SHOTS = ("few-shot", "zero-shot")
-#: Each built-in grid's folder under --runs, and its settings. ranker_grids.py adds three.
+#: Each built-in grid's folder under --runs, and its settings. Two other scripts add four.
 GRIDS = {
     "library": ("rows/library", [SETTING]),
     **{
@@ -53,10 +62,10 @@ GRIDS = {
 }
 #: The grids of the built-in library's sources. Each of their targets is a collection of its own.
 OF_LIBRARY = ("library", "library-adapters", "library-e5")
-MIXED = ("mixed", "vu", *OF_LIBRARY[:2])
+MIXED = ("mixed", "vu", *OF_LIBRARY)
 #: These only check a finished design, as do report targets and those with more rows than few-shot.
 CHECK = "newsgroups"
-_CHECKS = (CHECK, "library-e5", "huffpost-distilbert", "thesis-huffpost-bert")
+_CHECKS = (CHECK, "crisis-e5", "huffpost-distilbert", "thesis-huffpost-bert")
 FEW_SHOT_ROWS = 200
 _REPORT_TARGETS = {*TARGETS["report"].split(), *TARGETS["language-report"].split()}
 _KEYS = ("grid", "setting", "target", "source", "target_rows", "gain")
@@ -64,8 +73,11 @@ _SAME_TASK = {"goemotions_ekman": "goemotions"}
 #: Grids, and sources of mixed pools, that share many texts with another grid.
 _COLLECTION = {
     **dict.fromkeys(("thesis-huffpost", "thesis-huffpost-bert", "huffpost-distilbert"), "huffpost"),
-    **dict.fromkeys(("thesis-trec_is", "crisislex_t26"), "crisis"),
+    **dict.fromkeys(("thesis-trec_is", "crisislex_t26", "crisis-e5"), "crisis"),
 }
+#: Gains under a linear head are about this share of those of trained candidates. What is known of
+#: the latter counts for this share of its pairs.
+_LINEAR_SCALE, _CARRIED_OVER = 0.4, 0.2
 Row = dict[str, Any]
 
 
@@ -148,7 +160,8 @@ def observation(row: Row) -> Observation:
     predictors |= record_of(row["source"] if row["grid"] in OF_LIBRARY else None)
     if "evidence" in predictors:  # some grids' adapters were gone before this was a predictor
         predictors.setdefault("neighbours", 0.0)
-    about = (row["setting"], f"{row['grid']}/{row['target']}", row["source"], row["target_rows"])
+    setting = linear_setting(predictors) if row["setting"] == LINEAR else row["setting"]
+    about = (setting, f"{row['grid']}/{row['target']}", row["source"], row["target_rows"])
     return Observation(*about, predictors, row["gain"])
 
 
@@ -173,7 +186,7 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
         [row for row in read(path) if keep(row) and not _is_check(row)]
         for path in (PREDICTORS, EXTRAS)
     )
-    ranker = Ranker.unfitted().refined([observation(row) for row in pairs])
+    ranker = Ranker.unfitted().refined([observation(r) for r in pairs if r["setting"] != LINEAR])
     for setting, models in ranker.settings.items():
         rows = [row for row in extras if row["setting"] == setting]
         for name in ("frozen", "bonus"):
@@ -182,7 +195,24 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
                 spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / len(values))
                 models = replace(models, **{name: Normal(fmean(values), float(spread))})
         ranker.settings[setting] = models
+    linear = [seen for seen in map(observation, pairs) if seen.setting == LINEAR]
+    trained = ranker.settings[ROWS]
+    ranker.settings[LINEAR] = replace(
+        trained,
+        cheap=_carried_over(trained.cheap).refined(linear),
+        with_adapters=_carried_over(trained.with_adapters).refined(linear),
+    )
     return ranker
+
+
+def _carried_over(model: GainModel) -> GainModel:
+    """Make the prior for a linear head. The records stay behind, as they are of other adapters."""
+    kept = [name in model.general for name in model.weights]
+    covariance = np.linalg.inv(model.precision)[np.ix_(kept, kept)]
+    weights = {n: _LINEAR_SCALE * w for n, w in model.weights.items() if n in model.general}
+    precision = _CARRIED_OVER * np.linalg.inv(_LINEAR_SCALE**2 * covariance)
+    deviations = (_LINEAR_SCALE * model.scatter, _LINEAR_SCALE * model.shift)
+    return GainModel(weights, precision.tolist(), *deviations, 0)
 
 
 @cache
@@ -210,7 +240,8 @@ def held_out_forecasts(grid: str, *, adapters: bool, shots: str = "few-shot") ->
     found, applied = [], False
     for row in rows:
         ranker = without(grid, row["target"] if grid in OF_LIBRARY else None)
-        models, predictors = ranker.settings[row["setting"]], observation(row).predictors
+        seen = observation(row)
+        models, predictors = ranker.settings[seen.setting], seen.predictors
         covered = adapters and models.with_adapters.covers(predictors)
         model, applied = models.with_adapters if covered else models.cheap, applied or covered
         prior = model.prior(predictors, row["target_rows"])
@@ -258,9 +289,12 @@ def ndcgs(grid: str, shots: str, left_out: str | None = None) -> list[Row]:
                 "SEmb": [row["semb"] for row in own],
                 "static prior": [fmean(each or [0]) for each in others],
                 "adapters": [r["forecast"].expected for r in applied if r["target"] == target],
+                REDEALT: [row[REDEALT] for row in own if row.get(REDEALT) is not None],
             }
             relevance = RELEVANCE["minmax"](measured)
             about = {"setting": own[0]["setting"], "reported": target in _REPORT_TARGETS}
+            covered = (row["forecast"].low <= row["gain"] <= row["forecast"].high for row in own)
+            about["covered"] = fmean(covered)
             found.append(about | {n: ndcg(relevance, np.array(s)) for n, s in scores.items() if s})
     return found
 
@@ -281,14 +315,16 @@ def against_rivals() -> Table:
 
     def cells(rows: list[Row]) -> Iterator[Cell]:
         yield len(rows)
-        for name in ("default", "adapters"):
+        for name in ("default", "adapters", REDEALT):
             yield Number(fmean(r[name] for r in rows)) if all(name in r for r in rows) else ""
+        yield Number(fmean(row["covered"] for row in rows), ".0%")
         for rival in ("SEmb", "static prior"):
             leads = [row["default"] - row[rival] for row in rows]
             yield Number(fmean(leads), "+.3f")
             yield Number(stats.sem(leads)) if len(leads) > 1 else ""
 
-    header = ["grid", "setting", "targets", "default", "with adapters"]
+    header = ["grid", "setting", "targets", "default", "with adapters", "by other deals"]
+    header += ["gains in the 80% interval"]
     header += ["lead over SEmb", "standard error", "over the static prior", "standard error"]
     rows = [[*key, *cells(rows)] for key, rows in groups.items()]
     return Table("NDCG, with the grid's collection left out of the fit", header, rows)

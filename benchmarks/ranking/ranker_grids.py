@@ -1,21 +1,17 @@
-"""Measure three more grids for fit_default_ranker.py, and store their predictors and gains.
+"""Measure two more grids for fit_default_ranker.py, and store their predictors and gains.
 
 `library-adapters` tunes the built-in library's own adapters on development targets.
-`library-e5` is the `library` grid as `rank` sees it by default, through e5-small-v2.
-`newsgroups` is a one-vs-rest collection. The last two are in no fit, and all resume.
+`newsgroups` is a one-vs-rest collection, which is in no fit. Both resume.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 
 import headstart
 from benchmarks.few_labels.targets import shuffled
-from benchmarks.ranking.fit_default_ranker import CHECK, PREDICTORS, read, store
-from benchmarks.ranking.library_grid import write_tasks
+from benchmarks.ranking.fit_default_ranker import CHECK, store
 from benchmarks.ranking.pools import FEW_ROWS, TEST_ROWS, WORK, study_of
 from headstart.data.kinds.classification import Classification
 from headstart.data.overlap import Fingerprints
@@ -32,7 +28,7 @@ from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.profiles.tuned import with_models
 from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.gain_model import Observation
-from headstart.ranking.selectors.predictors import ROWS, Predictors, setting_of
+from headstart.ranking.selectors.predictors import ROWS, setting_of
 from headstart.research.learning.observations import grid_observations
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.jobs import OUTPUTS, ApplyJob, target_job
@@ -80,23 +76,6 @@ def _from_library(scheduler: Scheduler, data: Path, name: str) -> Iterator[Obser
         yield Observation(ROWS, name, source.name, len(train), known, found - baseline)
 
 
-class _Remembering(Default):
-    def predictors(self, target: Profile, sources: list[Profile], seed: int) -> list[Predictors]:
-        found = super().predictors(target, sources, seed)
-        self.seen = {source.name: known for source, known in zip(sources, found, strict=True)}
-        return found
-
-
-def through_e5(given: argparse.Namespace) -> Iterator[Observation]:
-    write_tasks(given.data, tasks := given.work / "library")
-    selector, measured = _Remembering(), [r for r in read(PREDICTORS) if r["grid"] == "library"]
-    for target, rows in groupby(measured, key=itemgetter("target")):
-        headstart.rank(tasks / "targets" / target / "train.jsonl", method=selector, quiet=True)
-        for row in rows:
-            known = selector.seen[row["source"]]
-            yield Observation(ROWS, target, row["source"], row["target_rows"], known, row["gain"])
-
-
 def newsgroups(given: argparse.Namespace) -> Iterator[Observation]:
     tasks, grid = given.work / CHECK / "tasks", given.work / CHECK / "grid"
     collection = given.data / "topics" / "newsgroups20.jsonl.gz"
@@ -107,11 +86,7 @@ def newsgroups(given: argparse.Namespace) -> Iterator[Observation]:
 
 
 def main() -> None:
-    grids = {
-        "library-adapters": library,
-        "library-e5": through_e5,
-        CHECK: newsgroups,
-    }
+    grids = {"library-adapters": library, CHECK: newsgroups}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("grid", choices=grids)
     parser.add_argument("--data", type=Path, required=True, help="that of fetch_data.py")

@@ -57,6 +57,12 @@ def test_ranker_grids(pools):
     assert sum(row["grid"] == "newsgroups" for row in stored(pools, "predictors.csv")) == 6
 
 
+def test_linear_grids(pools):
+    pools.run("ranking.linear_grids", "crisis-e5", "--data", pools.data(), DEALS=1)
+    rows = [row for row in stored(pools, "predictors.csv") if row["grid"] == "crisis-e5"]
+    assert len(rows) == 6 and all(row["redealt"] and row["evidence"] for row in rows)
+
+
 def test_few_shot_ranking(pools, peer_python):
     pools.run(
         "ranking.selectors", *WORK, "--peer-python", peer_python, POOLS=["mixed"], PEER_STEPS=2

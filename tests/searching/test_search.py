@@ -117,6 +117,15 @@ def test_only_the_shortlist_is_trained(search, jobs):
     assert sum(job.stage == SOURCE_TRAINING for job in jobs) == 3
 
 
+def test_rank_forecasts_as_the_default_search_and_the_grid_preset_otherwise(
+    search, target, pool, options
+):
+    ranked, linear = headstart.rank(target, pool, **options).ranking, search().ranking
+    trained = search(preset="grid", overwrite=True).ranking
+    scores = [{entry.source: entry.score for entry in own} for own in (ranked, linear, trained)]
+    assert scores[0] == pytest.approx(scores[1]) and scores[0] != pytest.approx(scores[2])
+
+
 def test_searches_and_grids_refine_the_ranker(
     search, target, pool, tasks_folder, options, tmp_path
 ):

@@ -98,6 +98,8 @@ def rank(
         >>> ranked = headstart.rank("examples/app_feedback.csv", "examples/pool")
     """
     selector, revision, prompt = choose_selector(method, learner, adapters=adapters), None, None
+    if isinstance(selector, Default):
+        selector = selector.for_head(linear=True)
     if isinstance(selector, Learnt):
         saved = selector.saved.conditions
         model, revision, max_length = model or saved.model, saved.revision, saved.max_length

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from headstart.display.progress import Messages
 from headstart.models.training.trained import TrainingFailed
 from headstart.ranking.selectors.default import Default
-from headstart.ranking.selectors.gain_model import Normal, SettingModels
+from headstart.ranking.selectors.gain_model import Normal
 from headstart.runtime.jobs import target_job
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock
@@ -57,14 +57,15 @@ def decide(
     way = LinearHeads if problem.linear else TrainedFolds
     fitter = way(problem, settings, scheduler, clock, messages)
     ranker = settings.selector if isinstance(settings.selector, Default) else Default()
-    gains, trials = ranker.models(problem.profile), Trials(fitter)
+    ranker, trials = ranker.for_head(linear=problem.linear), Trials(fitter)
     pool = rank_pool(problem, settings, scheduler, clock, messages)
-    candidates, failures = _candidates(fitter, pool, gains)
+    candidates, failures = _candidates(fitter, pool, ranker)
     trials.run(candidates, every_round=settings.ensemble)
     small = [name for name in trials.ranked() if not trials.candidates[name].is_published]
     if settings.ensemble and rows and len(best := small[:_MOST_IN_AN_ENSEMBLE]) > 1:
         members = [candidate for candidate in candidates if candidate.name in best]
-        trials.run([ensemble_of(members, gains.bonus.prior(len(rows)))], every_round=True)
+        bonus = ranker.models(problem.profile).bonus.prior(len(rows))
+        trials.run([ensemble_of(members, bonus)], every_round=True)
     winner, baseline = trials.ranked()[0], trials.baseline() if rows else None
     finalists = dict.fromkeys([winner, baseline] if baseline and problem.test else [winner])
     try:
@@ -76,12 +77,13 @@ def decide(
 
 
 def _candidates(
-    fitter: Fitter, pool: RankedPool, gains: SettingModels
+    fitter: Fitter, pool: RankedPool, ranker: Default
 ) -> tuple[list[Candidate], dict[str, str]]:
     """List the candidates, and the sources that failed. Of equals the earlier and cheaper wins."""
     problem, encoders = fitter.problem, [encoder.spec for encoder in fitter.problem.encoders]
+    gains = ranker.models(problem.profile)
     plain, *others = (fitter.plain(encoder, gains) for encoder in encoders)
-    single, failures = shortlist(fitter, pool, plain[0], gains) if pool.ranking else ([], {})
+    single, failures = shortlist(fitter, pool, plain[0], ranker) if pool.ranking else ([], {})
     published, unusable = published_candidates(fitter, problem.models, plain[0])
     failures |= unusable
     gain = _SHARED_START_GAIN.prior(len(problem.train))

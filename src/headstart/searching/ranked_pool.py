@@ -52,6 +52,8 @@ def rank_pool(
             "short. Ranking by the default method instead."
         )
         selector = Default()
+    if isinstance(selector, Default):
+        selector = selector.for_head(linear=problem.linear)
     sources = _rankable(clock, problem, profiler)
     target, profiles = profiles_of(
         profiler, selector.needs | Default.needs, problem.profile, sources

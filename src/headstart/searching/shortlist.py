@@ -9,8 +9,7 @@ from headstart.display.costs import duration
 from headstart.models.training.trained import TrainingFailed
 from headstart.profiles.profile import Profile
 from headstart.profiles.tuned import ModelProfiler
-from headstart.ranking.selectors.default import WithAdapters
-from headstart.ranking.selectors.gain_model import SettingModels
+from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.predictors import adapter_predictors
 from headstart.runtime.jobs import Trainable, TrainJob
 from headstart.runtime.pace import Work, work_of
@@ -23,7 +22,7 @@ _FEWEST_SOURCE_ROWS = 200
 
 
 def shortlist(
-    fitter: Fitter, pool: RankedPool, plain: Candidate, gains: SettingModels
+    fitter: Fitter, pool: RankedPool, plain: Candidate, ranker: Default
 ) -> tuple[list[Candidate], dict[str, str]]:
     """Give the sources that improve on `plain`, and why any other could not be trained."""
     problem, scheduler = fitter.problem, fitter.scheduler
@@ -51,7 +50,7 @@ def shortlist(
             failures[name] = str(found)
         else:
             clues = pool.features[name] | adapter_predictors(pool.target, found)
-            prior = gains.with_adapters.prior(clues, pool.target.size)
+            prior = ranker.models(pool.target, clues).with_adapters.prior(clues, pool.target.size)
             candidate = plain.starting_from(name, models[name], [name], prior)
             candidates.append(replace(candidate, clues=clues))
     return candidates, failures

@@ -10,6 +10,7 @@ from headstart.data.kinds import Classification
 from headstart.models.training.points import Points
 from headstart.profiles.profile import Applied, Profile, TunedModel
 from headstart.ranking.selectors.default import Default
+from headstart.ranking.selectors.gain_model import built_in_ranker
 from headstart.ranking.selectors.predictors import adapter_predictors, cheap_predictors
 from headstart.research.built_in.stored import stored_grids
 
@@ -54,6 +55,20 @@ def test_a_bad_record_lowers_a_source_and_is_given_as_the_reason(tasks):
     plain, known = Default().forecasts(tasks.target, predictors)
     assert known.score < plain.score - 0.05
     assert known.reason == "it has done badly on other targets"
+
+
+@pytest.mark.parametrize(
+    ("own", "same_labels", "setting"),
+    [(False, 0, "linear head"), (False, 1, "rows"), (True, 0, "rows")],
+)
+def test_under_a_linear_head_only_other_labels_take_its_fit(tasks, own, same_labels, setting):
+    known = cheap_predictors(tasks.target, tasks.sources, 0)[0] | {"same_labels": same_labels}
+    ranker = Default(built_in_ranker() if own else None)
+    for linear, name in ((True, setting), (False, "rows")):
+        weights = built_in_ranker().settings[name].cheap.weights
+        expected = weights["constant"] + sum(weights.get(n, 0) * v for n, v in known.items())
+        (found,) = ranker.for_head(linear=linear).forecasts(tasks.target, [known])
+        assert found.score == pytest.approx(expected)
 
 
 def test_neighbours_is_what_an_adapter_adds_to_the_accuracy_of_five_neighbours():

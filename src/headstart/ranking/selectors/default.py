@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 
@@ -13,10 +15,12 @@ from headstart.ranking.selectors.gain_model import GainModel, Ranker, SettingMod
 from headstart.ranking.selectors.predictors import (
     REASONS,
     RECORD,
+    ROWS,
     SAME_REASON,
     Predictors,
     adapter_predictors,
     cheap_predictors,
+    linear_setting,
     setting_of,
 )
 from headstart.ranking.selectors.selector import Scored, Selector, register
@@ -32,10 +36,22 @@ class Default(Selector):
     raw_data = False
 
     def __init__(self, ranker: Ranker | None = None) -> None:
-        self._ranker = ranker
+        self._ranker, self._linear = ranker, False
 
-    def models(self, target: Profile) -> SettingModels:
-        return (self._ranker or built_in_ranker()).settings[setting_of(target.kind)]
+    def for_head(self, *, linear: bool) -> Self:
+        """Forecast for a linear head, or for training every candidate, as a grid does.
+
+        A ranker of the user's own has learnt only from the latter, and is followed in both.
+        """
+        other = copy(self)
+        other._linear = linear and self._ranker is None
+        return other
+
+    def models(self, target: Profile, source: Predictors | None = None) -> SettingModels:
+        setting = setting_of(target.kind)
+        if self._linear and source and setting == ROWS:
+            setting = linear_setting(source)
+        return (self._ranker or built_in_ranker()).settings[setting]
 
     def predictors(
         self, target: Profile, sources: Sequence[Profile], seed: int
@@ -47,12 +63,13 @@ class Default(Selector):
 
     def forecasts(self, target: Profile, predictors: Sequence[Predictors]) -> list[Scored]:
         """Each from all that is known of its source, so only some need an adapter's predictors."""
-        models, names = self.models(target), {name for known in predictors for name in known}
+        names = {name for known in predictors for name in known}
         usual = {
             name: fmean(known[name] for known in predictors if name in known) for name in names
         }
         forecasts = []
         for source_predictors in predictors:
+            models = self.models(target, source_predictors)
             applied = models.with_adapters.covers(source_predictors)
             model = models.with_adapters if applied else models.cheap
             prior = model.prior(source_predictors, target.size)

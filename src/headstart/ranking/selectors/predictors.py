@@ -16,6 +16,8 @@ from headstart.ranking.selectors.similarity import Nearest
 
 Predictors = dict[str, float]
 ZERO_SHOT, ROWS, WORDS = "zero-shot", "rows", "words"
+#: Labels on rows again, but under the linear head of a default search, where datasets gain less.
+LINEAR = "linear head"
 #: Gains stop growing with a source's size at the rows that are usually trained on.
 _ENOUGH_ROWS = 2000
 #: Scales that bring evidence, in nats a point, accuracies and correlations to about 1.
@@ -61,6 +63,11 @@ def setting_of(kind: Kind | None) -> str:
     if kind is None:
         return ZERO_SHOT
     return WORDS if kind.by_word else ROWS
+
+
+def linear_setting(predictors: Predictors) -> str:
+    """A source with the target's labels lends it a head, and gains as if all were trained."""
+    return ROWS if predictors.get("same_labels") else LINEAR
 
 
 def standardised(scores: Array) -> Array:
