@@ -24,6 +24,7 @@ from headstart.models.saved.manifest import STUDENT_FOLDER
 #: By target, the model and its pipeline.
 CASES = {
     "gold_price_direction": (NLI, "zero-shot-classification"),
+    "causal_claims": ("MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "zero-shot-classification"),
     "chemicals_diseases": ("dslim/bert-base-NER", "token-classification"),
 }
 TRAIN_ROWS, UNLABELLED, BATCH_SIZES = 100, 60, (8, 32)
@@ -52,16 +53,16 @@ def measured(data: Path, target: str, count: int, work: Path) -> dict[str, objec
     train = rows.take(range(count, count + TRAIN_ROWS))
     train += rows.take(range(len(rows) - UNLABELLED, len(rows))).without_labels()
     given, run = headstart.Data(kind.columns(train), kind=kind.name), work / "run"
-    found = headstart.search(given, address_of(name), out=run, effort="low", quiet=True)
+    found = headstart.search(given, address_of(name), out=run, quiet=True)
     if not found.chosen:
         return {"winner": found.winner}
     exported = headstart.export(run, out=work / "int8", int8=True, quiet=True).out
     ours = {"float32": run, "int8": exported, "student": run / STUDENT_FOLDER}
-    headstart.search(given, "none", out=work / "small", effort="low", quiet=True)
+    headstart.search(given, "none", out=work / "small", quiet=True)
     each = {}
     for side, folder in {**ours, "small encoder": work / "small"}.items():
         model = headstart.load(folder, device="cpu")
-        each[side] = seconds(model.predict, texts)
+        each[side] = min(seconds(model.predict, texts) for _ in BATCH_SIZES)  # as often as the peer
     classes = {"candidate_labels": list(model.classes_)} if kind.exclusive else {}
     small = str(find_checkpoint(CLASSIFIER_MODEL).folder)
     peer = peer_seconds(task, folder_of(name), texts, **classes)

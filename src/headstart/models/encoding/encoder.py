@@ -35,6 +35,8 @@ from headstart.models.encoding.windows import Uncut, Windows, slide
 T = TypeVar("T")
 # On a CPU, activations for this many tokens stay in cache; a GPU wants far more at once.
 _CPU_TOKENS, _GPU_TOKENS = 1024, 16384
+#: Few rows are still cut into so many batches, for the cores to share, down to so many tokens each.
+_CPU_BATCHES, _FEWEST_CPU_TOKENS = 8, 256
 _UNCUT_ROWS = 64
 # Not cuDNN's, which plans anew for each shape, and nearly every batch has a new one.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -164,6 +166,13 @@ class Encoder:
     def batches(self, tokens: Tokens) -> Iterator[Batch]:
         return (Batch(tokens, rows, self.device) for rows in tokens.by_budget(self.token_budget))
 
+    def _budget_for(self, tokens: Tokens, added: int) -> int:
+        """The number of cores has no part in it, so that it changes no sum."""
+        if self.device.type != "cpu":
+            return self.token_budget
+        share = (len(tokens.ids) + added * len(tokens.lengths)) // _CPU_BATCHES
+        return min(self.token_budget, max(share, _FEWEST_CPU_TOKENS))
+
     def map_batches(
         self,
         datasets: Iterable[Tokens],
@@ -186,7 +195,7 @@ class Encoder:
         with one_thread():
             try:
                 for tokens in datasets:
-                    groups = tokens.by_budget(self.token_budget, added)
+                    groups = tokens.by_budget(self._budget_for(tokens, added), added)
                     queued.append([pool.submit(run, tokens, rows) for rows in groups])
                     while sum(map(len, queued)) - len(queued[0]) >= threads:
                         yield [future.result() for future in queued.popleft()]
