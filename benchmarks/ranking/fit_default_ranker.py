@@ -36,7 +36,14 @@ from headstart.ranking.selectors.gain_model import (
     Observation,
     Ranker,
 )
-from headstart.ranking.selectors.predictors import LINEAR, RECORD, ROWS, linear_setting, record_of
+from headstart.ranking.selectors.predictors import (
+    LINEAR,
+    LINEAR_SAME_LABELS,
+    RECORD,
+    ROWS,
+    linear_setting,
+    record_of,
+)
 from headstart.research.built_in.stored import RANKINGS_FILE, stored_grids
 from headstart.research.learning.observations import grid_observations
 from headstart.research.study import Study
@@ -65,7 +72,7 @@ OF_LIBRARY = ("library", "library-adapters", "library-e5")
 MIXED = ("mixed", "vu", *OF_LIBRARY)
 #: These only check a finished design, as do report targets and those with more rows than few-shot.
 CHECK = "newsgroups"
-_CHECKS = (CHECK, "crisis-e5", "huffpost-distilbert", "thesis-huffpost-bert")
+_CHECKS = (CHECK, "huffpost-distilbert", "thesis-huffpost-bert")
 FEW_SHOT_ROWS = 200
 _REPORT_TARGETS = {*TARGETS["report"].split(), *TARGETS["language-report"].split()}
 _KEYS = ("grid", "setting", "target", "source", "target_rows", "gain")
@@ -75,9 +82,8 @@ _COLLECTION = {
     **dict.fromkeys(("thesis-huffpost", "thesis-huffpost-bert", "huffpost-distilbert"), "huffpost"),
     **dict.fromkeys(("thesis-trec_is", "crisislex_t26", "crisis-e5"), "crisis"),
 }
-#: Gains under a linear head are about this share of those of trained candidates. What is known of
-#: the latter counts for this share of its pairs.
-_LINEAR_SCALE, _CARRIED_OVER = 0.4, 0.2
+#: Gains under a linear head are about this share of those of trained candidates.
+_LINEAR_SCALE = 0.4
 Row = dict[str, Any]
 
 
@@ -195,13 +201,15 @@ def fitted(keep: Callable[[Row], bool] = lambda row: True) -> Ranker:
                 spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / len(values))
                 models = replace(models, **{name: Normal(fmean(values), float(spread))})
         ranker.settings[setting] = models
-    linear = [seen for seen in map(observation, pairs) if seen.setting == LINEAR]
-    trained = ranker.settings[ROWS]
-    ranker.settings[LINEAR] = replace(
-        trained,
-        cheap=_carried_over(trained.cheap).refined(linear),
-        with_adapters=_carried_over(trained.with_adapters).refined(linear),
-    )
+    trained, unfitted = ranker.settings[ROWS], Ranker.unfitted().settings[ROWS]
+    priors = {
+        (LINEAR, "library-e5"): map(_carried_over, (trained.cheap, trained.with_adapters)),
+        (LINEAR_SAME_LABELS, "crisis-e5"): (unfitted.cheap, unfitted.with_adapters),
+    }
+    for (setting, grid), lines in priors.items():
+        seen = [observation(row) for row in pairs if row["grid"] == grid]
+        cheap, applied = (line.refined([o for o in seen if o.setting == setting]) for line in lines)
+        ranker.settings[setting] = replace(trained, cheap=cheap, with_adapters=applied)
     return ranker
 
 
@@ -210,7 +218,7 @@ def _carried_over(model: GainModel) -> GainModel:
     kept = [name in model.general for name in model.weights]
     covariance = np.linalg.inv(model.precision)[np.ix_(kept, kept)]
     weights = {n: _LINEAR_SCALE * w for n, w in model.weights.items() if n in model.general}
-    precision = _CARRIED_OVER * np.linalg.inv(_LINEAR_SCALE**2 * covariance)
+    precision = np.linalg.inv(_LINEAR_SCALE**2 * covariance)
     deviations = (_LINEAR_SCALE * model.scatter, _LINEAR_SCALE * model.shift)
     return GainModel(weights, precision.tolist(), *deviations, 0)
 

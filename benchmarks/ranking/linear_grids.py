@@ -1,4 +1,4 @@
-"""Measure what each dataset adds in a default search: e5-small-v2's adapters under a linear head.
+"""Measure what each dataset's adapters add to e5-small-v2 under a linear head, before any tuning.
 
 It has the sources, targets and rows of the `library` or the `crisis` grid, and stores predictors
 and gains for fit_default_ranker.py. A stopped run takes its adapters and features from the cache.

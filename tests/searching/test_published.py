@@ -174,9 +174,11 @@ def test_teaching_leaves_the_reasons_for_the_teachers_mistakes(search, favoured,
     assert teaching.mistakes == alone.mistakes
 
 
-def test_names_alone_teach_a_student(search, favoured, nli):
+@pytest.mark.parametrize("budget", [None, "10m"])
+def test_names_alone_teach_a_student_that_only_an_open_budget_tunes(search, favoured, nli, budget):
     texts, test = [{"text": row["text"]} for row in toy.reviews(60)], toy.reviews(20, seed=1)
-    student = search(texts, nli, classes="pos,neg", test=test).student
+    student = search(texts, nli, classes="pos,neg", test=test, budget=budget).student
+    assert (Path(student.folder) / "tuned").exists() == (budget is None)
     scored = headstart.predict(student.folder, test, quiet=True).score
     assert scored == pytest.approx(student.test_score) and student.cv_score is None
 
@@ -233,6 +235,14 @@ def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
     assert shipped.score == pytest.approx(found.test_score)
     alone = from_card(out, monkeypatch)([(row["question"], row["context"]) for row in test])
     assert [own[0]["text"] for own in alone] == [one.label for one in shipped.predictions]
+
+
+def test_a_reader_with_no_place_for_adapters_is_only_tried_as_it_comes(
+    search, favoured, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("headstart.models.encoding.stacks.Stack.takes_adapters", False)
+    found = search(toy.questions(12), build(tmp_path / "reader", "reader", "bert"))
+    assert [trial.name for trial in found.trials if trial.sources] == ["reader"]
 
 
 @pytest.mark.parametrize(("effort", "rows"), [("low", 0), ("normal", 5), ("high", 8)])
@@ -296,7 +306,7 @@ def test_sources_lists_the_catalogue(listed):
 def test_a_model_of_unknown_data_is_not_for_commercial_use_nor_for_training(search, nli):
     found = search(toy.reviews(12), nli, commercial=True)
     assert not found.tried and "training data" in found.warnings[0]
-    with pytest.raises(HeadstartError, match="stays frozen"):
+    with pytest.raises(HeadstartError, match="keeps its own head"):
         search(toy.reviews(12), nli, preset="grid")
 
 

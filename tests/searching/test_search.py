@@ -16,6 +16,7 @@ from headstart.data.kinds import Classification
 from headstart.models.recipe import Recipe
 from headstart.models.training.trained import TrainingFailed
 from headstart.ranking.selectors.gain_model import (
+    BUILT_IN,
     RANKER,
     Normal,
     Ranker,
@@ -136,7 +137,8 @@ def test_searches_and_grids_refine_the_ranker(
     assert "films" in learnt.targets
     before, after = (r.settings["rows"].cheap for r in (built_in_ranker(), read_ranker(file)))
     assert after.targets > before.targets + 1
-    ranked = [headstart.rank(target, pool, learner=own, **options).ranking for own in (None, file)]
+    files = (BUILT_IN, file)
+    ranked = [headstart.rank(target, pool, learner=own, **options).ranking for own in files]
     assert ranked[0][0].gain != ranked[1][0].gain
 
 

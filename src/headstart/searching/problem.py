@@ -169,8 +169,8 @@ def _published(
     """Give the models of the pool."""
     if named and not settings.linear:
         raise HeadstartError(
-            f"{named[0].name} is a published model, which stays frozen. Leave out --preset and "
-            "--tuning, or give it as --model to train it."
+            f"{named[0].name} is a published model, which keeps its own head. Leave out --preset "
+            "and --tuning, or give it as --model to train it."
         )
     wanted = has_catalogue(inputs.pool, own_encoder=bool(settings.models))
     built_in = wanted and settings.linear and settings.effort != LOW

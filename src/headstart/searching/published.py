@@ -53,7 +53,8 @@ def published_candidates(
             if megabytes := model.to_download:
                 fitter.messages.say(f"Downloading {model.name} ({megabytes:,.0f} MB)...")
             backbones = _backbones(fitter, model)
-            fitter.scheduler.load(backbones[0].encoder)
+            if not fitter.scheduler.load(backbones[0].encoder).stack.takes_adapters:
+                backbones = [backbone for backbone in backbones if not backbone.is_tuned]
         except HeadstartError as error:
             fitter.messages.warn(f"Left out {model.name}: {error}")
             failures[model.name] = str(error).rstrip(".")

@@ -111,7 +111,7 @@ def speed(found: Outcome) -> str:
             f"Its student, the small encoder alone,{scored} can take its place: {small.folder}."
         )
     elif found.models > 1 and _is_published(found):
-        said.append("With --unlabelled rows, it can teach a small student.")
+        said.append("With enough short --unlabelled rows, it can teach a small student.")
     return " ".join(said)
 
 

@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 from headstart import HeadstartError
 from headstart.models.encoding import devices, stacks
 from headstart.models.encoding.batches import Batch
+from headstart.models.encoding.tokens import Tokens
 from headstart.models.tunings.bottleneck import Adapter
 from headstart.profiles.embedding import embed
 
@@ -67,6 +68,14 @@ def test_batches_keep_to_the_budget_and_hold_every_row_once(encoder):
     groups = tokens.by_budget(100)
     assert sorted(np.concatenate(groups)) == list(range(len(SINGLES)))
     assert all(len(rows) * tokens.lengths[rows].max() <= 100 for rows in groups)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_few_rows_make_the_same_several_batches_for_any_cores(encoder, threads):
+    ids = np.ones(1000, np.int32)
+    tokens = Tokens(ids, 0 * ids, np.full(40, 25))
+    (sizes,) = encoder.map_batches([tokens], lambda _, batch: len(batch.rows), threads)
+    assert sizes == [10] * 4
 
 
 def test_the_gpus_attention_equals_the_cpus(encoder):

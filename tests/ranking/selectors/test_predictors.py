@@ -58,17 +58,24 @@ def test_a_bad_record_lowers_a_source_and_is_given_as_the_reason(tasks):
 
 
 @pytest.mark.parametrize(
-    ("own", "same_labels", "setting"),
-    [(False, 0, "linear head"), (False, 1, "rows"), (True, 0, "rows")],
+    ("own", "agreement", "setting"),
+    [(False, 0.2, "linear head"), (False, 1, "linear head, same labels"), (True, 1, "rows")],
 )
-def test_under_a_linear_head_only_other_labels_take_its_fit(tasks, own, same_labels, setting):
-    known = cheap_predictors(tasks.target, tasks.sources, 0)[0] | {"same_labels": same_labels}
+def test_a_linear_head_has_fits_of_its_own(tasks, own, agreement, setting):
+    known = cheap_predictors(tasks.target, tasks.sources, 0)[0] | {"agreement": agreement}
     ranker = Default(built_in_ranker() if own else None)
     for linear, name in ((True, setting), (False, "rows")):
         weights = built_in_ranker().settings[name].cheap.weights
         expected = weights["constant"] + sum(weights.get(n, 0) * v for n, v in known.items())
         (found,) = ranker.for_head(linear=linear).forecasts(tasks.target, [known])
         assert found.score == pytest.approx(expected)
+
+
+def test_sources_with_the_same_labels_are_expected_to_gain_under_a_linear_head(tasks):
+    """On the benchmark's rows, six in seven of these do."""
+    known = cheap_predictors(tasks.target, tasks.sources, 0)
+    found = Default().for_head(linear=True).forecasts(tasks.target, known)
+    assert np.mean([one.score > 0 for one in found]) > 0.75
 
 
 def test_neighbours_is_what_an_adapter_adds_to_the_accuracy_of_five_neighbours():

@@ -24,6 +24,8 @@ class Stack(ABC):
     Where the layer would give norm(z), it gives norm(z + adapter(norm(z))).
     """
 
+    takes_adapters = True
+
     def __init__(self, model: Any) -> None:
         self.model = model
         self.width: int = model.config.hidden_size
@@ -191,6 +193,7 @@ class PaddedStack(Stack):
         # Threads share the model, so its hooks stay in place and each pass names its own adapters.
         self._pass = threading.local()
         self._norms = _closing_norms(model, self.depth, self.width)
+        self.takes_adapters = bool(self._norms)
         for norm in self._norms:
             norm.register_forward_hook(self._adapt)
 
@@ -209,7 +212,7 @@ class PaddedStack(Stack):
         }
         if self.has_token_types:
             inputs["token_type_ids"] = batch.pad(batch.types)
-        if adapters and not self._norms:
+        if adapters and not self.takes_adapters:
             raise HeadstartError(
                 f"A {self.model.config.model_type} model has no place for adapters. "
                 "Use --tuning lora or --tuning full, or choose another --model."

@@ -16,8 +16,11 @@ from headstart.ranking.selectors.similarity import Nearest
 
 Predictors = dict[str, float]
 ZERO_SHOT, ROWS, WORDS = "zero-shot", "rows", "words"
-#: Labels on rows again, but under the linear head of a default search, where datasets gain less.
-LINEAR = "linear head"
+#: Labels on rows again, but under the linear head of a default search. Most datasets gain little
+#: there; one whose labels are the target's also lends it a head, and may gain much.
+LINEAR, LINEAR_SAME_LABELS = "linear head", "linear head, same labels"
+#: Labels such as 0 and 1 are shared by chance. With 100 rows, chance seldom agrees this well.
+_LEAST_AGREEMENT = 0.6
 #: Gains stop growing with a source's size at the rows that are usually trained on.
 _ENOUGH_ROWS = 2000
 #: Scales that bring evidence, in nats a point, accuracies and correlations to about 1.
@@ -66,8 +69,7 @@ def setting_of(kind: Kind | None) -> str:
 
 
 def linear_setting(predictors: Predictors) -> str:
-    """A source with the target's labels lends it a head, and gains as if all were trained."""
-    return ROWS if predictors.get("same_labels") else LINEAR
+    return LINEAR_SAME_LABELS if predictors["agreement"] > _LEAST_AGREEMENT else LINEAR
 
 
 def standardised(scores: Array) -> Array:

@@ -79,7 +79,8 @@ def learn(
     Arguments not listed here are those of `features`.
 
     Args:
-        runs: The folder of a grid. For `default`, any number of grids and searches.
+        runs: The folder of a grid. For `default`, any number of grids, and of searches with
+            the `grid` preset.
         out: The JSON file to write.
         learner: `linear`, `xgboost`, `lambdarank` or `lambdamart`; or `default`, to refine the
             default ranker, which takes no `features` or `trials`.
@@ -143,7 +144,10 @@ def _refine(
                 seen = list(grid_observations(study))
             warnings += study.messages.warnings
         if not seen:
-            raise HeadstartError(f"{folder} compares no source with no transfer. Leave it out.")
+            raise HeadstartError(
+                f"{folder} compares no source with no transfer, both trained as in a grid. "
+                "Leave it out, or search with --preset grid."
+            )
         ranker, every = ranker.refined(seen), every + seen
     RANKER.write(built, ranker)
     predictors = sorted({name for observation in every for name in observation.predictors})

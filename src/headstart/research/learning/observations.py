@@ -35,7 +35,7 @@ def grid_observations(study: Study, *, adapters: bool = True) -> Iterator[Observ
 def search_observations(record: RunRecord, origin: Path) -> Iterator[Observation]:
     """From its folds, with all their noise. Its test rows stay out of every choice."""
     result = stored_result(record, origin)
-    # A linear head gains otherwise than the recipe that the ranker forecasts for.
+    # A linear head gains otherwise than the trained candidates whose fit is refined.
     fresh = next((t for t in result.trials if t.name in TUNINGS.values() and not t.sources), None)
     if fresh is None or result.fold_variance is None:
         return

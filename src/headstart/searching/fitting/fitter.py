@@ -49,7 +49,7 @@ class Fitted:
     `held_out` are the outputs for the labelled rows at `positions`, of models that had not seen
     their own of so many `folds`. `from_fewer` gives those rows' labels by models that had only a
     share of the other folds. `first` reads rows as the first of `models` does. A `student`
-    is the small encoder alone, which has also learnt this model's answers for unlabelled rows.
+    is the small encoder alone, which has also learnt a published model's answers for other rows.
     """
 
     models: list[TrainedModel]

@@ -33,8 +33,10 @@ class Tuner:
         # Long texts would take hours, and most of each would go unread.
         long = passages and (passages.by_sentence or usual > self.backbone.encoder.max_length)
         work = Work(self.schedule.epochs_for(len(self.rows)) * self._tokens, self._tokens)
-        wanted = self.fitter.settings.effort != LOW and not long
-        return wanted and self.fitter.clock.fits([work], [later])
+        clock, wanted = self.fitter.clock, self.fitter.settings.effort != LOW and not long
+        # Without labels no training has been timed, so no budget could be kept.
+        timed = clock.budget is None or bool(self.fitter.problem.train)
+        return wanted and timed and clock.fits([work], [later])
 
     def tuned(self, start: TrainedModel) -> Backbone:
         """Tune under the head of `start`. If that fails, the backbone stays as it was."""
