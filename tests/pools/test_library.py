@@ -15,6 +15,7 @@ from headstart.data.examples import Examples
 from headstart.data.overlap import Fingerprints
 from headstart.pools.library import Library
 from headstart.ranking.selectors.default import Default
+from headstart.ranking.selectors.gain_model import BUILT_IN
 from headstart.runtime.jobs import TrainJob
 from headstart.runtime.local import local_workers
 from headstart.runtime.scheduler import Scheduler
@@ -116,7 +117,8 @@ def test_a_search_by_folds_applies_only_the_adapters_that_rank_best(
     pool = [library, raw / "topics.jsonl"]
     found = headstart.search(target, pool, out=tmp_path / "run", top=1, preset="grid", **options)
     passes = [job for job in jobs if getattr(job, "gives", "") == "points"]
-    assert scores(found) == pytest.approx(scores(headstart.rank(target, pool, **options)))
+    as_for_grids = headstart.rank(target, pool, learner=BUILT_IN, **options)
+    assert scores(found) == pytest.approx(scores(as_for_grids))
     alone = [trial.name for trial in found.trials if trial.sources == [trial.name]]
     assert (alone, len(passes)) == ([found.ranking[0].source], 1)
 
