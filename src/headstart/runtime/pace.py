@@ -29,6 +29,11 @@ def token_estimates(rows: Examples, max_length: float) -> np.ndarray:
     return np.minimum([2 + len(text) / 4.2 for text in rows.documents()], max_length)
 
 
+def total_tokens(rows: Examples) -> float:
+    """Estimate those of the whole texts."""
+    return float(token_estimates(rows, np.inf).sum())
+
+
 def work_of(job: AnyJob | TrainedModel) -> Work:
     """A kind that reads words cuts nothing, but trains on about two windows of a row at most."""
     if isinstance(job, TrainedModel):

@@ -67,6 +67,10 @@ class Learner:
                 known.append((source_weight / spread, _SOURCE_ALONE))
         self._priors = [_Prior(w, self._centred(w)(self._vectors), s) for w, s in known]
 
+    @property
+    def outputs(self) -> int:
+        return self._targets.shape[1]
+
     def fit(self, units: Array | None = None) -> Head:
         """Fit on the units of this mask, by default all. Without labels, the priors decide."""
         if not self._labelled:
@@ -103,7 +107,7 @@ class Learner:
 
         `kept` has a mask for each fold of the only units that its head may see.
         """
-        scores = np.zeros((self._labelled, self._targets.shape[1]))
+        scores = np.zeros((self._labelled, self.outputs))
         for fold in np.unique(folds):
             held = folds == fold
             if (seen := ~held if kept is None else ~held & kept[fold]).any():

@@ -31,7 +31,7 @@ class Teacher:
 
         `vectors` are the student's, of the unlabelled rows.
         """
-        scores = np.zeros((len(folds), self.scores().shape[1]))
+        scores = np.zeros((len(folds), student.outputs))
         for held in (folds == fold for fold in np.unique(folds)):
             head = student.with_guesses(vectors, *self.guessing(self.scores(~held)), ~held)
             scores[held] = student.scores(head, self.focus)[held]

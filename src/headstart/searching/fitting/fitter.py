@@ -18,7 +18,7 @@ from headstart.models.encoding.spec import DEFAULT_MAX_LENGTH, EncoderSpec
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
 from headstart.runtime.backbones import Backbone
-from headstart.runtime.pace import Work, token_estimates
+from headstart.runtime.pace import Work, token_estimates, total_tokens
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock
 from headstart.searching.candidates import Candidate
@@ -116,7 +116,7 @@ class Fitter(ABC):
         return texts.take(np.sort(order[(tokens <= most) | (np.arange(len(order)) == 0)]))
 
     def _can_teach(self, teacher: Candidate) -> bool:
-        tokens = float(token_estimates(self._unlabelled, np.inf).sum())
+        tokens = total_tokens(self._unlabelled)
         in_time = not self.problem.train or self.clock.fits([Work(read=teacher.slowness * tokens)])
         return teacher.is_published and len(self._unlabelled) >= _FEWEST_TAUGHT and in_time
 

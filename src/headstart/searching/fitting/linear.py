@@ -20,7 +20,7 @@ from headstart.models.presets import STUDENT_SCHEDULE, TUNING_SCHEDULE
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
 from headstart.runtime.backbones import Backbone, LoadedBackbone
-from headstart.runtime.pace import Work, token_estimates
+from headstart.runtime.pace import Work, total_tokens
 from headstart.searching.candidates import Candidate
 from headstart.searching.fitting.fitter import Fitted, Fitter, Scored
 from headstart.searching.fitting.readings import readings
@@ -85,8 +85,10 @@ class LinearHeads(Fitter):
 
     def work(self, candidate: Candidate) -> tuple[Work, Work]:
         problem, passes = self.problem, max(len(candidate.backbones), candidate.slowness)
-        tried = _tokens(problem.train.take(self.rounds[0])) if self.rounds else 0
-        others = _tokens(self._rows) - tried + (_tokens(problem.test) if problem.test else 0)
+        tried = total_tokens(problem.train.take(self.rounds[0])) if self.rounds else 0
+        others = (
+            total_tokens(self._rows) - tried + (total_tokens(problem.test) if problem.test else 0)
+        )
         return Work(read=passes * tried), Work(read=passes * others)
 
     @property
@@ -255,7 +257,9 @@ class LinearHeads(Fitter):
         wanted = kind.exclusive and (self.settings.effort != LOW or not self.problem.train)
         if not wanted or len(texts) < _FEWEST_UNLABELLED * kind.outputs:
             return head
-        if self.problem.train and not self.clock.fits([Work(read=len(backbones) * _tokens(texts))]):
+        if self.problem.train and not self.clock.fits(
+            [Work(read=len(backbones) * total_tokens(texts))]
+        ):
             return head
         features = _features(backbones, texts)
         scores = learner.scores(head, self._focus, features)
@@ -285,7 +289,3 @@ class LinearHeads(Fitter):
 
 def _features(backbones: Sequence[LoadedBackbone], rows: Examples) -> Features:
     return Features.side_by_side([backbone.features(rows) for backbone in backbones])
-
-
-def _tokens(rows: Examples) -> float:
-    return float(token_estimates(rows, np.inf).sum())

@@ -1,9 +1,6 @@
 """Tuning a small encoder's adapters under its linear head."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-
-import numpy as np
 
 from headstart.data.examples import Examples
 from headstart.models.presets import tuned_architecture
@@ -11,7 +8,7 @@ from headstart.models.recipe import Schedule
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.runtime.backbones import Backbone
 from headstart.runtime.jobs import TARGET_TRAINING, TrainJob
-from headstart.runtime.pace import Work, token_estimates
+from headstart.runtime.pace import Work, total_tokens
 from headstart.searching.fitting.fitter import Fitter
 from headstart.searching.settings import LOW
 
@@ -23,16 +20,13 @@ class Tuner:
     rows: Examples
     schedule: Schedule
 
-    @cached_property
-    def _tokens(self) -> float:
-        return float(token_estimates(self.rows, np.inf).sum())
-
     def is_affordable(self, later: Work) -> bool:
         """Say whether the effort allows it, and the budget, beside the work that comes `later`."""
-        passages, usual = self.backbone.passages, self._tokens / len(self.rows)
+        tokens = total_tokens(self.rows)
+        passages, usual = self.backbone.passages, tokens / len(self.rows)
         # Long texts would take hours, and most of each would go unread.
         long = passages and (passages.by_sentence or usual > self.backbone.encoder.max_length)
-        work = Work(self.schedule.epochs_for(len(self.rows)) * self._tokens, self._tokens)
+        work = Work(self.schedule.epochs_for(len(self.rows)) * tokens, tokens)
         clock, wanted = self.fitter.clock, self.fitter.settings.effort != LOW and not long
         # Without labels no training has been timed, so no budget could be kept.
         timed = clock.budget is None or bool(self.fitter.problem.train)
