@@ -22,6 +22,13 @@ class Number:
 Cell = str | int | Number
 
 
+def unrounded(cell: Cell) -> str | float | None:
+    """Give a cell as it is exported and sorted: a missing number is empty."""
+    if isinstance(cell, Number):
+        return "" if str(cell) == "-" else cell.value
+    return cell
+
+
 @dataclass(frozen=True)
 class Table:
     title: str

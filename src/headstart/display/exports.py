@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from headstart.base.text import inert, printable
-from headstart.display.document import Block, Cell, Number, Table
+from headstart.display.document import Block, Cell, Table, unrounded
 from headstart.display.terminal import as_text
 
 _LATEX = {
@@ -69,14 +69,8 @@ def as_latex(blocks: Sequence[Block]) -> str:
 
 def as_csv(blocks: Sequence[Block]) -> str:
     """The first table only, unrounded, so that the output is one valid CSV file."""
-
-    def value(cell: Cell) -> object:
-        if isinstance(cell, Number):
-            return "" if str(cell) == "-" else cell.value
-        return cell
-
     table = next(block for block in blocks if isinstance(block, Table))
-    return spreadsheet(map(value, row) for row in (table.header, *table.rows)).rstrip("\n")
+    return spreadsheet(map(unrounded, row) for row in (table.header, *table.rows)).rstrip("\n")
 
 
 def spreadsheet(rows: Iterable[Iterable[object]]) -> str:

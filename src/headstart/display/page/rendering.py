@@ -13,7 +13,7 @@ from headstart.base.errors import counted
 from headstart.base.record import REPORT_FILE, RunRecord
 from headstart.base.storage import write_atomically
 from headstart.base.text import printable
-from headstart.display.document import Cell, Number, Table
+from headstart.display.document import Cell, Number, Table, unrounded
 from headstart.display.page.charts import Chart
 from headstart.display.progress import Messages
 
@@ -84,7 +84,7 @@ def _environment(package: str) -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"chart_data": _chart_data, "sort_key": _sort_key, "counted": counted}
+    environment.filters |= {"chart_data": _chart_data, "unrounded": unrounded, "counted": counted}
     environment.filters["sentence"] = sentence
     return environment
 
@@ -101,13 +101,6 @@ def _printable(value: Any) -> Any:
 
 def _chart_data(chart: Chart) -> Any:
     return {"kind": type(chart).__name__, **_printable(asdict(chart))}
-
-
-def _sort_key(cell: Cell) -> str:
-    """A number's unrounded value; empty where there is none."""
-    if isinstance(cell, Number):
-        return "" if str(cell) == "-" else repr(cell.value)
-    return str(cell)
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> list[list[Cell]]:
