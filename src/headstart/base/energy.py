@@ -93,9 +93,7 @@ def _hardware() -> tuple[list[Any], bool]:
     return [*parts, CPU.from_utils(".", MODE_CPU_LOAD, known.model, watts)], False
 
 
-@cache
-def _process_meter() -> Meter:
-    return Meter()
+_process_meter = cache(Meter)
 
 
 def meter() -> Meter | None:
