@@ -57,10 +57,6 @@ def classes_of(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(by_key[key] for key in sorted(by_key))
 
 
-def same_classes(first: Sequence[str], second: Sequence[str]) -> bool:
-    return list(map(class_key, first)) == list(map(class_key, second))
-
-
 def respelt(labels: Iterable[str], classes: Sequence[str]) -> list[str]:
     """Labels from another file, spelt as `classes` spells them."""
     spelling = {class_key(label): label for label in classes}
@@ -69,7 +65,7 @@ def respelt(labels: Iterable[str], classes: Sequence[str]) -> list[str]:
 
 def are_scores(cells: Iterable[str]) -> bool:
     """Fractions mean regression; whole numbers, like words, are classes."""
-    distinct = {cell for cell in cells if cell.casefold() not in _MISSING}
+    distinct = {cell for cell in cells if not is_missing(cell)}
     numbers = [number for number in map(_as_score, distinct) if number is not None]
     fractions = any(not number.is_integer() for number in numbers)
     return fractions and 2 * len(numbers) > len(distinct)
@@ -93,12 +89,12 @@ def are_codes(counts: Counter[str]) -> bool:
 
 def parse_classes(cells: Sequence[str], origin: str) -> tuple[list[Label], list[str]]:
     counts = Counter(cell for cell in cells if cell)
-    present = [cell for cell in counts if cell.casefold() not in _MISSING]
+    present = [cell for cell in counts if not is_missing(cell)]
     numeric = len(present) > 1 and all(as_number(cell) is not None for cell in present)
     whole = numeric and not are_scores(present)  # or else `2.0` is a code, as `2.1` is
     spellings = defaultdict(list)
     for cell, _ in counts.most_common():
-        if not (numeric and cell.casefold() in _MISSING):
+        if not (numeric and is_missing(cell)):
             spellings[class_key(cell)].append(cell)
     names, notes = {}, []
     for key, found in spellings.items():
@@ -125,7 +121,7 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
 def parse_numbers(cells: Sequence[str], origin: str) -> list[Label]:
     numbers = [_as_score(cell) for cell in cells]
     for row, (cell, number) in enumerate(zip(cells, numbers, strict=True), start=1):
-        if number is None and cell.casefold() not in _MISSING:
+        if number is None and not is_missing(cell):
             raise HeadstartError(
                 f"The label '{cell[:40]}' in row {row} of {origin} is not a number. "
                 "Correct it, or pass --kind classification."

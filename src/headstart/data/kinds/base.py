@@ -355,7 +355,19 @@ class Kind(ABC):
         return ()
 
     def per_class(self, gold: Sequence[Label], predicted: Sequence[Label]) -> list[ClassScore]:
-        return class_scores(self.marks(gold), self.marks(predicted))
+        true, guessed = set(self.marks(gold)), set(self.marks(predicted))
+        rows, guesses = Counter(name for _, name in true), Counter(name for _, name in guessed)
+        hits = Counter(name for _, name in true & guessed)
+        return [
+            ClassScore(
+                label,
+                precision=hits[label] / max(guesses[label], 1),
+                recall=hits[label] / max(rows[label], 1),
+                f1=2 * hits[label] / (rows[label] + guesses[label]),
+                rows=rows[label],
+            )
+            for label in sorted(rows | guesses)
+        ]
 
     def unseen(self, labels: Sequence[Label]) -> list[Label]:
         """The labels that a model of this task can never predict."""
@@ -369,24 +381,6 @@ def score_in_words(name: str, score: float) -> str:
 def lacking(unknown: Sequence[str]) -> str:
     """Give the clause that follows a score on rows with classes that the model lacks."""
     return f", though it lacks {len(unknown):,} of their classes" if unknown else ""
-
-
-def class_scores(
-    gold: Iterable[tuple[Hashable, str]], predicted: Iterable[tuple[Hashable, str]]
-) -> list[ClassScore]:
-    """From the positions and classes of what is true and of what was predicted."""
-    true, guessed = set(gold), set(predicted)
-    rows, guesses, hits = (Counter(name for _, name in s) for s in (true, guessed, true & guessed))
-    return [
-        ClassScore(
-            label,
-            precision=hits[label] / max(guesses[label], 1),
-            recall=hits[label] / max(rows[label], 1),
-            f1=2 * hits[label] / (rows[label] + guesses[label]),
-            rows=rows[label],
-        )
-        for label in sorted(rows | guesses)
-    ]
 
 
 def against_rivals(logits: Array, chosen: Sequence[int] | Array) -> Array:

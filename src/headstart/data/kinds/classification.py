@@ -1,6 +1,6 @@
-"""One class a row."""
+"""One class a row, and what it shares with several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -24,13 +24,36 @@ from headstart.data.kinds.base import (
 from headstart.data.kinds.calibration import logit_scale
 from headstart.data.kinds.label_sets import without_one_hot_lists
 from headstart.data.kinds.self_training import pseudo_labels, pseudo_weights
-from headstart.data.labels import class_key, classes_of, parse_classes, respelt, same_classes
+from headstart.data.labels import class_key, classes_of, parse_classes, respelt
 from headstart.data.limits import check_classes
 
 
 @dataclass(frozen=True)
-class Classification(Kind):
+class RowClasses(Kind):
+    """A kind with an output for each class that a whole row may have, however that is spelt."""
+
     classes: tuple[str, ...]
+
+    @property
+    def output_names(self) -> Sequence[str]:
+        return self.classes
+
+    @property
+    def named_classes(self) -> tuple[str, ...]:
+        return self.classes
+
+    def agrees_with(self, other: Kind) -> bool:
+        return isinstance(other, type(self)) and self._keys() == other._keys()
+
+    def unseen(self, labels: Sequence[Label]) -> list[Label]:
+        return sorted({name for _, name in self.marks(labels)} - set(self.classes))
+
+    def _keys(self) -> list[str]:
+        return list(map(class_key, self.classes))
+
+
+@dataclass(frozen=True)
+class Classification(RowClasses):
     positive: str | None = None
     name: Literal["classification"] = "classification"
 
@@ -74,14 +97,6 @@ class Classification(Kind):
     @property
     def metric(self) -> str:
         return "macro-F1" if self.positive is None else "F1"
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        return self.classes
-
-    @property
-    def named_classes(self) -> tuple[str, ...]:
-        return self.classes
 
     @property
     def scored_output(self) -> int | None:
@@ -155,8 +170,8 @@ class Classification(Kind):
         rows = np.array([counts.get(self.positive, 0)] if self.positive else [*counts.values()])
         return float(np.linalg.norm(1 / (rows + 2))) / len(rows)
 
-    def marks(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
-        return list(enumerate(respelt(labels, self.classes)))
+    def marks(self, labels: Sequence[Label]) -> Iterator[tuple[int, str]]:
+        return enumerate(respelt(labels, self.classes))
 
     def score(self, gold: Sequence[Label], predicted: Sequence[Label]) -> float:
         f1 = {entry.label: entry.f1 for entry in self.per_class(gold, predicted)}
@@ -170,20 +185,14 @@ class Classification(Kind):
     def with_positive(self, positive: str | None, origin: str) -> Self:
         return self if positive is None else self.fit(self.classes, origin, positive)
 
-    def agrees_with(self, other: Kind) -> bool:
-        return isinstance(other, Classification) and same_classes(self.classes, other.classes)
-
     def shared_outputs(self, other: Kind) -> tuple[list[int], list[int]]:
         """Also where one task has all the other's classes, as a few rows often lack a rare one."""
         if not isinstance(other, Classification):
             return [], []
-        ours, theirs = (list(map(class_key, task_kind.classes)) for task_kind in (self, other))
+        ours, theirs = self._keys(), other._keys()
         shared = [key for key in ours if key in theirs]
         # Numbers recur by chance among unrelated tasks.
         named = not all(key.lstrip("-").isdecimal() for key in shared)
         if ours != theirs and not (named and shared in (ours, theirs)):
             return [], []
         return list(map(ours.index, shared)), list(map(theirs.index, shared))
-
-    def unseen(self, labels: Sequence[Label]) -> list[Label]:
-        return sorted(set(respelt(labels, self.classes)) - set(self.classes))

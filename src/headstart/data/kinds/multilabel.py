@@ -14,7 +14,6 @@ from headstart.data.examples import Examples, Label
 from headstart.data.kinds.base import (
     Calibration,
     HeadSettings,
-    Kind,
     Layout,
     Prediction,
     commonest_first,
@@ -22,24 +21,25 @@ from headstart.data.kinds.base import (
     refuse_positive,
 )
 from headstart.data.kinds.calibration import log_odds_and_thresholds
+from headstart.data.kinds.classification import RowClasses
 from headstart.data.kinds.label_sets import parse_sets
 from headstart.data.kinds.voting import Voting, chosen_by_most
-from headstart.data.labels import classes_of, respelt, same_classes
+from headstart.data.labels import classes_of, respelt
 from headstart.data.limits import check_classes
 
 
 @dataclass(frozen=True)
-class MultiLabel(Kind):
+class MultiLabel(RowClasses):
     """A prediction holds each class whose probability is above its threshold, by default a half.
 
     Unless it `may_be_empty`, it holds at least the likeliest.
     """
 
-    classes: tuple[str, ...]
     may_be_empty: bool
     name: Literal["multilabel"] = "multilabel"
     thresholds: tuple[float, ...] = field(default=(), compare=False)
 
+    metric = "macro-F1"
     head = HeadSettings(penalty=2, focus=10)
     layouts = Layout.SWITCHES | Layout.JOINED
     voting = Voting(agreed=chosen_by_most, several="class")
@@ -70,18 +70,6 @@ class MultiLabel(Kind):
     @staticmethod
     def counts(labels: Sequence[Label]) -> dict[str, int]:
         return commonest_first(chain.from_iterable(labels))
-
-    @property
-    def metric(self) -> str:
-        return "macro-F1"
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        return self.classes
-
-    @property
-    def named_classes(self) -> tuple[str, ...]:
-        return self.classes
 
     def matrix(self, rows: Examples) -> Array:
         position = {label: i for i, label in enumerate(self.classes)}
@@ -146,12 +134,6 @@ class MultiLabel(Kind):
         """Naming a class that occurs can only raise its F1 from zero, so all of them are named."""
         present = tuple(set(self.classes) & {name for _, name in self.marks(gold)})
         return self.score(gold, [present] * len(gold))
-
-    def agrees_with(self, other: Kind) -> bool:
-        return isinstance(other, MultiLabel) and same_classes(self.classes, other.classes)
-
-    def unseen(self, labels: Sequence[Label]) -> list[Label]:
-        return sorted({name for _, name in self.marks(labels)} - set(self.classes))
 
     def marks(self, labels: Sequence[Label]) -> list[tuple[int, str]]:
         rows = [row for row, label in enumerate(labels) for _ in label]

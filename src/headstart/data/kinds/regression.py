@@ -40,6 +40,8 @@ class Regression(Kind):
     bounds: tuple[float, float] | None = field(default=None, compare=False)
     margin: float | None = field(default=None, compare=False)
 
+    metric = "Spearman"
+    output_names = ("value",)
     head = HeadSettings()
     has_confidence: ClassVar[bool] = False
     voting = Voting(agreed=mean_score, rule="Took the mean")
@@ -68,14 +70,6 @@ class Regression(Kind):
     def counts(labels: Sequence[Label]) -> dict[str, int]:
         counts, edges = np.histogram(labels, bins=5)
         return {f"{edges[i]:g} to {edges[i + 1]:g}": int(count) for i, count in enumerate(counts)}
-
-    @property
-    def metric(self) -> str:
-        return "Spearman"
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        return ("value",)
 
     def output_labels(self, column: str | None) -> list[str]:
         return [column] if column else list(self.output_names)
