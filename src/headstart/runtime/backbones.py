@@ -75,6 +75,7 @@ class LoadedBackbone:
         reading = (backbone.passages, backbone.asking)
         network = network_for(encoder, backbone.architecture, kind, *reading)
         self._network = cast("LayerNetwork", network)
+        self.columns = network.head.in_features
         self._start = backbone.start and scheduler.train(backbone.start)
         if self._start:
             network.start_from(self._start)
@@ -83,10 +84,6 @@ class LoadedBackbone:
         if backbone.passages:
             sample = rows.take(range(0, len(rows), 1 + len(rows) // _CENTRED_ROWS))
             self._network.centre_on(self.features(sample))
-
-    @property
-    def columns(self) -> int:
-        return self._network.head.in_features
 
     @property
     def seconds_a_row(self) -> float:
@@ -117,7 +114,7 @@ class LoadedBackbone:
         return weight
 
     def own_head(self) -> Head:
-        from headstart.models.backbones.building import own_head_of
+        from headstart.models.backbones.published import own_head_of
 
         return own_head_of(self._network, self.backbone.asking or Asking())
 

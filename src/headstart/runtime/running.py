@@ -11,12 +11,11 @@ from headstart.base.arrays import Arrays
 from headstart.base.cost import Cost, Stopwatch
 from headstart.models.backbones.building import network_for
 from headstart.models.backbones.networks import LayerNetwork
-from headstart.models.backbones.tuning import tune_under_head
 from headstart.models.encoding.devices import one_thread
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.sentence_embedding import sentence_embeddings
 from headstart.models.training.fisher import fisher
-from headstart.models.training.loop import train
+from headstart.models.training.loop import train, tune_under_head
 from headstart.models.training.multi_task import train_on_all
 from headstart.models.training.network import Network
 from headstart.models.training.trained import LOSSES, TrainedModel, TrainingFailed

@@ -12,7 +12,7 @@ from headstart import HeadstartError
 from headstart.models.encoding import devices, stacks
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.tokens import Tokens
-from headstart.models.tunings.bottleneck import Adapter
+from headstart.models.training.tunings import Adapter
 from headstart.profiles.embedding import embed
 
 SINGLES = toy.examples([*toy.reviews(150), {"text": "film " * 200}])

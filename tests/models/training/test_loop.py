@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 
 from headstart.data.kinds import Classification, Regression
 from headstart.models.recipe import Recipe
-from headstart.models.training.descent import rate_share
+from headstart.models.training import lower_layers
+from headstart.models.training.loop import rate_share
 from headstart.models.training.objectives import fit_linear_head
 from headstart.models.training.trained import TrainingFailed
-from headstart.models.tunings import lower_layers
-from headstart.models.tunings.bottleneck import Bottleneck
+from headstart.models.training.tunings import Bottleneck
 from headstart.runtime.jobs import target_job
 
 TRAIN, TEST = toy.examples(toy.reviews(80)), toy.examples(toy.reviews(60, seed=1))

@@ -54,10 +54,6 @@ class LayerNetwork(Network):
     def centre_on(self, features: Features) -> None:
         """Measure from the middle of these rows from now on, if anything is so measured."""
 
-    def batch_logits(self, windows: Windows, batch: Batch, vectors: Tensor) -> tuple[Array, Tensor]:
-        """Give the units of a batch that holds whole rows, and their logits."""
-        return windows.unit[windows.readouts(batch.rows)], self.head(vectors)
-
     def token_vectors(self, states: Sequence[Tensor]) -> Tensor:
         return torch.cat([states[layer].float() for layer in self.layers], dim=-1)
 

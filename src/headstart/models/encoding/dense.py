@@ -4,7 +4,7 @@ It uses private operators of torch. Where one is gone or has changed, torch's ow
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from headstart.models.encoding.devices import cpu_is_intel
 
+#: Multiplies an input by one matrix, and adds any bias.
+_Product = Callable[[Tensor, Tensor | None], Tensor]
 #: oneDNN compiles a kernel for each new shape, so the tokens are rounded up to a multiple of this.
 _STEP = 16
 _ONEDNN = torch.backends.mkldnn.is_available() and (
@@ -26,7 +28,7 @@ _ONEDNN_TYPES = (torch.bfloat16,) if _MKL else (torch.bfloat16, torch.float32)
 _WIDEST_PREPACKED = 768
 
 
-def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _onednn_product(weight: Tensor, input: Tensor, bias: Tensor | None) -> Tensor:
     """One copy casts and pads. Autograd does not see it, or it would make more on the way back."""
     rows, width = input.shape
     if rows % _STEP or input.dtype != weight.dtype or not input.is_contiguous():
@@ -38,67 +40,43 @@ def _product(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return output.resize_(rows, output.shape[1])
 
 
-def _laid_out(weight: Tensor) -> Tensor:
+def _by_onednn(weight: Tensor) -> _Product:
     """Copy a matrix into oneDNN's order, which saves a seventh; in float32, too little to pay."""
-    if weight.dtype == torch.float32:
-        return weight
-    return torch.ops.mkldnn._reorder_linear_weight(weight)
+    if weight.dtype != torch.float32:
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight)
+    return partial(_onednn_product, weight)
 
 
-class _OneDnnProduct(torch.autograd.Function):
-    """oneDNN's linear layer has no gradient of its own."""
-
-    @staticmethod
-    def forward(ctx: Any, input: Tensor, layer: "Dense") -> Tensor:
-        ctx.layer = layer
-        return _product(input, layer.laid_out, layer.bias)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _product(gradient, ctx.layer.weight.T, None), None
-
-
-class _Prepacked:
-    """A float32 matrix in MKL's own order, into which MKL would otherwise copy it at every call."""
-
-    def __init__(self, weight: Tensor) -> None:
-        self._weight = weight
-        # torch asks for the number of rows to come, but the order suits any number.
-        self._packed = torch.ops.mkl._mkl_reorder_linear_weight(weight.contiguous(), 256)
-
-    def product(self, input: Tensor, bias: Tensor | None) -> Tensor:
-        return torch.ops.mkl._mkl_linear(input, self._packed, self._weight, bias, len(input))
-
-
-class _PrepackedProduct(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, input: Tensor, layer: "Dense") -> Tensor:
-        ctx.layer = layer
-        return layer.prepacked.product(input, layer.bias)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return ctx.layer.prepacked_transpose.product(gradient, None), None
-
-
-def _by_onednn(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return _product(input, _laid_out(weight), bias)
-
-
-def _by_mkl(input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return _Prepacked(weight).product(input, bias)
+def _by_mkl(weight: Tensor) -> _Product:
+    """Copy a float32 matrix into MKL's own order, as MKL would otherwise do at every call."""
+    # torch asks for the number of rows to come, but the order suits any number.
+    packed = torch.ops.mkl._mkl_reorder_linear_weight(weight.contiguous(), 256)
+    return lambda input, bias: torch.ops.mkl._mkl_linear(input, packed, weight, bias, len(input))
 
 
 @cache
-def _works(product: Callable[[Tensor, Tensor, Tensor], Tensor], dtype: torch.dtype) -> bool:
+def _works(way: Callable[[Tensor], _Product], dtype: torch.dtype) -> bool:
     """Try a way to multiply on small whole numbers, which every number format holds exactly."""
     numbers = (torch.arange(24 * 40, device="cpu") % 5 - 2).view(40, 24)
     input, weight, bias = numbers[:3], numbers, numbers[:, 0].contiguous()
     try:
-        found = product(input.to(dtype), weight.to(dtype), bias.to(dtype))
+        found = way(weight.to(dtype))(input.to(dtype), bias.to(dtype))
         return bool(found.tolist() == (input @ weight.T + bias).tolist())
     except (AttributeError, RuntimeError, TypeError):
         return False
+
+
+class _FrozenProduct(torch.autograd.Function):
+    """The private operators have no gradient of their own."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, layer: "Dense", product: _Product) -> Tensor:
+        ctx.layer = layer
+        return product(input, layer.bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.layer.by_transpose(gradient, None), None, None
 
 
 class Dense(nn.Linear):
@@ -109,26 +87,29 @@ class Dense(nn.Linear):
         return dense.to(dtype)
 
     @cached_property
-    def laid_out(self) -> Tensor:
-        return _laid_out(self.weight)
+    def way(self) -> Callable[[Tensor], _Product] | None:
+        """The fastest for these weights, if any beats torch's own."""
+        dtype = self.weight.dtype
+        if _ONEDNN and dtype in _ONEDNN_TYPES and _works(_by_onednn, dtype):
+            return _by_onednn
+        packable = dtype == torch.float32 and min(self.weight.shape) <= _WIDEST_PREPACKED
+        return _by_mkl if _MKL and packable and _works(_by_mkl, dtype) else None
 
     @cached_property
-    def prepacked(self) -> _Prepacked:
-        return _Prepacked(self.weight)
+    def by_weight(self) -> _Product | None:
+        return self.way(self.weight) if self.way else None
 
     @cached_property
-    def prepacked_transpose(self) -> _Prepacked:
-        return _Prepacked(self.weight.T)
+    def by_transpose(self) -> _Product:
+        """oneDNN reads the transpose where it lies, and MKL needs a copy."""
+        transpose = self.weight.T
+        return _by_mkl(transpose) if self.way is _by_mkl else partial(_onednn_product, transpose)
 
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim != 2 or not input.is_cpu or is_tracing():
             return super().forward(input)
-        if not (weight := self.weight).requires_grad:
-            if _ONEDNN and weight.dtype in _ONEDNN_TYPES and _works(_by_onednn, weight.dtype):
-                return _OneDnnProduct.apply(input, self)
-            packable = weight.dtype == torch.float32 and min(weight.shape) <= _WIDEST_PREPACKED
-            if _MKL and packable and _works(_by_mkl, weight.dtype):
-                return _PrepackedProduct.apply(input, self)
+        if not self.weight.requires_grad and self.by_weight:
+            return _FrozenProduct.apply(input, self, self.by_weight)
         if torch.is_autocast_enabled("cpu") and (spare := -len(input) % _STEP):
             return super().forward(functional.pad(input, (0, 0, 0, spare)))[:-spare]
         return super().forward(input)

@@ -47,6 +47,7 @@ class Learner:
         source_weight: Array | None = None,
     ) -> None:
         self._features, self._settings, self._labelled = features, settings, len(targets)
+        self.outputs: int = targets.shape[1]
         vectors, variances = features.vectors, features.vectors.var(axis=0)
         floor = _LEAST_VARIANCE * variances.mean() + 1e-12
         self._factors = np.sqrt(features.shares / (variances + floor))
@@ -66,10 +67,6 @@ class Learner:
             else:
                 known.append((source_weight / spread, _SOURCE_ALONE))
         self._priors = [_Prior(w, self._centred(w)(self._vectors), s) for w, s in known]
-
-    @property
-    def outputs(self) -> int:
-        return self._targets.shape[1]
 
     def fit(self, units: Array | None = None) -> Head:
         """Fit on the units of this mask, by default all. Without labels, the priors decide."""

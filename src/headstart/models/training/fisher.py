@@ -7,7 +7,7 @@ input, without a pass of its own. An example here is a window.
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -23,6 +23,7 @@ from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.stacks import PackedStack
 from headstart.models.encoding.windows import Windows
 from headstart.models.training.network import Network
+from headstart.models.training.tunings import Tuning
 
 _ROUNDING = 1e-9
 _FLOAT16_SCALE = 256.0  # or small gradients would underflow
@@ -39,15 +40,11 @@ def fisher(
     network: Network, windows: Windows, targets: Array, check_in: Callable[[], None]
 ) -> Arrays:
     """One vector a component: each weight tensor, and the activations of each layer."""
-    names = {id(p): name for name, p in network.tuning.fisher_parameters().items()}
-    owners: list[nn.Module] = [
-        module
-        for module in network.tuning.modules()
-        if isinstance(module, nn.Linear | nn.LayerNorm | nn.Embedding)
-        and id(module.weight) in names
-    ]
+    owners = _owners(network.tuning)
     sums: dict[str, Tensor] = defaultdict(lambda: torch.zeros(()))
-    sums.update({n: torch.zeros_like(p, dtype=torch.float32) for n, p in _owned(owners, names)})
+    for module, names in owners.items():
+        for part, name in names.items():
+            sums[name] = torch.zeros_like(module.get_parameter(part), dtype=torch.float32)
     scale = _FLOAT16_SCALE if network.encoder.dtype == torch.float16 else 1.0
     for batch in network.encoder.batches(windows.tokens):
         check_in()
@@ -64,11 +61,7 @@ def fisher(
                 sums[name] = sums[name] + _mean_squares(gradient, batch, pooled=name == "pooled")
             for call, gradient in zip(calls, gradients[len(activations) :], strict=True):
                 if gradient is not None and _is_by_token(gradient, batch):
-                    totals = {
-                        n: sums[names[id(p)]]
-                        for n, p in _direct_parameters(call.module)
-                        if id(p) in names
-                    }
+                    totals = {part: sums[name] for part, name in owners[call.module].items()}
                     given, by_token = _packed(call.given, batch), _packed(gradient, batch).float()
                     _add_squares(call.module, given, by_token, batch, totals)
     share = 1 / (scale**2 * len(windows))
@@ -85,21 +78,19 @@ def _refusal(network: Network, cause: str) -> HeadstartError:
     )
 
 
-def _direct_parameters(module: nn.Module) -> Iterator[tuple[str, nn.Parameter]]:
-    return module.named_parameters(recurse=False)
-
-
-def _owned(owners: list[nn.Module], names: dict[int, str]) -> Iterator[tuple[str, nn.Parameter]]:
-    return (
-        (names[id(p)], p)
-        for module in owners
-        for _, p in _direct_parameters(module)
-        if id(p) in names
-    )
+def _owners(tuning: Tuning) -> dict[nn.Module, dict[str, str]]:
+    """For each module whose weight counts, the full names of its `weight` and any `bias`."""
+    names = {id(p): name for name, p in tuning.fisher_parameters().items()}
+    return {
+        module: {part: names[id(p)] for part, p in module.named_parameters() if id(p) in names}
+        for module in tuning.modules()
+        if isinstance(module, nn.Linear | nn.LayerNorm | nn.Embedding)
+        and id(module.weight) in names
+    }
 
 
 def _forward(
-    network: Network, owners: list[nn.Module], windows: Windows, targets: Array, batch: Batch
+    network: Network, owners: Iterable[nn.Module], windows: Windows, targets: Array, batch: Batch
 ) -> tuple[Tensor, list[_Call], dict[str, Tensor]]:
     stack, objective = network.tuning.stack, network.objective
     calls: list[_Call] = []

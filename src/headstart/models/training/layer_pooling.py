@@ -31,22 +31,18 @@ class LayerPooling(nn.Module):
         # Of the labelled rows' sides, around which the two are compared.
         self.register_buffer("centre", torch.zeros(len(self.layers), 2, width))
 
-    def packed_means(self, layers: Sequence[Tensor], batch: Batch) -> Tensor:
-        """Always in float32: the head magnifies small differences between means."""
-        padded = [batch.pad(layers[index].float()) for index in self.layers]
-        with torch.autocast(batch.ids.device.type, enabled=False):
-            return self.means(padded, batch.pad(batch.ids, -1), batch.mask)
-
-    def means(self, layers: Sequence[Tensor], ids: Tensor, mask: Tensor) -> Tensor:
+    def means(self, states: Sequence[Tensor], batch: Batch) -> Tensor:
         """[rows, layers, parts, width]: over all tokens and, for pairs, over each side's."""
-        parts = [mask.float()]
+        parts = [batch.mask.float()]
         if self.separator is not None:
-            ends = (ids == self.separator).float()
+            ends = (batch.pad(batch.ids, -1) == self.separator).float()
             second = (ends.cumsum(1) - ends).clamp(max=1)
             parts += [parts[0] * (1 - second), parts[0] * second]
         weights = torch.stack(parts, dim=1)
         weights = weights / weights.sum(dim=2, keepdim=True).clamp(min=1)
-        return torch.stack([weights @ states.float() for states in layers], dim=1)
+        # Always in float32: the head magnifies small differences between means.
+        with torch.autocast(batch.ids.device.type, enabled=False):
+            return torch.stack([weights @ batch.pad(states[n].float()) for n in self.layers], dim=1)
 
     def vectors(self, means: Tensor) -> Tensor:
         if self.separator is None:

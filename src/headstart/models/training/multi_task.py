@@ -22,8 +22,8 @@ from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.tokens import Tokens
 from headstart.models.heads.ridge import balanced_weights, ridge
 from headstart.models.recipe import Schedule
-from headstart.models.training.descent import Descent
 from headstart.models.training.layer_pooling import LayerPooling
+from headstart.models.training.loop import descend
 from headstart.models.training.network import Network
 
 #: A head is fitted at every step, so on no more rows than this.
@@ -51,7 +51,7 @@ class _Task:
             with torch.no_grad(), encoder.autocast():
                 states = self._layers(batch)
             order.append(batch.rows)
-            means.append(self._pooler.packed_means(states, batch))
+            means.append(self._pooler.means(states, batch))
         self._means = torch.cat(means)[np.argsort(np.concatenate(order))]
 
     def loss(self, chosen: Array, rng: np.random.Generator) -> Tensor:
@@ -62,7 +62,7 @@ class _Task:
         weight, bias = self._head(support)
         with encoder.autocast():
             states = self._layers(batch)
-        means = pooler.packed_means(states, batch)
+        means = pooler.means(states, batch)
         # All rows drift together as the adapters change, which a head fitted now would ignore.
         means = means - (means - self._means[batch.rows]).mean(dim=0)
         self._means[batch.rows] = means.detach()
@@ -114,8 +114,9 @@ def train_on_all(
             )
         ]
         steps += [epoch[index] for index in rng.permutation(len(epoch))]
-    descent = Descent(network, (), schedule, len(steps))
-    for task, chosen in steps:
-        check_in()
-        descent.step(task.loss(chosen, rng))
-    return descent.losses
+
+    def loss(step: tuple[_Task, Array]) -> Tensor:
+        task, chosen = step
+        return task.loss(chosen, rng)
+
+    return descend(network, loss, steps, schedule, check_in)

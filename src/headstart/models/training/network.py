@@ -15,14 +15,11 @@ from headstart.models.encoding.windows import Windows
 from headstart.models.heads.ridge import Head
 from headstart.models.recipe import FROZEN, LAYERS, PAIRED_LAYERS, Architecture
 from headstart.models.training.layer_pooling import LayerPooling
+from headstart.models.training.lower_layers import fit_in_memory
 from headstart.models.training.objectives import objective_for
 from headstart.models.training.points import Points, balanced_sample
 from headstart.models.training.trained import TrainedModel
-from headstart.models.tunings.base import Tuning
-from headstart.models.tunings.bottleneck import Bottleneck
-from headstart.models.tunings.full import Full
-from headstart.models.tunings.lora import Lora
-from headstart.models.tunings.lower_layers import fit_in_memory
+from headstart.models.training.tunings import Bottleneck, Full, Lora, Tuning
 
 #: Gives `Network.token_vectors` for padded ids and their mask.
 PaddedRead = Callable[[Tensor, Tensor], Tensor]
@@ -36,6 +33,9 @@ _TUNINGS: dict[str, type[Tuning]] = {
 
 
 class Network:
+    #: How many tokens `reader` puts to each window.
+    added_tokens = 0
+
     def __init__(self, encoder: Encoder, architecture: Architecture, kind: Kind) -> None:
         self.encoder, self.architecture, self.kind = encoder, architecture, kind
         # The tuning draws its random numbers first, so a seed starts every task's alike.
@@ -45,7 +45,7 @@ class Network:
         if architecture.pooling in (LAYERS, PAIRED_LAYERS):
             paired = architecture.pooling == PAIRED_LAYERS
             separator = encoder.tokenizer.sep_token_id if paired else None
-            self.pooler = LayerPooling(encoder.stack.depth, self.width, separator)
+            self.pooler = LayerPooling(encoder.stack.depth, encoder.stack.width, separator)
             self.pooler.to(encoder.device)
         self.head = nn.Linear(self._columns(), kind.outputs)
         nn.init.normal_(self.head.weight, std=0.02)
@@ -54,13 +54,8 @@ class Network:
 
     @property
     def width(self) -> int:
-        """Of what the head reads at one readout, before any pooler."""
-        return self.encoder.stack.width
-
-    @property
-    def added_tokens(self) -> int:
-        """How many tokens `reader` puts to each window."""
-        return 0
+        """Of what the head reads at one readout."""
+        return self.pooler.out_features if self.pooler else self.encoder.stack.width
 
     def tensors(self) -> Arrays:
         return {name: p.detach().cpu().numpy() for name, p in self._parameters().items()}
@@ -104,8 +99,7 @@ class Network:
 
     def vectors(self, windows: Windows, *, repeated: bool = False, threads: int = 1) -> Array:
         """One row a readout."""
-        width = self.pooler.out_features if self.pooler else self.width
-        vectors = np.empty((len(windows.unit), width), dtype=np.float32)
+        vectors = np.empty((len(windows.unit), self.width), dtype=np.float32)
         keep_lower_layers = repeated and fit_in_memory(windows.tokens, self.encoder.stack.width)
         read = self.reader(windows, repeated=keep_lower_layers)
 
@@ -137,6 +131,10 @@ class Network:
         weight, bias = (p.detach().cpu().double().numpy() for p in self.head.parameters())
         return vectors[windows.by_unit] @ weight.T + bias
 
+    def batch_logits(self, windows: Windows, batch: Batch, vectors: Tensor) -> tuple[Array, Tensor]:
+        """Give the units of a batch that holds whole rows, and their logits."""
+        return windows.unit[windows.readouts(batch.rows)], self.head(vectors)
+
     def points(self, rows: Examples, *, repeated: bool = False, threads: int = 1) -> Points:
         windows, targets = self.objective.training_windows(self.encoder, rows)
         readouts = balanced_sample(targets) if self.kind.by_word else np.arange(len(targets))
@@ -148,7 +146,7 @@ class Network:
         )
 
     def _columns(self) -> int:
-        return self.pooler.out_features if self.pooler else self.width
+        return self.width
 
     def _needs_lower_layers(self) -> bool:
         """Whether the head reads a layer below the first adapter."""
@@ -156,7 +154,7 @@ class Network:
 
     def _read(self, states: Sequence[Tensor], batch: Batch, windows: Windows) -> Tensor:
         if self.pooler:
-            return self.pooler.vectors(self.pooler.packed_means(states, batch))
+            return self.pooler.vectors(self.pooler.means(states, batch))
         return self.objective.vectors(states[-1], batch, windows, self.architecture.pooling)
 
     def head_tensors(self) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """The model half of each task kind: where its head reads the encoder, and its loss."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -14,9 +15,10 @@ from headstart.data.kinds import Answering, Classification, Kind, MultiLabel, Re
 from headstart.models.encoding.batches import Batch
 from headstart.models.encoding.encoder import Encoder
 from headstart.models.encoding.windows import Windows
-from headstart.models.training import linear_heads
 
 _WINDOWS_A_QUESTION = 2
+_NEVER = -30.0  # the logit of a class that training never saw
+_INVERSE_PENALTY = 10
 
 
 class Objective(ABC):
@@ -56,10 +58,21 @@ class Objective(ABC):
         return np.zeros(self.kind.outputs)
 
     def fit_linear(self, vectors: Array, targets: Array, counts: Array) -> tuple[Array, Array]:
-        """The weight and bias of a head on fixed vectors."""
-        return linear_heads.by_descent(
-            vectors, targets, lambda logits, gold: self.losses(logits, gold, counts).sum()
-        )
+        """The weight and bias of a head on fixed vectors, with scikit-learn's penalty."""
+        inputs, gold = (torch.as_tensor(a, dtype=torch.float32) for a in (vectors, targets))
+        weight = torch.zeros(targets.shape[1], vectors.shape[1], requires_grad=True)
+        bias = torch.zeros(targets.shape[1], requires_grad=True)
+        optimizer = torch.optim.LBFGS([weight, bias], max_iter=200, line_search_fn="strong_wolfe")
+
+        def objective() -> Tensor:
+            optimizer.zero_grad()
+            penalty = weight.square().sum() / (2 * _INVERSE_PENALTY)
+            loss = self.losses(inputs @ weight.T + bias, gold, counts).sum() + penalty
+            loss.backward()
+            return loss.detach()
+
+        optimizer.step(objective)
+        return weight.detach().numpy(), bias.detach().numpy()
 
 
 class OneClass(Objective):
@@ -67,7 +80,24 @@ class OneClass(Objective):
         return functional.cross_entropy(logits, targets, reduction="none")
 
     def fit_linear(self, vectors: Array, targets: Array, counts: Array) -> tuple[Array, Array]:
-        return linear_heads.logistic(vectors, targets)
+        from sklearn.linear_model import LogisticRegression
+
+        classes = targets.argmax(axis=1)
+        seen = np.unique(classes)
+        weight = np.zeros((targets.shape[1], vectors.shape[1]))
+        bias = np.full(targets.shape[1], _NEVER)
+        bias[seen] = 0
+        if len(seen) > 1:
+            # Balanced, because macro-F1 counts every class alike.
+            model = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=1000)
+            with warnings.catch_warnings():
+                # Tiny classes make scikit-learn suspect regression, which reading ruled out.
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                model.fit(vectors, classes)
+            # With two classes scikit-learn keeps only the second one's logit.
+            rows = seen[1:] if len(seen) == 2 else seen
+            weight[rows], bias[rows] = model.coef_, model.intercept_
+        return weight, bias
 
 
 class OneNumber(Objective):
@@ -81,7 +111,12 @@ class OneNumber(Objective):
         return functional.mse_loss(logits, targets, reduction="none")
 
     def fit_linear(self, vectors: Array, targets: Array, counts: Array) -> tuple[Array, Array]:
-        return linear_heads.ridge(vectors, targets)
+        from sklearn.linear_model import RidgeCV
+
+        if len(vectors) < 2:
+            return np.zeros((1, vectors.shape[1])), targets[0]
+        model = RidgeCV(alphas=np.logspace(-2, 2, 9)).fit(vectors, targets[:, 0])
+        return model.coef_[None, :], np.array([model.intercept_])
 
 
 class SomeClasses(Objective):

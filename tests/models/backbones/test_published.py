@@ -8,7 +8,8 @@ from published_models import build, own_outputs
 
 from headstart.data.examples import Examples
 from headstart.data.kinds import Answering, Classification, Regression, Tagging
-from headstart.models.backbones.building import network_for, own_head_of
+from headstart.models.backbones.building import network_for
+from headstart.models.backbones.published import own_head_of
 from headstart.models.encoding.deberta import DebertaStack
 from headstart.models.encoding.stacks import PaddedStack
 from headstart.models.own_head import OwnHead
