@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from headstart.base.errors import HeadstartError, require_extra
+from headstart.base.errors import HeadstartError
 from headstart.base.storage import write_atomically
 from headstart.models.encoding.checkpoint import Checkpoint
 from headstart.models.encoding.spec import EncoderSpec
@@ -125,7 +125,6 @@ def ray_workers(address: str, device: str, count: int | None) -> Iterator[list[W
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    require_extra("ray", "ray")
     import ray
 
     if ray.is_initialized():  # the caller's own connection is theirs to close

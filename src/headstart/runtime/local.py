@@ -45,28 +45,8 @@ def local_workers(requested: str, count: int | None, load: Load, threads: int) -
         room = max(1, int(psutil.virtual_memory().available / _MEMORY_A_WORKER))
         count = min(core_count(), room) if device.type == "cpu" else len(devices)
     if count == 1:
-        return [InlineWorker(load, threads)]
+        return [Runner(load, threads)]
     return [ProcessWorker(devices[slot % len(devices)], 1 / count) for slot in range(count)]
-
-
-class InlineWorker:
-    """Runs jobs in this process, which saves starting another."""
-
-    share = 1.0
-
-    def __init__(self, load: Load, threads: int) -> None:
-        self._closed = False
-        self._runner = Runner(load, self._stop_if_closed, threads)
-
-    def run(self, job: AnyJob) -> Entry:
-        return self._runner.run(job)
-
-    def close(self) -> None:
-        self._closed = True
-
-    def _stop_if_closed(self) -> None:
-        if self._closed:
-            raise HeadstartError("The run was stopped.")
 
 
 class ProcessWorker:

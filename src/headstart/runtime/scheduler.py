@@ -13,13 +13,12 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.training.trained import LOSSES, TrainedModel
 from headstart.runtime.cluster import ray_workers
-from headstart.runtime.executor import Executor
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.jobs import OUTPUTS, SOURCE_TRAINING, AnyJob, ApplyJob, Trainable, TrainJob
 from headstart.runtime.local import local_workers
 from headstart.runtime.memory import returning_memory
 from headstart.runtime.store import Entry, Store
-from headstart.runtime.worker import LoadedEncoders
+from headstart.runtime.worker import Executor, LoadedEncoders
 
 if TYPE_CHECKING:
     from headstart.models.encoding.encoder import Encoder
@@ -79,13 +78,11 @@ class Scheduler:
     def cost(self) -> RunCost:
         return RunCost.of(self.ledger, self.hardware.region)
 
-    def is_cached(self, job: AnyJob | TrainedModel) -> bool:
-        return isinstance(job, TrainedModel) or self.store.has(section_of(job), job.cache_identity)
-
     def untrained(self, models: Sequence[Trainable]) -> list[TrainJob]:
         """The longest first, so that workers finish together."""
-        jobs = [job for job in models if isinstance(job, TrainJob) and not self.is_cached(job)]
-        return sorted(jobs, key=lambda job: -sum(map(len, job.rows.documents())))
+        jobs = [job for job in models if isinstance(job, TrainJob)]
+        missing = [job for job in jobs if not self.store.has(section_of(job), job.cache_identity)]
+        return sorted(missing, key=lambda job: -sum(map(len, job.rows.documents())))
 
     def train(self, job: Trainable) -> TrainedModel:
         if isinstance(job, TrainedModel):

@@ -1,7 +1,10 @@
-"""The executor seam: something that runs one job at a time and keeps its encoders loaded."""
+"""Workers, which run one job at a time with their encoders loaded, and keeping them busy."""
 
+import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from headstart.base.energy import meter
@@ -13,7 +16,6 @@ from headstart.runtime.store import Entry
 
 if TYPE_CHECKING:
     from headstart.models.encoding.encoder import Encoder
-
 
 Load = Callable[[EncoderSpec], "Encoder"]
 #: As many as a search compares: the small encoder, three published models and a larger encoder.
@@ -59,15 +61,12 @@ class LoadedEncoders:
 
 
 class Runner:
-    """The far end of every worker."""
+    """Runs jobs in this process: as the only worker, or as the far end of any other."""
 
-    def __init__(
-        self,
-        load: Load,
-        check_in: Callable[[], None] = lambda: None,
-        threads: int = 1,
-    ) -> None:
-        self._load, self._check_in, self._threads = load, check_in, threads
+    share = 1.0
+
+    def __init__(self, load: Load, threads: int = 1) -> None:
+        self._load, self._threads, self._closed = load, threads, False
         meter()  # it gets ready while the encoder loads
 
     def run(self, job: AnyJob) -> Entry:
@@ -75,9 +74,74 @@ class Runner:
             encoder = self._load(job.encoder)  # first, so that importing counts as loading
             from headstart.runtime.running import run_job
 
-            return run_job(encoder, job, self._check_in, self._threads)
+            return run_job(encoder, job, self._stop_if_closed, self._threads)
         except (HeadstartError, TrainingFailed):
             raise
         except Exception as error:  # running out of memory takes a different form on each device
             cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
             raise TrainingFailed(cause) from error
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _stop_if_closed(self) -> None:
+        if self._closed:
+            raise HeadstartError("The run was stopped.")
+
+
+class Executor:
+    """`submit` starts plain functions in order, one a worker at a time; they call `run`.
+
+    A job is thus built only when a worker is free for it, and memory holds only running jobs.
+    """
+
+    def __init__(self, workers: Sequence[Worker]) -> None:
+        self._workers, self._closed = workers, False
+        self.size, self.machines = len(workers), sum(worker.share for worker in workers)
+        self._retired: list[Worker] = []
+        # Last in, first out: a worker's process starts only when the started ones are all busy.
+        # None in the queue tells every waiting thread that all workers are retired.
+        self._idle: queue.LifoQueue[Worker | None] = queue.LifoQueue()
+        for worker in workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(len(workers))
+        self.submit = self._threads.submit
+
+    def run(self, job: AnyJob) -> Entry:
+        """Run a job on a free worker. One death may be chance; a second is laid to the job."""
+        try:
+            return self._attempt(job)
+        except WorkerDied:
+            pass
+        try:
+            return self._attempt(job)
+        except WorkerDied as death:
+            raise TrainingFailed(
+                f"its worker died twice ({death}), perhaps out of memory"
+            ) from death
+
+    def _attempt(self, job: AnyJob) -> Entry:
+        while worker := self._idle.get():
+            try:
+                entry = worker.run(job)
+            except WorkerUnavailable:
+                self._retired.append(worker)
+                worker = None
+                continue
+            except WorkerDied as death:
+                if self._closed:
+                    raise HeadstartError("The run was stopped.") from death
+                raise
+            finally:
+                if worker or len(self._retired) == len(self._workers):
+                    self._idle.put(worker)
+            return replace(entry, costs={s: cost * worker.share for s, cost in entry.costs.items()})
+        self._idle.put(None)
+        raise HeadstartError("No worker can be started. Check the cluster, then run this again.")
+
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+        self._threads.shutdown()
