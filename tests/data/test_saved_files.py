@@ -11,6 +11,7 @@ import xlsxwriter
 
 from headstart import Data, HeadstartError, inspect
 from headstart.data.loading import load_task
+from headstart.data.parts import reading_in_parts
 from headstart.pools.raw_pool import list_pool
 
 TEXTS = [f"Sales rose {n} % , the café said" + " , again" * (n % 3) for n in range(12)]
@@ -245,3 +246,15 @@ def test_rows_and_dropped_rows_add_up(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(rows))
     found = inspect(tmp_path / "a.json", quiet=True)
     assert (found.rows, found.warnings) == (2, ["Dropped 2 rows with no text."])
+
+
+def test_a_list_of_records_on_one_line_of_json_lines_is_answered_row_by_row(tmp_path):
+    FRAME.to_json(tmp_path / "a.jsonl", orient="records")
+    with reading_in_parts(Data(tmp_path / "a.jsonl")) as (parts, _):
+        assert [part.columns["text"] for part in parts()] == [TEXTS]
+
+
+def test_the_answers_of_a_lone_question_are_not_taken_for_the_rows(read):
+    answers = [{"text": "Oslo", "answer_start": 13}]
+    row = {"question": "Where?", "context": "Zoë lives in Oslo now", "answers": answers}
+    assert pairs(read("a.jsonl", json.dumps(row) + "\n")) == [("Where?", (("Oslo", 13),))]

@@ -62,7 +62,7 @@ def card_with(names, **more):
 def test_a_sample_keeps_the_classes_and_downloads_a_small_part_once(
     layout, share, hub, news, monkeypatch
 ):
-    monkeypatch.setattr("headstart.data.hub.whole_files._SMALL_BYTES", 0)
+    monkeypatch.setattr("headstart.data.hub.reading._SMALL_BYTES", 0)
     if layout == "lines":
         files = {"train.jsonl": json_lines(news)}
     elif layout == "one group":

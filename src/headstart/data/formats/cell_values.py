@@ -1,4 +1,7 @@
-"""A cell's value in the terms of each format. What a format has no type for becomes exact text."""
+"""Cells that keep what their file stored, so that a command can pass them through unchanged.
+
+What the format to be written has no type for becomes exact text.
+"""
 
 import base64
 import json
@@ -10,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from headstart.data.cells import encodable
-from headstart.data.formats.stored_cells import SheetCell
 
 #: Excel shows no more than 15 digits, and miscounts the days before this one.
 _EXCEL_WHOLE, _EXCEL_FIRST_DAY = 10**15, date(1900, 3, 1)
@@ -21,6 +23,18 @@ _EXCEL_FORMATS = {
     timedelta: "[h]:mm:ss",
 }
 _json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class SheetCell(str):
+    """A workbook's cell reads as this text, and is written as its `value` in its number format."""
+
+    value: Any
+    number_format: str | None = None
+    is_error = False
+
+
+class GuardedCell(str):
+    """A text that had an apostrophe before it in a CSV file, and gets it back in one."""
 
 
 def stored_value(cell: Any) -> Any:
@@ -42,9 +56,8 @@ def as_text(cell: Any) -> str:
 def as_json(cell: Any) -> str:
     match value := _plain(cell):
         case dict():
-            return (
-                "{" + ", ".join(f"{as_json(str(k))}: {as_json(v)}" for k, v in value.items()) + "}"
-            )
+            members = (f"{as_json(str(key))}: {as_json(inner)}" for key, inner in value.items())
+            return "{" + ", ".join(members) + "}"
         case list() | tuple():
             return "[" + ", ".join(map(as_json, value)) + "]"
         case str():  # half a surrogate pair can only be written as an escape

@@ -7,7 +7,7 @@ The tokens are the most varied column, wherever it stands, or in CoNLL-U the `fo
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from headstart.base.errors import HeadstartError, counted
 from headstart.data import column_names
@@ -56,31 +56,28 @@ def read_conll(text: str, origin: str, token_column: str | None) -> Table:
     notes = []
     if sentences and width > 1 and {column_key(f) for f in sentences[0][0][1]} <= _HEADINGS:
         notes.append(f"Skipped the header on line {sentences[0].pop(0)[0]}.")
-    for number, fields in (line for sentence in sentences for line in sentence):
+    for number, fields in chain(*sentences):
         if len(fields) != width:
             raise HeadstartError(
                 f"Line {number} of {origin} has {counted(len(fields), 'column')}, where the "
                 f"others have {width}. Give every token its tags, and part the columns by tabs."
             )
-    lines = [fields for sentence in sentences for _, fields in sentence]
+    blocks = [[fields for _, fields in sentence] for sentence in sentences]
+    lines = list(chain(*blocks))
     if not lines:
         return Table(origin, {})
-    if len(sentences) == 1 and width > 2 and all(line[0].isdecimal() for line in lines):
-        sentences = _by_numbers(sentences[0])
+    if len(blocks) == 1 and width > 2 and all(line[0].isdecimal() for line in lines):
+        blocks = _by_numbers(lines)
     declared = _DECLARED_COLUMNS.search(text[:_SNIFFED])
     names: Sequence[str] = declared[1].lower().split() if declared else ()
     if len(names) != width:
         names = _CONLLU if _is_conllu(lines) else _names(lines, token_column)
     if names[0] == "id":
         # A range such as 1-2 repeats the words after it, and 8.1 is no word of the text.
-        sentences = [
-            [line for line in sentence if line[1][0].isdecimal()] for sentence in sentences
-        ]
+        blocks = [[line for line in block if line[0].isdecimal()] for block in blocks]
     columns = {
-        name: [
-            [fields[column_index] for _, fields in sentence] for sentence in sentences if sentence
-        ]
-        for column_index, name in enumerate(names)
+        name: [[line[position] for line in block] for block in blocks if block]
+        for position, name in enumerate(names)
     }
     return Table(origin, columns, notes)
 
@@ -106,9 +103,9 @@ def _sentences(text: str) -> tuple[list[list[Line]], int]:
     return [list(block) for filled, block in blocks if filled], width
 
 
-def _by_numbers(lines: list[Line]) -> list[list[Line]]:
+def _by_numbers(lines: list[list[str]]) -> list[list[list[str]]]:
     """Part lines by their first column, which numbers the sentences or each one's tokens."""
-    steps = [(float(this[0]) - float(last[0])) for (_, last), (_, this) in pairwise(lines)]
+    steps = [float(this[0]) - float(last[0]) for last, this in pairwise(lines)]
     of_sentences, sentences = 2 * steps.count(0) >= len(steps), [lines[:1]]
     for step, line in zip(steps, lines[1:], strict=True):
         if step != 0 if of_sentences else step <= 0:
@@ -135,7 +132,7 @@ def _names(lines: list[list[str]], token_column: str | None) -> list[str]:
     """The tokens, the last span tags or else the last column, and the others by position."""
     columns = list(zip(*lines, strict=True))
     names, indices = [str(n + 1) for n in range(len(columns))], range(len(columns))
-    spans = [column_index for column_index in indices if _marks_spans(columns[column_index])]
+    spans = [position for position in indices if _marks_spans(columns[position])]
     if token_column in names:
         # It keeps its number as its name, by which the task's other files then find it.
         tokens = names.index(token_column)
@@ -143,13 +140,11 @@ def _names(lines: list[list[str]], token_column: str | None) -> list[str]:
         wordy = [
             p for p in indices if p not in spans and not all(map(_NUMBERING.fullmatch, columns[p]))
         ]
-        tokens = max(wordy, key=lambda column_index: len(set(columns[column_index])), default=0)
+        tokens = max(wordy, key=lambda position: len(set(columns[position])), default=0)
         names[tokens] = "tokens"
     # Spans nested in those of an earlier column, as in GermEval, share its classes.
-    classes = {column_index: schemes.classes_in(columns[column_index]) for column_index in spans}
+    classes = {position: schemes.classes_in(columns[position]) for position in spans}
     outer = [p for p in spans if not any(classes[p] & classes[q] for q in spans if q < p)]
-    for column_index in [
-        column_index for column_index in (*indices, *outer) if column_index != tokens
-    ][-1:]:
-        names[column_index] = "tags"
+    if others := [position for position in (*indices, *outer) if position != tokens]:
+        names[others[-1]] = "tags"
     return names

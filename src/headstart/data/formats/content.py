@@ -20,10 +20,12 @@ import charset_normalizer
 
 from headstart.base.errors import HeadstartError
 from headstart.data import limits
+from headstart.data.dataset import Data
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JUDGED_BYTES, _HEAD_CHARACTERS, _BLOCK = 1 << 25, 200_000, 1 << 20
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_NO_OPTIONS = Data(None)
 
 
 @dataclass
@@ -31,19 +33,22 @@ class Content:
     """`most_rows` is how many rows a reader need keep, and None if it must keep them all.
 
     With `blanks`, every row is to be answered, so a reader keeps the blank ones. With `part_rows`,
-    one that can gives only that many at once, with the others as `Table.rest`.
+    one that can gives a table for each run of that many.
     """
 
     source: Path
     origin: str
-    packed: bool = False
     encoding: str | None = None
+    options: Data = _NO_OPTIONS
     most_rows: int | None = None
     blanks: bool = False
     part_rows: int | None = None
-    #: The column whose classes a sample must keep.
-    label: str | None = None
+    #: What reading had to assume of the whole file. Its first table gets these.
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def packed(self) -> bool:
+        return self.source.name.lower().endswith(".gz")
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:

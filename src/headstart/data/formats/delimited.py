@@ -6,24 +6,23 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 
 from headstart.base.errors import HeadstartError, counted
+from headstart.base.text import restored
 from headstart.data import column_names, limits
+from headstart.data.formats.cell_values import GuardedCell
 from headstart.data.formats.content import Content
 from headstart.data.formats.header import (
     HEADER_ROWS,
     TITLE_ROWS,
-    Row,
+    Numbered,
     known_names,
     likely_names,
-    table_from_rows,
     tables_from_parts,
 )
 from headstart.data.formats.reservoir import thinned
-from headstart.data.formats.stored_cells import without_guards
-from headstart.data.table import Table, chained, column_key, in_parts
+from headstart.data.table import Table, column_key, in_parts
 
 #: As `--separator` spells them: every line whole, and a line parted at its first space only.
 NONE, FIRST_SPACE = "none", "space"
@@ -42,45 +41,33 @@ _CELL_BYTES, _ROW_BYTES = 57, 200
 # The csv module's default would refuse any text longer than 131,072 characters.
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
-Numbered = tuple[int, Row]
 
-
-@dataclass(frozen=True)
 class _Reading:
     """The rows that were kept, each with its line; `widths` counts those that were not, too.
 
     `every` reads all the rows again, blank ones included.
     """
 
-    rows: list[Numbered]
-    unread: int
-    widths: Counter[int]
-    every: Callable[[], Iterable[Numbered]]
-
-    @classmethod
-    def of(
-        cls, every: Callable[[], Iterable[Numbered]], content: Content, header: bool | None
-    ) -> "_Reading":
-        widths: Counter[int] = Counter()
-
-        def filled() -> Iterator[Numbered]:
-            for entry in every():
-                if any(entry[1]):
-                    widths[len(entry[1])] += 1
-                    yield entry
-
-        rows = filled()
+    def __init__(self, every: Callable[[], Iterable[Numbered]], content: Content) -> None:
+        self.every, self.widths = every, Counter[int]()
+        rows = self._filled()
         start = list(islice(rows, HEADER_ROWS))
-        names = likely_names(start, header) if content.most_rows else []
-        kept, unread = thinned(
+        names = likely_names(start, content.options.header) if content.most_rows else []
+        kept, self.unread = thinned(
             chain(start, rows),
             content.part_rows or content.most_rows,
             _size,
             lambda entry: dict(zip(names, entry[1], strict=False)),
-            content.label,
+            content.options.label,
             first=TITLE_ROWS,
         )
-        return cls(kept, unread, widths, every)
+        self.rows = list(kept)
+
+    def _filled(self) -> Iterator[Numbered]:
+        for entry in self.every():
+            if any(entry[1]):
+                self.widths[len(entry[1])] += 1
+                yield entry
 
     def ragged(self, width: int) -> int:
         return self.widths.total() - self.widths[width]
@@ -103,21 +90,29 @@ def find_separator(head: str, given: str | None, *, maybe_prose: bool) -> str | 
     return separator
 
 
-def read_delimited(content: Content, separator: str | None, header: bool | None) -> Table:
-    reading = _split(content, separator or _ONE_COLUMN, header)
-    if content.blanks:
-        parts = in_parts(reading.every(), content.part_rows)
-        table = chained(
-            map(without_guards, tables_from_parts(parts, content.origin, header, separator))
-        )
-    else:
-        table = without_guards(table_from_rows(reading.rows, content.origin, header, separator))
-        table.rows_unread = reading.unread
+def read_delimited(content: Content, separator: str | None) -> Iterator[Table]:
+    reading = _split(content, separator or _ONE_COLUMN)
+    parts = in_parts(reading.every() if content.blanks else reading.rows, content.part_rows)
+    tables = map(_without_guards, tables_from_parts(parts, content, separator))
+    table = next(tables)
+    table.rows_unread = 0 if content.blanks else reading.unread
     if separator and (lines := _swallowing(reading.rows, separator)):
         table.notes.append(
             f"Other rows seem to be inside {counted(len(lines), 'quoted text')}, first on line "
             f"{lines[0]}. If a stray quote merged them, remove it."
         )
+    return chain([table], tables)
+
+
+def _without_guards(table: Table) -> Table:
+    """Take off the apostrophes that keep a spreadsheet from running a CSV file's texts."""
+
+    def read(cell: str) -> str:
+        return GuardedCell(cell[1:]) if cell[:1] == "'" and restored(cell) != cell else cell
+
+    columns = {read(name): list(map(read, cells)) for name, cells in table.columns.items()}
+    if len(columns) == len(table.columns):
+        table.columns = columns
     return table
 
 
@@ -153,38 +148,35 @@ def _lines(content: Content, *, exact: bool = False) -> Iterator[str]:
     return content.lines(exact=exact)
 
 
-def _split(content: Content, separator: str, header: bool | None) -> _Reading:
+def _split(content: Content, separator: str) -> _Reading:
     def literal_rows() -> Iterator[Numbered]:
         cut = (None, 1) if separator == FIRST_SPACE else (separator, limits.COLUMNS)
         return enumerate((line.removesuffix("\n").split(*cut) for line in _lines(content)), start=1)
 
-    def literal() -> _Reading:
-        return _Reading.of(literal_rows, content, header)
+    def unquoted_rows() -> Iterator[Numbered]:
+        return ((line, list(map(_unquoted, row))) for line, row in literal_rows())
 
     if separator == FIRST_SPACE or not any('"' in block for block in content.blocks()):
-        return literal()
+        return _Reading(literal_rows, content)
     # Spaces that open a cell are its own, unless the file also has them before opening quotes.
     mark = re.escape(separator)
     spaced = any(map(re.compile(rf'(^|{mark}) +"[^"\n{mark}]', re.M).search, content.blocks()))
     try:
-        quoted = _Reading.of(lambda: _quoted(content, separator, spaced=spaced), content, header)
+        quoted = _Reading(lambda: _quoted(content, separator, spaced=spaced), content)
     except _Unbalanced:
-        plain = literal()
+        plain = _Reading(literal_rows, content)
         if separator == "\t":
             return plain
         if len(plain.widths) > 1:
             raise
         # Every line has the same separators, so no quote guards one, nor a line break.
-        return _Reading.of(
-            lambda: ((line, list(map(_unquoted, row))) for line, row in literal_rows()),
-            content,
-            header,
-        )
+        return _Reading(unquoted_rows, content)
     # Commas prove nothing: a quoted text may well hold one and then a line break.
     if separator != "\t" or not quoted.rows:
         return quoted
     # In files such as GLUE's a quote is text. Taken for a mark, it merges rows or columns.
-    plain, width = literal(), max(quoted.widths, key=lambda count: (quoted.widths[count], count))
+    plain = _Reading(literal_rows, content)
+    width = max(quoted.widths, key=lambda count: (quoted.widths[count], count))
     if plain.ragged(width) != quoted.ragged(width):
         return min(plain, quoted, key=lambda reading: reading.ragged(width))
     merged = plain.widths.total() != quoted.widths.total()

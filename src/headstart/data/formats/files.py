@@ -1,11 +1,9 @@
 """Reading one file into a table."""
 
-import gzip
 import re
-import zlib
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from headstart.base.errors import HeadstartError, listing
@@ -21,9 +19,10 @@ from headstart.data.formats.token_rows import may_hold_tokens
 from headstart.data.formats.workbooks import read_workbook
 from headstart.data.kinds import Layout, reads
 from headstart.data.splits import split_named
-from headstart.data.table import Table
+from headstart.data.table import Table, chained
 
-Reader = Callable[[Content, Data], Table]
+#: Gives one table or, where `Content.part_rows` asks and the format allows, one for each part.
+Reader = Callable[[Content], Iterable[Table]]
 _HEAD_BYTES = 64_000
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 #: What a failed download leaves under the name of the data.
@@ -38,12 +37,8 @@ def suffix_of(path: Path) -> str:
 
 
 def stem_of(path: Path) -> str:
-    name = path.name[:-3] if _is_packed(path) else path.name
+    name = re.sub(r"\.gz$", "", path.name, flags=re.IGNORECASE)
     return Path(name).stem if suffix_of(path) in READERS else name
-
-
-def _is_packed(path: Path) -> bool:
-    return path.name.lower().endswith(".gz")
 
 
 def is_data_file(path: Path) -> bool:
@@ -53,7 +48,7 @@ def is_data_file(path: Path) -> bool:
 
 def is_unicode(path: Path) -> bool:
     """Whether a file reads as UTF-8 or UTF-16 without being told to."""
-    content = Content(path, str(path), _is_packed(path))
+    content = Content(path, str(path))
     try:
         return bool(content.head) and not content.notes
     except HeadstartError:
@@ -65,20 +60,17 @@ def read_file(
 ) -> Table:
     """A file of over `most_rows` rows is sampled. A sample has no use for `blanks`."""
     blanks = blanks and most_rows is None
-    content = Content(path, str(path), _is_packed(path), data.encoding, most_rows, blanks)
-    return _read(replace(content, label=data.label), data)
+    return next(_read(Content(path, str(path), data.encoding, data, most_rows, blanks)))
 
 
 def read_file_in_parts(path: Path, origin: str, data: Data, part_rows: int) -> Table:
     """Blank rows are kept. The later parts are in the table's `rest`."""
-    packed = _is_packed(path)
-    return _read(
-        Content(path, origin, packed, data.encoding, blanks=True, part_rows=part_rows), data
-    )
+    content = Content(path, origin, data.encoding, data, blanks=True, part_rows=part_rows)
+    return chained(_read(content))
 
 
-def _read(content: Content, data: Data) -> Table:
-    path, origin = content.source, content.origin
+def _read(content: Content) -> Iterator[Table]:
+    path, origin, data = content.source, content.origin, content.options
     content.check_size()
     with content.open() as file:
         if not file.read(_HEAD_BYTES).strip() and not file.read(1):
@@ -91,13 +83,16 @@ def _read(content: Content, data: Data) -> Table:
             "(each may be gzipped), or pass --separator for delimited text."
         )
     try:
-        table = cut_to((reader or _text)(content, data), content.most_rows, data.label)
+        read = (reader or _text)(content)
+        # A reader that has not run to its end still holds the raw rows.
+        tables = iter(read if content.part_rows else list(read))
+        table = cut_to(next(tables), content.most_rows, data.label)
     except MemoryError as error:
         raise HeadstartError(
             f"There is too little memory to read {origin}. Give a part of its rows."
         ) from error
     table.notes[:0] = content.notes
-    return table
+    return chain([table], tables)
 
 
 def holds_conll(path: Path) -> bool:
@@ -105,40 +100,40 @@ def holds_conll(path: Path) -> bool:
     if READERS.get(suffix_of(path), _text) not in (_text, _table):
         return READERS[suffix_of(path)] is _conll
     try:
-        with (gzip.open if _is_packed(path) else open)(path, "rb") as file:
+        with Content(path, str(path)).open() as file:
             head = file.read(_HEAD_BYTES)
-    except (OSError, EOFError, zlib.error):
+    except HeadstartError:
         return False
     # Only the layout matters here, and its marks are ASCII.
     return looks_like_conll(head.decode("ascii", errors="replace").replace("\r\n", "\n"))
 
 
-def _conll(content: Content, data: Data) -> Table:
-    tokens = data.text if isinstance(data.text, str) else None
-    return read_conll(content.text(limits.CONLL_BYTES), content.origin, tokens)
+def _conll(content: Content) -> list[Table]:
+    tokens = content.options.text if isinstance(content.options.text, str) else None
+    return [read_conll(content.text(limits.CONLL_BYTES), content.origin, tokens)]
 
 
-def _text(content: Content, data: Data, *, maybe_prose: bool = True) -> Table:
+def _text(content: Content, *, maybe_prose: bool = True) -> Iterable[Table]:
     """Any layout that a text file may have, told from its start."""
-    head = content.head
+    head, data = content.head, content.options
     if data.separator is None:
         for what, pattern in _STAND_INS.items():
             if pattern.match(head):
                 raise HeadstartError(f"{content.origin} is {what}, not data. Download it again.")
         if _JSON_START.match(head):
-            return read_json(content, named_as_lines=False)
+            return read_json(content)
         if not data.header and lines.looks_like_fasttext(head):
             return lines.read_fasttext(content)
         if data.header is None and may_hold_tokens(data) and looks_like_conll(head):
-            return _conll(content, data)
+            return _conll(content)
     separator = delimited.find_separator(head, data.separator, maybe_prose=maybe_prose)
     if separator is None and maybe_prose and reads(data.kind, Layout.TOKENS) and " " not in head:
-        return _conll(content, data)
+        return _conll(content)
     if separator is None:
         lines.refuse_hidden_labels(content)
     if separator == delimited.NONE or (separator is None and maybe_prose):
-        return lines.read_lines(content, data.header)
-    return delimited.read_delimited(content, separator, data.header)
+        return lines.read_lines(content)
+    return delimited.read_delimited(content, separator)
 
 
 _table = partial(_text, maybe_prose=False)
@@ -146,10 +141,10 @@ READERS: dict[str, Reader] = {
     ".csv": _table,
     ".tsv": _table,
     ".txt": _text,
-    ".json": lambda content, _: read_json(content, named_as_lines=False),
-    ".jsonl": lambda content, _: read_json(content, named_as_lines=True),
-    ".ndjson": lambda content, _: read_json(content, named_as_lines=True),
-    ".parquet": lambda content, _: read_parquet(content),
-    ".xlsx": lambda content, data: read_workbook(content, data.header),
+    ".json": read_json,
+    ".jsonl": partial(read_json, named_as_lines=True),
+    ".ndjson": partial(read_json, named_as_lines=True),
+    ".parquet": read_parquet,
+    ".xlsx": read_workbook,
     **dict.fromkeys((".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes"), _conll),
 }

@@ -3,18 +3,20 @@
 import tomllib
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from headstart.base.errors import HeadstartError, listing
+from headstart.base.errors import HeadstartError, counted, listing
+from headstart.data import limits
 from headstart.data.dataset import Data
-from headstart.data.formats.class_folders import are_classes, read_classes
+from headstart.data.formats.content import Content
 from headstart.data.formats.files import holds_conll, is_data_file, read_file, stem_of
-from headstart.data.formats.reservoir import cut_in_order
+from headstart.data.formats.reservoir import cut_in_order, thinned
 from headstart.data.labelling_tools import doccano
-from headstart.data.splits import TRAIN, is_only_a_split, split_named, without_split
+from headstart.data.splits import TRAIN, UNLABELLED, is_only_a_split, split_named, without_split
 from headstart.data.table import Table, stack
 
 #: The most rows to read of a split, or None for all.
@@ -22,6 +24,7 @@ RowsOf = Callable[[str], int | None]
 OPTIONS_FILE = "task.toml"
 SOURCES_FOLDER, TARGETS_FOLDER = "sources", "targets"
 NOT_DATA = frozenset({"readme", "license", "licence", "dataset_info", "dataset_infos"})
+_DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".eml")
 
 
 def visible(folder: Path) -> list[Path]:
@@ -49,8 +52,8 @@ def is_task_folder(folder: Path) -> bool:
         if (folder / OPTIONS_FILE).is_file() or _split_folders(folder):
             return True
         # Folders of one file each are as likely to be datasets.
-        classes = {} if files else _sub_folders(folder)
-        return any(len(files) > 1 for files in classes.values()) and are_classes(classes)
+        classes = [] if files else _in_sub_folders(folder)
+        return any(len(entries) > 1 for entries in classes) and _are_classes(classes)
     one_name = all(without_split(stem) == without_split(stems[0]) for stem in stems)
     one_corpus = len(splits) == len(files) and all(map(holds_conll, files))
     return all(map(is_only_a_split, stems)) or ((one_name or one_corpus) and len(splits) > 1)
@@ -83,8 +86,8 @@ def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Tabl
             for split, path in inner
         ]
         table = stack(read, origin)
-    elif not parts and are_classes(classes := _sub_folders(folder)):
-        table = read_classes(classes, origin, data.encoding, rows(TRAIN))
+    elif not parts and _are_classes(classes := _in_sub_folders(folder)):
+        table = _read_classes(classes, origin, data, rows(TRAIN))
     elif not parts and len(files) == 1:
         return read_file(files[0], data, rows(TRAIN), blanks=blanks)
     elif not parts and files and all(map(holds_conll, files)):
@@ -142,8 +145,44 @@ def _as_split(rows: RowsOf, split: str, _: str) -> int | None:
     return rows(split)
 
 
-def _sub_folders(folder: Path) -> dict[Path, list[Path]]:
-    return {path: visible(path) for path in visible(folder) if path.is_dir()}
+def _in_sub_folders(folder: Path) -> list[list[Path]]:
+    return [visible(path) for path in visible(folder) if path.is_dir()]
+
+
+def _is_document(path: Path) -> bool:
+    """Newsgroup and mail corpora number their files, with no suffix or a hash for one."""
+    return path.is_file() and (path.suffix.lower() in _DOCUMENT_SUFFIXES or path.stem.isdecimal())
+
+
+def _are_classes(folders: list[list[Path]]) -> bool:
+    """Whether sub-folders with these entries are classes rather than datasets."""
+    documents = list(filter(_is_document, chain(*folders)))
+    if len(folders) < 2 or 2 * len(documents) <= sum(map(len, folders)):
+        return False
+    splits = any(split_named(path.stem) and not without_split(path.stem) for path in documents)
+    return not splits and not holds_conll(documents[0])
+
+
+def _read_classes(folders: list[list[Path]], origin: str, data: Data, most: int | None) -> Table:
+    documents = list(filter(_is_document, chain(*folders)))
+    kept, unread = thinned(
+        documents, most, lambda path: path.stat().st_size, lambda path: {"label": _class_of(path)}
+    )
+    texts, labels, doubts = [], [], []
+    for path in kept:
+        content = Content(path, str(path), data.encoding)
+        texts.append(content.text(4 * limits.TEXT_CHARACTERS))
+        labels.append(_class_of(path))
+        doubts += [f"{path.name}: {note}" for note in content.notes]
+    notes = doubts[:1]
+    if others := sum(map(len, folders)) - len(documents):
+        notes.append(f"Ignored {counted(others, 'item')} in the class folders: not a text file.")
+    return Table(origin, {"text": texts, "label": labels}, notes, unread)
+
+
+def _class_of(document: Path) -> str | None:
+    name = document.parent.name
+    return None if name == "unsup" or split_named(name) == UNLABELLED else name
 
 
 def _split_folders(folder: Path) -> list[tuple[str, Path]]:

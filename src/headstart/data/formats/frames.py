@@ -5,7 +5,7 @@ from typing import Any
 
 from headstart.base.errors import HeadstartError
 from headstart.data.formats.class_numbers import with_class_names, with_label_texts
-from headstart.data.formats.stored_cells import table_from_arrow
+from headstart.data.formats.parquet_files import table_from_arrow
 from headstart.data.splits import split_named
 from headstart.data.table import Table, from_records, stack
 

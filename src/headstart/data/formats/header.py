@@ -7,48 +7,36 @@ from itertools import chain, zip_longest
 from headstart.base.errors import HeadstartError, counted, listing
 from headstart.data import column_names, limits
 from headstart.data.columns import reads_as_text
+from headstart.data.formats.content import Content
 from headstart.data.labels import may_be_lists_of_numbers
 from headstart.data.scripts import is_unspaced, word_count
 from headstart.data.table import Table, as_number, column_key
 
 Row = list[str]
+#: A row with its line in the file.
+Numbered = tuple[int, Row]
 #: The header lies among the first `TITLE_ROWS`, and is told from the first `HEADER_ROWS`.
 TITLE_ROWS, HEADER_ROWS = 10, 200
 _JUDGED_ROWS = 1000
 #: Names that show a row to be the header.
 _SURE = {"text", "annotation_id"}
-_REPEATED = "repeated header row"
-
-
-def table_from_rows(
-    numbered: list[tuple[int, Row]],
-    origin: str,
-    header: bool | None,
-    separator: str | None = None,
-    *,
-    every_row: bool = False,
-) -> Table:
-    """`numbered` holds each row with its line in the file."""
-    if every_row:
-        return next(tables_from_parts(iter([numbered]), origin, header, separator))
-    notes: list[str] = []
-    names, numbered, _ = _names_and_body(numbered, origin, header, notes)
-    if numbered and _is_total(numbered[-1][1]):
-        notes.append(f"Skipped the row of totals on line {numbered.pop()[0]}.")
-    return _table(names, numbered, origin, header, separator, notes)
 
 
 def tables_from_parts(
-    parts: Iterator[list[tuple[int, Row]]], origin: str, header: bool | None, separator: str | None
+    parts: Iterator[list[Numbered]], content: Content, separator: str | None
 ) -> Iterator[Table]:
-    """Every row under the header, even a blank one, so that answers line up with the file."""
-    first: list[tuple[int, Row]] = []
+    """With `blanks`, every row under the header stays, so that answers line up with the file."""
+    first: list[Numbered] = []
     for part in parts:
         first += part
         if any(_filled(row) for _, row in part):
             break
-    notes: list[str] = []
-    names, _, header_line = _names_and_body(first, origin, header, notes)
+    names, body, header_line = _take_header(first, content)
+    if not content.blanks:
+        if body and _is_total(body[-1][1]):
+            content.notes.append(f"Skipped the row of totals on line {body.pop()[0]}.")
+        yield _table(names, body, content, separator)
+        return
     folded = _folded(names)
 
     def is_row(line: int, row: Row) -> bool:
@@ -58,41 +46,14 @@ def tables_from_parts(
         )
         return line > header_line and not apart
 
-    if len(names) == 1:
-        notes = [note for note in notes if _REPEATED not in note]
     for part in chain([first], parts):
         rows = [(line, row or [""]) for line, row in part if is_row(line, row)]
-        yield _table(names, rows, origin, header, separator, notes, every_cell=True)
-        notes = []
+        yield _table(names, rows, content, separator)
 
 
-def _names_and_body(
-    numbered: list[tuple[int, Row]], origin: str, header: bool | None, notes: list[str]
-) -> tuple[Row, list[tuple[int, Row]], int]:
-    """Also the header's line, or 0. The body has no blank rows."""
-    numbered = [(line, row) for line, row in numbered if "".join(row).strip()]
-    if not numbered:
-        return [], [], 0
-    limits.check_shape(len(numbered), max(len(row) for _, row in numbered), origin)
-    if header is False:
-        widths = Counter(len(row) for _, row in numbered)
-        return [""] * max(widths, key=lambda width: (width > 1, widths[width], width)), numbered, 0
-    return _take_header(numbered, origin, notes, sure=bool(header))
-
-
-def _table(
-    names: Row,
-    numbered: list[tuple[int, Row]],
-    origin: str,
-    header: bool | None,
-    separator: str | None,
-    notes: list[str],
-    *,
-    every_cell: bool = False,
-) -> Table:
-    named = max(
-        (column_index + 1 for column_index, name in enumerate(names) if name), default=len(names)
-    )
+def _table(names: Row, numbered: list[Numbered], content: Content, separator: str | None) -> Table:
+    origin, header, notes = content.origin, content.options.header, []
+    named = max((position for position, name in enumerate(names, 1) if name), default=len(names))
     for line, row in numbered:
         if len(row) > len(names) and _filled(row[len(names) :]):
             others = "the others" if header is False else "its header"
@@ -109,17 +70,23 @@ def _table(
         cells = [row[position] if position < len(row) else "" for _, row in numbered]
         if name in columns:
             raise HeadstartError(f"{origin} has two columns called '{name}'. Rename one of them.")
-        if name or header is False or 2 * _filled(cells) > (0 if every_cell else len(cells)):
+        if name or header is False or 2 * _filled(cells) > (0 if content.blanks else len(cells)):
             number = str(position + 1)
             columns[name or (f"unnamed {number}" if number in names else number)] = cells
         elif filled := _filled(cells):
             notes.append(f"Ignored {counted(filled, 'cell')} in unnamed column {position + 1}.")
-    return Table(origin, dict(columns), notes)
+    return Table(origin, columns, notes)
 
 
-def _take_header(
-    numbered: list[tuple[int, Row]], origin: str, notes: list[str], *, sure: bool
-) -> tuple[Row, list[tuple[int, Row]], int]:
+def _take_header(numbered: list[Numbered], content: Content) -> tuple[Row, list[Numbered], int]:
+    """Return the names, the filled rows under them, and the header's line or else 0."""
+    numbered = [(line, row) for line, row in numbered if "".join(row).strip()]
+    if not numbered:
+        return [], [], 0
+    widths, notes = Counter(len(row) for _, row in numbered), content.notes
+    limits.check_shape(len(numbered), max(widths), content.origin)
+    if content.options.header is False:
+        return [""] * max(widths, key=lambda width: (width > 1, widths[width], width)), numbered, 0
     start = _header_position(numbered[:HEADER_ROWS])
     names, body = [name.strip() for name in numbered[start][1]], numbered[start + 1 :]
     folded = _folded(names)
@@ -128,13 +95,13 @@ def _take_header(
         for entry in body
         if entry[1][0].strip().casefold() != folded[0] or _folded(entry[1]) != folded
     ]
-    rows = [row for _, row in kept]
-    if not sure and looks_like_data(names, rows):
-        raise _no_header([row for _, row in numbered], origin)
+    sure = content.options.header
+    if not sure and looks_like_data(names, [row for _, row in kept]):
+        raise _no_header([row for _, row in numbered], content.origin)
     if start:
         notes.append(f"Skipped {counted(start, 'row')} above the header.")
-    if len(kept) < len(body):
-        notes.append(f"Skipped {counted(len(body) - len(kept), _REPEATED)}.")
+    if len(kept) < len(body) and (len(names) > 1 or not content.blanks):
+        notes.append(f"Skipped {counted(len(body) - len(kept), 'repeated header row')}.")
     if not sure and known_names(names) < min(2, _filled(names)) and not _SURE & {*folded}:
         notes.append(
             f"Took line {numbered[start][0]} as the header ({listing(filter(None, names), 8)}). "
@@ -158,9 +125,7 @@ def _overflow(line: int, origin: str, fault: str) -> HeadstartError:
     )
 
 
-def _mend_spills(
-    numbered: list[tuple[int, Row]], named: int, separator: str, origin: str
-) -> list[str]:
+def _mend_spills(numbered: list[Numbered], named: int, separator: str, origin: str) -> list[str]:
     """A spreadsheet pads its header to the longest row, which hides an unquoted separator."""
     spilt = [(line, row) for line, row in numbered if _filled(row[named : named + 1])]
     if not spilt or 2 * len(spilt) > len(numbered):
@@ -186,7 +151,7 @@ def known_names(row: Row) -> int:
     return sum(column_key(cell) in column_names.KNOWN for cell in row if len(cell) < 40)
 
 
-def likely_names(numbered: list[tuple[int, Row]], header: bool | None) -> Row:
+def likely_names(numbered: list[Numbered], header: bool | None) -> Row:
     """Name the columns from a file's first rows, as its table will, without checking them."""
     numbered = [entry for entry in numbered if _filled(entry[1])]
     if not numbered:
@@ -196,7 +161,7 @@ def likely_names(numbered: list[tuple[int, Row]], header: bool | None) -> Row:
     return [name.strip() or str(position) for position, name in enumerate(names, start=1)]
 
 
-def _header_position(numbered: list[tuple[int, Row]]) -> int:
+def _header_position(numbered: list[Numbered]) -> int:
     """The row that names the most known columns or, failing that, is about as full as the data."""
     rows = [row for _, row in numbered]
     usual = Counter(_filled(row) for row in rows).most_common(1)[0][0]
@@ -246,16 +211,14 @@ def options_for(rows: list[Row]) -> str:
     """The likeliest columns, as options: the longest are the texts, the least varied the label."""
     judged = rows[:: max(1, len(rows) // _JUDGED_ROWS)]
     columns = [[cell.strip() for cell in cells] for cells in zip_longest(*judged, fillvalue="")]
-    longest = sorted(
-        range(len(columns)), key=lambda column_index: -sum(map(len, columns[column_index]))
-    )
+    longest = sorted(range(len(columns)), key=lambda position: -sum(map(len, columns[position])))
     texts = sorted({longest[0], *(p for p in longest[1:2] if reads_as_text(columns[p]))})
     options = [f"{name} {p + 1}" for name, p in zip(("--text", "--text-pair"), texts, strict=False)]
     counts = {
         p: Counter(column) for p, column in enumerate(columns) if p not in texts and any(column)
     }
     if counts:
-        label = min(counts, key=lambda column_index: _unlikeliness(counts[column_index]))
+        label = min(counts, key=lambda position: _unlikeliness(counts[position]))
         options.append(f"--label {label + 1}")
         options += ["--kind multilabel"] * may_be_lists_of_numbers(counts[label])
     return " ".join(options)

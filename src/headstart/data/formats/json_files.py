@@ -1,18 +1,28 @@
-"""JSON and JSON Lines alike, since each is often saved under the other's name."""
+"""JSON and JSON Lines alike, since each is often saved under the other's name.
+
+SQuAD's and MRQA's nested layouts give one row a question.
+"""
 
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from headstart.base.errors import HeadstartError
 from headstart.data import limits
 from headstart.data.formats.content import Content
-from headstart.data.formats.reservoir import thinned
-from headstart.data.formats.squad import read_nested_questions
+from headstart.data.formats.reservoir import Record, thinned
 from headstart.data.splits import split_named
-from headstart.data.table import Table, as_record, chained, from_records, in_parts, stack
+from headstart.data.table import (
+    Table,
+    as_number,
+    as_record,
+    cell_text,
+    from_records,
+    in_parts,
+    stack,
+)
 
 _DECODER = json.JSONDecoder()
 #: What may stand between values, with the fence around those that were pasted from a chat.
@@ -20,36 +30,34 @@ _NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```\w*)*+(?=.)")
 _TWO_OBJECT_LINES = re.compile(r"\s*\{.*\}[^\S\n]*\n\s*\{")
 #: What parsing adds to the size of a line, for the line and for each string in it.
 _RECORD_BYTES, _STRING_BYTES = 200, 64
+#: Not `message` or `query`, which also stand beside the rows in a service's answer.
+_OF_A_RECORD = ("text", "sentence", "context")
 
 
-def read_json(content: Content, *, named_as_lines: bool) -> Table:
-    origin, unread = content.origin, 0
+def read_json(content: Content, *, named_as_lines: bool = False) -> Iterable[Table]:
+    origin, head = content.origin, content.head
     # A head with no line break is the start of one long line, so only the name can tell.
-    if _TWO_OBJECT_LINES.match(content.head) or (named_as_lines and "\n" not in content.head):
-        numbered = (entry for entry in enumerate(content.lines(), 1) if not entry[1].isspace())
-        if content.part_rows:
-            every = (value for number, line in numbered for value in _values(line, number, origin))
-            return chained(_records(part, origin) for part in in_parts(every, content.part_rows))
-        lines, unread = thinned(
-            numbered, content.most_rows, _parsed_size, _record, content.label, first=1
-        )
-        values = [value for number, line in lines for value in _values(line, number, origin)]
-    else:
-        values = list(_values(content.text(), 1, origin))
+    if not (_TWO_OBJECT_LINES.match(head) or (named_as_lines and "\n" not in head)):
+        return [_table(list(_values(content.text(), 1, origin)), origin)]
+    numbered = (entry for entry in enumerate(content.lines(), 1) if not entry[1].isspace())
+    label, streamed = content.options.label, bool(content.part_rows)
+    lines, unread = thinned(numbered, content.most_rows, _parsed_size, _record, label, first=1)
+    values = (value for number, line in lines for value in _values(line, number, origin))
+    return (_table(part, origin, unread, streamed) for part in in_parts(values, content.part_rows))
+
+
+def _table(values: list[Any], origin: str, unread: int = 0, streamed: bool = False) -> Table:
+    """A lone value is a whole document, but a lone object that is `streamed` is a record."""
     limits.check_nesting(values, origin)
-    table = read_nested_questions(values, origin)
+    table = _nested_questions(values, origin)
     if table is None:
-        table = _document(values[0], origin) if len(values) == 1 else from_records(values, origin)
+        whole = len(values) == 1 and not (streamed and isinstance(values[0], dict))
+        table = _document(values[0], origin) if whole else from_records(values, origin)
     table.rows_unread = unread and round(unread * len(table) / len(values))
     return table
 
 
-def _records(values: list[Any], origin: str) -> Table:
-    limits.check_nesting(values, origin)
-    return read_nested_questions(values, origin) or from_records(values, origin)
-
-
-def _record(entry: tuple[int, str]) -> Mapping[str, Any]:
+def _record(entry: tuple[int, str]) -> Record:
     """A faulty line counts as one with no cells, and is reported if the sample holds it."""
     try:
         record = as_record(json.loads(entry[1]))
@@ -91,7 +99,7 @@ def _document(document: Any, origin: str) -> Table:
             whole = [{"entities": [], **e} if isinstance(e, dict) else e for e in examples]
             return from_records(whole, origin)
     task = "annotations" in document and isinstance(document.get("data"), dict)
-    if task or isinstance(document.get("text"), str):
+    if task or any(isinstance(document.get(key), str) for key in _OF_A_RECORD):
         return from_records([document], origin)  # one record, whatever lists it holds
     lists = {k: v for k, v in document.items() if isinstance(v, list) and v}
     filled = {k: [row for row in v if row is not None] for k, v in lists.items()}
@@ -122,3 +130,68 @@ def _from_mappings(document: dict[str, dict[str, Any]], origin: str) -> Table:
         return from_records(document.values(), origin)
     limits.check_shape(len(inner), len(document), origin)
     return Table(origin, {k: [v.get(row) for row in inner] for k, v in document.items()})
+
+
+def _nested_questions(values: list[Any], origin: str) -> Table | None:
+    """None unless the JSON values of a file are in SQuAD's or MRQA's layout."""
+    if len(values) == 1 and isinstance(values[0], dict) and "data" in values[0]:
+        values = [values[0]["data"]]
+    if len(values) == 1 and isinstance(values[0], list):
+        values = values[0]
+    if values and isinstance(values[0], dict) and list(values[0]) == ["header"]:
+        values = values[1:]
+    if not (values and isinstance(values[0], dict) and _is_nested(values[0])):
+        return None
+    rows: list[dict[str, Any]] = []
+    try:
+        rows.extend(row for article in values for row in _questions(article))
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise HeadstartError(
+            f"Question {len(rows) + 1} of {origin} is not in the SQuAD or MRQA layout: {cause}."
+        ) from error
+    return from_records(rows, origin)
+
+
+def _is_nested(record: dict[str, Any]) -> bool:
+    paragraphs = record.get("paragraphs")
+    first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else record
+    return isinstance(first, dict) and "qas" in first
+
+
+def _questions(article: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for paragraph in article.get("paragraphs", [article]):
+        context = paragraph["context"] or ""
+        for entry in paragraph["qas"]:
+            # Plain values, such as the title or a question's own split, stay as columns.
+            others = {**article, **paragraph, **entry}
+            plain = {key: value for key, value in others.items() if isinstance(value, str | int)}
+            answers = _answers(entry, context)
+            yield {**plain, "question": entry["question"], "context": context, "answers": answers}
+
+
+def _answers(entry: dict[str, Any], context: str) -> Any:
+    if entry.get("is_impossible"):
+        return []
+    if "detected_answers" not in entry:
+        return entry.get("answers")
+    detected = [
+        _detected(answer, context) for answer in entry["detected_answers"] if answer["char_spans"]
+    ]
+    return detected + [{"text": text} for text in entry.get("answers", [])]
+
+
+def _detected(found: dict[str, Any], context: str) -> dict[str, Any]:
+    """MRQA's spans include their last character, and may differ from the answer in case or spacing.
+
+    One that differs by more has slipped, and the answer's own text is then to be looked for.
+    """
+    start, end = (as_number(cell_text(offset)) for offset in found["char_spans"][0])
+    spanned = "" if start is None or end is None else context[int(start) : int(end) + 1]
+    stated = cell_text(found.get("text"))
+    slipped = stated and stated in context and _letters(spanned) != _letters(stated)
+    return {"text": stated if slipped or not spanned else spanned, "answer_start": start}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

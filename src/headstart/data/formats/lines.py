@@ -13,8 +13,8 @@ from headstart.base.errors import HeadstartError
 from headstart.data import column_names
 from headstart.data.formats.content import Content
 from headstart.data.formats.header import looks_like_data, options_for
-from headstart.data.formats.reservoir import thinned
-from headstart.data.table import Table, chained, column_key, in_parts
+from headstart.data.formats.reservoir import Record, thinned
+from headstart.data.table import Table, column_key, in_parts
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _MARK = r"[^\w\s.'’\"()?!-]"
@@ -45,43 +45,37 @@ def _is_doccanos(head: str) -> bool:
     )
 
 
-def read_fasttext(content: Content) -> Table:
+def read_fasttext(content: Content) -> Iterator[Table]:
     every = map(str.strip, content.lines()) if content.blanks else _filled_lines(content)
     if _is_doccanos(content.head):
         rows = filter(None, csv.reader(content.lines()))
         every = (",".join(row).partition(" __comment__")[0] for row in rows)
-    if content.blanks:
-        parts = in_parts(every, content.part_rows)
-        return chained(_fasttext_table(part, content.origin) for part in parts)
-    lines, unread = thinned(
-        every,
-        content.most_rows,
-        sys.getsizeof,
-        lambda line: {"label": _LABEL.findall(line) or None},
-    )
-    return _fasttext_table(lines, content.origin, unread)
+    lines, unread = thinned(every, content.most_rows, sys.getsizeof, _labelled)
+    for part in in_parts(lines, content.part_rows):
+        labels = [[n.removesuffix(",") for n in _LABEL.findall(line)] or None for line in part]
+        # fastText's own scripts put a comma between the labels and the text.
+        texts = [_LABEL.sub("", line).removeprefix(", ") for line in part]
+        yield Table(content.origin, {"text": texts, "label": labels}, rows_unread=unread)
 
 
-def _fasttext_table(lines: list[str], origin: str, unread: int = 0) -> Table:
-    labels = [[name.removesuffix(",") for name in _LABEL.findall(line)] or None for line in lines]
-    # fastText's own scripts put a comma between the labels and the text.
-    texts = [_LABEL.sub("", line).removeprefix(", ") for line in lines]
-    return Table(origin, {"text": texts, "label": labels}, rows_unread=unread)
+def _labelled(line: str) -> Record:
+    return {"label": _LABEL.findall(line) or None}
 
 
-def read_lines(content: Content, header: bool | None) -> Table:
+def read_lines(content: Content) -> Iterator[Table]:
     """Every line is a text, quotes and all, but for a first line that names the column."""
-    first = next(_filled_lines(content), "")
+    first, header = next(_filled_lines(content), ""), content.options.header
     if header is None:
         header = column_key(first) in column_names.TEXTS
     name = first if header and first else "text"
+    every = _filled_lines(content)
     if content.blanks:
         every = (line.removesuffix("\n") for line in content.lines())
-        body = islice(dropwhile(lambda line: not line.strip(), every), 1, None) if header else every
-        parts = in_parts(body, content.part_rows)
-        return chained(Table(content.origin, {name: part}) for part in parts)
-    lines, unread = thinned(_filled_lines(content), content.most_rows, sys.getsizeof, first=1)
-    return Table(content.origin, {name: lines[1:] if header else lines}, rows_unread=unread)
+    lines, unread = thinned(every, content.most_rows, sys.getsizeof, first=1)
+    if header:
+        lines = islice(dropwhile(lambda line: not line.strip(), lines), 1, None)
+    for part in in_parts(lines, content.part_rows):
+        yield Table(content.origin, {name: part}, rows_unread=unread)
 
 
 def refuse_hidden_labels(content: Content) -> None:

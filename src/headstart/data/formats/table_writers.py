@@ -7,14 +7,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
 from headstart.base.storage import writing
 from headstart.base.text import inert
-from headstart.data.formats.cell_values import as_json, as_text, for_excel, stored_value
-from headstart.data.formats.stored_cells import GuardedCell, SheetCell
+from headstart.data.formats.cell_values import (
+    GuardedCell,
+    SheetCell,
+    as_json,
+    as_text,
+    for_excel,
+    stored_value,
+)
 from headstart.data.table import Table
 
 Part = Mapping[str, Sequence[Any]]
@@ -145,7 +152,7 @@ def _workbook(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
         sheet.freeze_panes(1, 0)
         style = cache(lambda form: form and book.add_format({"num_format": form}))
         try:
-            for row, cells in enumerate(_rows(_with_header(schema, parts))):
+            for row, cells in enumerate(chain([tuple(schema.types)], _rows(parts))):
                 for column, cell in enumerate(cells):
                     _write_cell(sheet, row, column, cell, style)
         except BaseException:
@@ -156,11 +163,6 @@ def _workbook(path: Path, schema: Schema, parts: Iterable[Part]) -> None:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from error
-
-
-def _with_header(schema: Schema, parts: Iterable[Part]) -> Iterator[Part]:
-    yield {name: [name] for name in schema.types}
-    yield from parts
 
 
 class _Exact(float):

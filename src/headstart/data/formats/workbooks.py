@@ -12,15 +12,15 @@ from typing import Any
 from headstart.base.errors import HeadstartError
 from headstart.base.text import restored
 from headstart.data import limits
+from headstart.data.formats.cell_values import SheetCell
 from headstart.data.formats.content import Content
-from headstart.data.formats.header import TITLE_ROWS, Row, known_names, table_from_rows
-from headstart.data.formats.stored_cells import SheetCell
+from headstart.data.formats.header import TITLE_ROWS, Numbered, known_names, tables_from_parts
 from headstart.data.table import Table
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 
 
-def read_workbook(content: Content, header: bool | None) -> Table:
+def read_workbook(content: Content) -> list[Table]:
     import fastexcel
 
     raw, origin = content.whole(), content.origin
@@ -52,18 +52,18 @@ def read_workbook(content: Content, header: bool | None) -> Table:
             ) from error
     else:
         rows = [(line, list(map(restored, row))) for line, row in rows]
-    table = table_from_rows(rows, origin, header, every_row=content.blanks)
+    table = next(tables_from_parts(iter([rows]), content, None))
     if len(book.sheet_names) > 1:
         table.notes.append(f"Read only the sheet '{name}'. For another, save it as its own file.")
-    return table
+    return [table]
 
 
-def _data_sheet(book: Any) -> tuple[str, list[tuple[int, Row]], int]:
+def _data_sheet(book: Any) -> tuple[str, list[Numbered], int]:
     """Pick the first sheet whose header names a text and a label, or else the longest.
 
     Gives its name, its rows as text, and the number of their first column.
     """
-    best: tuple[str, list[tuple[int, Row]], int] = (book.sheet_names[0], [], 1)
+    best: tuple[str, list[Numbered], int] = (book.sheet_names[0], [], 1)
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         cells = sheet.to_polars().iter_rows()
@@ -76,7 +76,7 @@ def _data_sheet(book: Any) -> tuple[str, list[tuple[int, Row]], int]:
     return best
 
 
-def _keep_values(raw: bytes, name: str, rows: list[tuple[int, Row]], first_column: int) -> None:
+def _keep_values(raw: bytes, name: str, rows: list[Numbered], first_column: int) -> None:
     """Give each cell its own type and format, which only this slower reader tells."""
     import openpyxl
     from openpyxl.cell.cell import ERROR_CODES

@@ -139,9 +139,7 @@ def _rows_by_group(sizes: list[int], bounds: list[Any], wanted: int) -> dict[int
     for run in runs.values():
         share = sum(sizes[group] for group in run) / sum(sizes)
         rows, count = share * (wanted or sum(sizes)), math.ceil(_FEWEST_GROUPS * share)
-        while (held := sum(sizes[group] for group in evenly(run, count))) < rows and count < len(
-            run
-        ):
+        while (held := sum(sizes[g] for g in evenly(run, count))) < rows and count < len(run):
             count = math.ceil(count * rows / held)
         taken |= {g: min(sizes[g], math.ceil(sizes[g] * rows / held)) for g in evenly(run, count)}
     return dict(sorted(taken.items()))

@@ -4,26 +4,32 @@ The sample is the same for every seed. A label of -1 means "no label" where the 
 leave it out, or where a split has no other; otherwise it is a class.
 """
 
+import contextlib
+import json
 from dataclasses import replace
-from math import inf
+from math import ceil, inf
 from pathlib import Path
 
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, counted, listing, unknown
 from headstart.data.dataset import Data
 from headstart.data.formats.class_numbers import with_class_names, with_label_texts
-from headstart.data.formats.files import stem_of
+from headstart.data.formats.files import read_file, stem_of
+from headstart.data.formats.reservoir import MOST_ROWS
+from headstart.data.hub.card_options import as_loaded
 from headstart.data.hub.layout import SMALL, Layout, locate
 from headstart.data.hub.portion import Portion
 from headstart.data.hub.repository import Repository
 from headstart.data.hub.spreading import are_scarce, cut_in_shares, evenly, likely_label
-from headstart.data.hub.whole_files import read_as_the_card_says, read_one_file
 from headstart.data.hub_address import parse_address
 from headstart.data.splits import TEST, TRAIN, VALIDATION, split_named
-from headstart.data.table import Table, cell_text, stack
+from headstart.data.table import Table, cell_text, from_records, stack
 
 #: Each costs requests of its own, and a large dataset has thousands.
 _MOST_FILES = 32
+_STRETCHES, _HEAD, _MOST_BYTES = 64, 1 << 15, 1 << 30
+#: Up to this size a split is read whole, so that its rarest class is found.
+_SMALL_BYTES = 1 << 26
 
 
 def hub_name(data: Data, *, with_owner: bool = False) -> str:
@@ -117,12 +123,14 @@ def _read(
     for opened in (paths if whole else evenly(paths, _MOST_FILES), paths):
         size = sum(sizes[path] for path in opened)
         if as_told:
-            table = read_as_the_card_says(repository, layout, paths, wanted, data)
+            most = _most_rows(repository, wanted, total)
+            loaded = as_loaded(repository, paths, layout.options, layout.features)
+            table = read_file(loaded, data, most)
         elif exact and total > SMALL:
             table = read_parquet(repository, opened, wanted, label, media=portion.blanks)
         else:
             read = [
-                read_one_file(repository, path, wanted, size, data, blanks=portion.blanks)
+                _read_one_file(repository, path, wanted, size, data, blanks=portion.blanks)
                 for path in opened
             ]
             table = stack([(None, part) for part in read], "")
@@ -134,3 +142,42 @@ def _read(
     if 0 < wanted < len(table):
         table = cut_in_shares(table, wanted, column)
     return replace(table, rows_unread=rows - len(table)), exact and opened == paths
+
+
+def _read_one_file(
+    repository: Repository, path: str, wanted: int, total: int, data: Data, *, blanks: bool
+) -> Table:
+    """This file's share of `wanted` rows (0 for all), which are drawn from `total` bytes.
+
+    It is read whole, as from a disk. Only a large JSON Lines file is sampled by range.
+    """
+    size = repository.sizes[path]
+    by_line = path.endswith((".jsonl", ".ndjson", ".json")) and not data.encoding
+    if wanted and by_line and total > _SMALL_BYTES:
+        with contextlib.suppress(ValueError, RecursionError):  # its lines are not rows
+            first = repository.read(path, 0, _HEAD).split(b"\n")[:-1]
+            count = ceil(_STRETCHES * size / total)
+            # Lines vary in length, and a stretch loses the two that its ends cut.
+            lines = 1.25 * wanted * size / total / count + 2
+            length = ceil(lines * len(b"\n".join(first)) / max(len(first), 1))
+            if 2 * count * length < size and all(map(json.loads, first)) and length:
+                parts = [repository.read(path, s, length) for s in evenly(range(size), count)]
+                found = [line for part in parts for line in part.split(b"\n")[1:-1] if line.strip()]
+                table = from_records(map(json.loads, found), path)
+                table.rows_unread = round(len(table) * (size / (len(b"\n".join(found)) + 1) - 1))
+                labels = table.columns.get(likely_label(table, data.label) or "", [None])
+                # Where some rows have no label, only the whole file shows those that do.
+                enough = total > _MOST_BYTES or all(map(cell_text, labels))
+                if found and enough and not table.find("qas"):  # MRQA's lines hold several rows
+                    return table
+    most_rows = _most_rows(repository, wanted, total)
+    return read_file(repository.download(path), data, most_rows, blanks=blanks)
+
+
+def _most_rows(repository: Repository, wanted: int, total: int) -> int | None:
+    if wanted and total > _MOST_BYTES:
+        raise HeadstartError(
+            f"{repository.name} cannot be fetched in parts, so a sample takes a download of "
+            f"{total / 1e9:.1f} GB. Name one file in the address, or pass --max-rows 0 to read all."
+        )
+    return max(wanted, MOST_ROWS) if wanted else None

@@ -8,8 +8,12 @@ from typing import Any, TypeVar
 
 from headstart.base.arrays import Array
 from headstart.data.column_names import LABELS
-from headstart.data.formats.class_rows import is_surely_a_label
-from headstart.data.formats.reservoir import USUAL_LABEL, cut_in_order, drawn_rows
+from headstart.data.formats.reservoir import (
+    USUAL_LABEL,
+    cut_in_order,
+    drawn_rows,
+    is_surely_a_label,
+)
 from headstart.data.kinds.base import numbered
 from headstart.data.sampling import fifths, stratified_sample
 from headstart.data.table import Table, column_key

@@ -32,6 +32,7 @@ _OWN = re.compile(
     r"|fields|inputs|responses|suggestions|metadata|status|_server_id|(inserted|updated)_at"
     r"|multi_label|explanation|event_timestamp|metrics|search_keywords|tokens"
 )
+_VERSION_1 = {"annotation_agent", "prediction_agent", "multi_label"}
 
 
 def read(table: Table, data: Data) -> Export | None:
@@ -39,11 +40,7 @@ def read(table: Table, data: Data) -> Export | None:
     listed = [name for name, cells in table.columns.items() if _are_responses(cells)]
     nested = "fields" in names and names & {"responses", "suggestions"}
     flat = "_server_id" in names or any(name.endswith(".responses") for name in names)
-    legacy = "annotation" in names and names & {
-        "annotation_agent",
-        "prediction_agent",
-        "multi_label",
-    }
+    legacy = "annotation" in names and names & _VERSION_1
     if not (listed or nested or flat or legacy):
         return None
     rows, found, pending = list(table.rows()), [], 0
@@ -62,10 +59,8 @@ def read(table: Table, data: Data) -> Export | None:
             # Nested records leave a response's status out, so only the record's own can tell.
             unsure = not status and row.get("status") == "pending" and not data.finished
             pending += unsure
-            submitted = (
-                class_key(clean_text(status)) in ("", "submitted", "validated") and not unsure
-            )
-            if submitted and (answers := answers_of({question: value})):
+            submitted = class_key(clean_text(status)) in ("", "submitted", "validated")
+            if submitted and not unsure and (answers := answers_of({question: value})):
                 found.append(Annotation(number, fields, answers))
     notes = [
         f"Ignored {counted(pending, 'response')} to pending records, since this form does not "

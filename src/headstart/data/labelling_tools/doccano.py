@@ -43,16 +43,13 @@ def is_export(table: Table) -> bool:
     if "annotation_approver" in names or {"id", "entities", "relations"} <= names:
         return True
     # Where the comments are a list, or as good as unused, they are doccano's own.
-    comments = table.columns.get("Comments", [])
-    if "id" in names and 2 * sum(isinstance(c, list) or c in ("", "[]") for c in comments) > len(
-        table
-    ):
+    own = [c for c in table.columns.get("Comments", []) if isinstance(c, list) or c in ("", "[]")]
+    if "id" in names and 2 * len(own) > len(table):
         return True
     first = next((cell for cell in asked[0] if as_list(cell)), None)
     if spans_in(first):  # spaCy's users keep theirs under `entities`
-        return bool(names & {"label", "labels"}) or any(
-            "start_offset" in m for m in mappings(first)
-        )
+        offsets = any("start_offset" in span for span in mappings(first))
+        return offsets or bool(names & {"label", "labels"})
     if first is not None and "cats" in names:
         return "entities" in names
     if list(names) in (["id", "text", "label"], ["id", "data", "label"]):

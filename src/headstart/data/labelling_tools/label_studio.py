@@ -46,12 +46,8 @@ _CONTROLS = {"choices", "taxonomy", "rating", "number", "labels"}
 def read(table: Table, data: Data) -> Export | None:
     names = table.columns.keys()
     if "data" in names and any(map(as_mapping, table.columns["data"][:100])):
-        return (
-            _tasks(table, data)
-            if names <= {"id", "data", "split"}
-            or names & {"annotations", "completions", "predictions"}
-            else None
-        )
+        answered = names & {"annotations", "completions", "predictions"}
+        return _tasks(table, data) if answered or names <= {"id", "data", "split"} else None
     if "annotation_id" in names and names & {"annotator", "lead_time"}:
         return _rows(table, data)
     return None

@@ -71,9 +71,9 @@ def _paragraphs(row: Record) -> Iterator[Record]:
             t for s in mappings(paragraph.get("sentences")) for t in mappings(s.get("tokens"))
         ]
         cats = {clean_text(c.get("label")): c.get("value") for c in mappings(paragraph.get("cats"))}
-        doc = {"text": paragraph.get("raw"), "cats": cats} | {
-            n: row[n] for n in ("split",) if n in row
-        }
+        doc = {"text": paragraph.get("raw"), "cats": cats}
+        if "split" in row:
+            doc["split"] = row["split"]
         words, tags = ([clean_text(token.get(key)) for token in tokens] for key in ("orth", "ner"))
         tagged = tokens and not {"", "-"} & set(tags)  # a dash is spaCy's "not annotated"
         if tagged or not doc["text"]:
