@@ -1,7 +1,7 @@
 """A feature of a pair: a representation, a measure and a level, written as `tf:renyi:size=3000`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
 
@@ -34,9 +34,6 @@ class Feature:
     measure: str
     aggregation: Aggregation
     width: float | None
-
-    def with_sizes(self, **sizes: Any) -> "Feature":
-        return replace(self, aggregation=replace(self.aggregation, **sizes))
 
 
 def parse_feature(name: str, kernel_width: float | None = None) -> Feature:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, listing, require_one_of
@@ -11,14 +12,14 @@ from headstart.display.progress import Messages
 from headstart.profiles.profile import Need
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.learners import LEARNERS
-from headstart.ranking.selectors.selector import Selector, checked_scores
+from headstart.ranking.selectors.selector import Selector
 from headstart.research.built_in.descriptions import HOW_TO_FETCH, WithheldVectorsError
 from headstart.research.built_in.stored import StoredGrid, stored_grids
 from headstart.research.grids import rankings
-from headstart.research.grids.pairs import TargetWithSources
 from headstart.research.grids.rankings import MethodRanking
 from headstart.research.grids.scores import ByPair, TargetScores
 from headstart.research.grids.settings import FEW_SHOT
+from headstart.research.grids.tables import read_rankings
 from headstart.research.study import StudySettings, open_study
 
 BUILT_IN = "built-in"
@@ -27,66 +28,110 @@ _UNEMBEDDED = "no embeddings are stored"
 _UNLICENSED = "only the mean of a target's vectors is stored, as no licence lets us ship each row's"
 
 
-@dataclass(frozen=True)
 class Benchmark:
-    """Targets go by `grid/target`. A ranking covers those of the grids that have its method."""
+    """Targets go by `grid/target`. A ranking covers those of the grids that have its method.
 
-    setting: str
-    targets: list[TargetScores]
-    rankings: list[MethodRanking]
+    `own` names the user's methods. They run on the descriptions of the tasks, or else on `rows`.
+    """
 
-    def add_ranking(self, name: str, scores: ByPair, messages: Messages) -> None:
-        """One made elsewhere, which may leave out whole targets."""
-        if any(name == other.name for other in self.rankings):
-            raise rankings.name_taken(name)
-        ranked = [target for target in self.targets if target.name in scores] or self.targets
-        if note := rankings.omissions(name, scores, ranked):
-            messages.warn(note)
-        self.rankings.append(rankings.from_scores(name, scores, ranked))
+    def __init__(
+        self, names: Sequence[str], rows: str | Path | None, settings: StudySettings
+    ) -> None:
+        self._rows = None if rows is None else Path(rows).expanduser()
+        self._settings, self.messages = settings, Messages(quiet=settings.quiet)
+        self.setting = setting = settings.setting or _usual_setting(names)
+        self._measured = {grid: grid.targets(setting) for grid in _choose(names, setting)}
+        self.targets: list[TargetScores] = []
+        self.rankings: dict[str, MethodRanking] = {}
+        self.own: list[str] = []
+        for grid, targets in self._measured.items():
+            self.targets += [replace(t, name=f"{grid.name}/{t.name}") for t in targets]
+            # The baselines that learn from other targets see only those of the same grid.
+            stored = rankings.baselines(targets)
+            for name, scores in grid.rankings(setting).items():
+                stored += rankings.with_regression(name, scores, targets, {})
+            for ranking in stored:
+                history = ranking.needs_history or ranking.name in LEARNERS
+                self._join(grid, replace(ranking, needs_history=history))
 
+    def add_methods(self, methods: Sequence[str | Selector]) -> None:
+        """Run those that are not stored, once all have been checked."""
+        self.own += [method if isinstance(method, str) else method.name for method in methods]
+        new = [find_selector(m) for m in methods if not (isinstance(m, str) and m in self.rankings)]
+        taken = set(self.rankings)
+        for selector in new:
+            if selector.name in taken:
+                raise rankings.name_taken(selector.name)
+            taken.add(selector.name)
+            self._check(selector)
+        for selector in new:
+            self._run(selector)
 
-def open_benchmark(
-    names: Sequence[str],
-    methods: Sequence[str | Selector],
-    rows: Path | None,
-    settings: StudySettings,
-    messages: Messages,
-) -> Benchmark:
-    """Runs those of `methods` that are not stored: on the descriptions, or else on `rows`."""
-    setting = settings.setting or _usual_setting(names)
-    grids = _choose(names, setting)
-    measured = {grid.name: grid.targets(setting) for grid in grids}
-    ranked = {g.name: _stored_rankings(g, setting, measured[g.name]) for g in grids}
-    stored = {ranking.name for found in ranked.values() for ranking in found}
-    for selector in _to_run(methods, stored, setting, has_rows=rows is not None):
-        lacking = defaultdict(list)
-        for grid in grids:
-            targets = measured[grid.name]
+    def add_rankings(self, table: Any) -> None:
+        """Those made elsewhere, which may leave out whole targets."""
+        for name, scores in read_rankings(table, self.setting).items():
+            if name in self.rankings:
+                raise rankings.name_taken(name)
+            ranked = [target for target in self.targets if target.name in scores] or self.targets
+            if note := rankings.omissions(name, scores, ranked):
+                self.messages.warn(note)
+            self.rankings[name] = rankings.from_scores(name, scores, ranked)
+            self.own.append(name)
+
+    def _join(self, grid: StoredGrid, ranking: MethodRanking) -> None:
+        whole = self.rankings.setdefault(ranking.name, replace(ranking, predicted={}, costs={}))
+        whole.predicted.update({f"{grid.name}/{t}": row for t, row in ranking.predicted.items()})
+
+    def _check(self, selector: Selector) -> None:
+        if Need.TARGET_LABELS in selector.needs and self.setting == "zero-shot":
+            raise HeadstartError(
+                f"The method '{selector.name}' needs target labels. Give another --setting."
+            )
+        lacking = sorted(selector.needs - _FROM_VECTORS - {Need.TARGET_LABELS})
+        if self._rows is None and (lacking or selector.raw_data):
+            hint = "" if lacking else " If it works on a library's sources, set `raw_data = False`."
+            raise HeadstartError(
+                f"The method '{selector.name}' needs {listing(lacking) or 'raw rows'}, and the "
+                f"built-in grids hold no text. {HOW_TO_FETCH}{hint}"
+            )
+
+    def _run(self, selector: Selector) -> None:
+        lacking, rows = defaultdict(list), self._rows
+        for grid, targets in self._measured.items():
             try:
-                if rows is None:
-                    scores = _from_descriptions(selector, grid, setting, targets, settings)
-                else:
-                    scores = _from_rows(selector, grid, setting, rows, settings, messages)
+                scores = self._scores(selector, grid)
             except WithheldVectorsError:
                 lacking[_UNLICENSED].append(grid.name)
                 continue
             if scores:
-                ranked[grid.name].append(rankings.from_scores(selector.name, scores, targets))
+                self._join(grid, rankings.from_scores(selector.name, scores, targets))
             else:
                 lacking[f"{rows} has no folder" if rows else _UNEMBEDDED].append(grid.name)
         if lacking:
             causes = (f"{listing(names)}, for which {cause}" for cause, names in lacking.items())
             note = f"'{selector.name}' cannot run on {'; nor on '.join(causes)}. {HOW_TO_FETCH}"
-            if sum(map(len, lacking.values())) == len(grids):
+            if selector.name not in self.rankings:
                 raise HeadstartError(note)
-            messages.warn(note)
-    joined: dict[str, MethodRanking] = {}
-    for name, found in ranked.items():
-        for ranking in found:
-            whole = joined.setdefault(ranking.name, replace(ranking, predicted={}, costs={}))
-            whole.predicted.update({f"{name}/{t}": row for t, row in ranking.predicted.items()})
-    every = [replace(t, name=f"{name}/{t.name}") for name in measured for t in measured[name]]
-    return Benchmark(setting, every, list(joined.values()))
+            self.messages.warn(note)
+
+    def _scores(self, selector: Selector, grid: StoredGrid) -> ByPair:
+        """Empty where the grid's tasks are not there as the selector needs them."""
+        stored, seed = grid.contents.settings[self.setting], self._settings.sampling.seed
+        if self._rows is None:
+            if not stored.targets or (selector.needs & _FROM_VECTORS and not stored.embedded):
+                return {}
+            profiled = grid.with_sources(self.setting, self._measured[grid])
+            return {tasks.target.name: tasks.scores(selector, seed) for tasks in profiled}
+        if not (folder := self._rows / grid.name).is_dir():
+            return {}
+        with open_study(folder, replace(self._settings, setting=stored.measured_as)) as study:
+            if digest(study.tasks.settings[study.setting]) != stored.rows:
+                self.messages.warn(
+                    f"The rows in {folder} are not the very ones on which {grid.name} was "
+                    "measured, so the stored methods saw another sample of these tasks."
+                )
+            profiled = [study.with_models(selector, t) for t in study.with_sources(selector.needs)]
+            return {tasks.target.name: tasks.scores(selector, seed) for tasks in profiled}
 
 
 def _usual_setting(names: Sequence[str]) -> str:
@@ -106,81 +151,3 @@ def _choose(names: Sequence[str], setting: str) -> list[StoredGrid]:
     return [
         known[n] for n in dict.fromkeys(names or known) if setting in known[n].contents.settings
     ]
-
-
-def _stored_rankings(
-    grid: StoredGrid, setting: str, targets: Sequence[TargetScores]
-) -> list[MethodRanking]:
-    """The baselines that learn from other targets see only those of the same grid."""
-    found = rankings.baselines(targets)
-    for name, scores in grid.rankings(setting).items():
-        for ranking in rankings.with_regression(name, scores, targets, {}):
-            found.append(replace(ranking, needs_history=ranking.needs_history or name in LEARNERS))
-    return found
-
-
-def _to_run(
-    methods: Sequence[str | Selector], stored: set[str], setting: str, *, has_rows: bool
-) -> list[Selector]:
-    new = [method for method in methods if not (isinstance(method, str) and method in stored)]
-    selectors, taken = list(map(find_selector, new)), set(stored)
-    for selector in selectors:
-        if selector.name in taken:
-            raise rankings.name_taken(selector.name)
-        taken.add(selector.name)
-        if Need.TARGET_LABELS in selector.needs and setting == "zero-shot":
-            raise HeadstartError(
-                f"The method '{selector.name}' needs target labels. Give another --setting."
-            )
-        lacking = sorted(selector.needs - _FROM_VECTORS - {Need.TARGET_LABELS})
-        if not has_rows and (lacking or selector.raw_data):
-            hint = "" if lacking else " If it works on a library's sources, set `raw_data = False`."
-            raise HeadstartError(
-                f"The method '{selector.name}' needs {listing(lacking) or 'raw rows'}, and the "
-                f"built-in grids hold no text. {HOW_TO_FETCH}{hint}"
-            )
-    return selectors
-
-
-def _from_descriptions(
-    selector: Selector,
-    grid: StoredGrid,
-    setting: str,
-    targets: Sequence[TargetScores],
-    settings: StudySettings,
-) -> ByPair:
-    stored = grid.contents.settings[setting]
-    if not stored.targets or (selector.needs & _FROM_VECTORS and not stored.embedded):
-        return {}
-    return _scores(selector, grid.with_sources(setting, targets), settings.sampling.seed)
-
-
-def _from_rows(
-    selector: Selector,
-    grid: StoredGrid,
-    setting: str,
-    rows: Path,
-    settings: StudySettings,
-    messages: Messages,
-) -> ByPair:
-    if not (folder := rows / grid.name).is_dir():
-        return {}
-    stored = grid.contents.settings[setting]
-    with open_study(folder, replace(settings, setting=stored.measured_as)) as study:
-        assert study.folder is not None
-        if digest(study.folder.tasks().settings[study.setting]) != stored.rows:
-            messages.warn(
-                f"The rows in {folder} are not the very ones on which {grid.name} was measured, "
-                "so the stored methods saw another sample of these tasks."
-            )
-        profiled = [study.with_models(selector, t) for t in study.with_sources(selector.needs)]
-        return _scores(selector, profiled, settings.sampling.seed)
-
-
-def _scores(selector: Selector, profiled: Sequence[TargetWithSources], seed: int) -> ByPair:
-    found: ByPair = {}
-    for tasks in profiled:
-        scores = checked_scores(selector, tasks.target, tasks.sources, seed)
-        names = [source.name for source in tasks.sources]
-        found[tasks.target.name] = dict(zip(names, scores.tolist(), strict=True))
-    return found

@@ -14,9 +14,9 @@ from headstart.profiles.profile import Profile
 from headstart.research.built_in.descriptions import Description, profile_of
 from headstart.research.grids.folder import SCORES_FILE
 from headstart.research.grids.matrices import TableLayout
-from headstart.research.grids.pairs import TargetWithSources
 from headstart.research.grids.scores import BASELINE, ByPair, TargetScores, gather
 from headstart.research.grids.tables import read_rankings, read_scores
+from headstart.research.study import TargetWithSources
 
 FOLDER = Path(__file__).parent / "grids"
 CONTENTS_FILE, RANKINGS_FILE, ARRAYS_FILE = "grid.json", "rankings.csv", "descriptions.safetensors"

@@ -1,7 +1,8 @@
 """How well each method ranks, target by target and on average."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class MethodQuality(Quality):
 
     name: str
     intervals: dict[str, tuple[float, float]]
-    p_value: float | None
+    p_value: float | None = None
     needs_history: bool
     targets: list[TargetQuality]
     paired: Paired | None = None
@@ -90,21 +91,22 @@ class RankingScorer:
         found = [self.one_ranking(*pair) for pair in pairs]
         return TargetQuality(target=name, **{m: _mean([f[m] for f in found]) for m in _METRICS})
 
+    def method(self, ranked: MethodRanking, targets: Sequence[TargetScores]) -> MethodQuality:
+        judged = [
+            self.target(t.name, [(t.scores, row) for row in ranked.predicted[t.name]])
+            for t in targets
+            if t.name in ranked.predicted
+        ]
+        return _summary(ranked.name, judged, ranked.needs_history)
+
     def compare(
         self, rankings: Sequence[MethodRanking], targets: Sequence[TargetScores], reference: str
     ) -> list[MethodQuality]:
         """Best first: by the lead over the reference, since some may rank only some targets."""
-        judged = {
-            c.name: {
-                t.name: self.target(t.name, [(t.scores, p) for p in c.predicted[t.name]])
-                for t in targets
-                if t.name in c.predicted
-            }
-            for c in rankings
-        }
-        paired, tests, against = {}, {}, judged[reference]
+        judged = {ranked.name: self.method(ranked, targets) for ranked in rankings}
+        paired, tests, other = {}, {}, {q.target: q.ndcg for q in judged[reference].targets}
         for name, found in judged.items():
-            if shared := [(q.ndcg, against[t].ndcg) for t, q in found.items() if t in against]:
+            if shared := [(q.ndcg, other[q.target]) for q in found.targets if q.target in other]:
                 ours, theirs = np.transpose(shared)
                 low, high = bootstrap_interval(ours - theirs) or (None, None)
                 means = (float(ours.mean()), float((ours - theirs).mean()))
@@ -112,14 +114,8 @@ class RankingScorer:
                 tests[name] = None if name == reference else paired_p_value(ours, theirs)
         p_values = holm({name: p for name, p in tests.items() if p is not None})
         methods = [
-            _summary(
-                c.name,
-                list(judged[c.name].values()),
-                c.needs_history,
-                p_values.get(c.name),
-                paired.get(c.name),
-            )
-            for c in rankings
+            replace(found, p_value=p_values.get(name), paired=paired.get(name))
+            for name, found in judged.items()
         ]
         return sorted(methods, key=lambda m: (-m.paired.difference if m.paired else np.inf, m.name))
 
@@ -131,11 +127,7 @@ class RankingScorer:
             # Seeds that all give the same scores, as in zero-shot, have measured no noise.
             if len(seeds) > 1 and np.ptp(seeds, axis=0).any():
                 rests = [np.delete(seeds, i, axis=0).mean(axis=0) for i in range(len(seeds))]
-                if pairs := [
-                    (rest, seed_scores)
-                    for rest, seed_scores in zip(rests, seeds, strict=True)
-                    if np.ptp(rest)
-                ]:
+                if pairs := [pair for pair in zip(rests, seeds, strict=True) if np.ptp(pair[0])]:
                     judged.append(self.target(target.name, pairs))
         return _summary("noise ceiling", judged, needs_history=False) if judged else None
 
@@ -145,26 +137,14 @@ def _mean(values: Sequence[float]) -> float:
     return float(np.mean(defined)) if defined else float("nan")
 
 
-def _summary(
-    name: str,
-    targets: list[TargetQuality],
-    needs_history: bool,
-    p_value: float | None = None,
-    paired: Paired | None = None,
-) -> MethodQuality:
-    rows = [asdict(target) for target in targets]
-    columns = {metric: np.array([row[metric] for row in rows]) for metric in _METRICS}
-    means = {
+def _summary(name: str, targets: list[TargetQuality], needs_history: bool) -> MethodQuality:
+    columns = {metric: np.array([getattr(t, metric) for t in targets]) for metric in _METRICS}
+    means: dict[str, Any] = {
         metric: float(values.sum()) if metric.startswith("top_") else _mean(values.tolist())
         for metric, values in columns.items()
     }
-    intervals = {m: bootstrap_interval(columns[m][~np.isnan(columns[m])]) for m in _WITH_INTERVALS}
+    found = {m: bootstrap_interval(columns[m][~np.isnan(columns[m])]) for m in _WITH_INTERVALS}
+    intervals = {metric: interval for metric, interval in found.items() if interval}
     return MethodQuality(
-        name=name,
-        intervals={metric: found for metric, found in intervals.items() if found},
-        p_value=p_value,
-        needs_history=needs_history,
-        targets=targets,
-        paired=paired,
-        **means,
+        name=name, intervals=intervals, needs_history=needs_history, targets=targets, **means
     )

@@ -1,8 +1,9 @@
 """What `evaluate` returns. Field names are JSON keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, counted, require_one_of
 from headstart.display.costs import Footprint
 from headstart.display.document import Block, Cell, Number, Table
@@ -10,10 +11,9 @@ from headstart.display.exports import FORMATS
 from headstart.display.result import Result
 from headstart.display.task_map import TaskMap
 from headstart.research.evaluation.classes import ClassGain, ClassQuality
-from headstart.research.evaluation.correlation import Correlation
-from headstart.research.evaluation.quality import MethodQuality, Quality
-from headstart.research.grids.gains import TargetGain
-from headstart.research.grids.result import gains_table
+from headstart.research.evaluation.quality import MethodQuality
+from headstart.research.evaluation.significance import Correlation
+from headstart.research.grids.result import TargetGain, gains_table
 from headstart.research.grids.savings import Savings
 
 TABLES = (
@@ -33,7 +33,10 @@ TABLES = (
 )
 _USUAL = ("methods", "details", "correlations", "representations", "savings")
 _ACROSS_CLASSES = ("class-gains", "classes")
-_DEPTHS = (1, 3, 5)
+
+
+def _numbers(style: str, *values: float | None) -> list[Cell]:
+    return [Number(value, style) for value in values]
 
 
 def check_rendering(format: str, tables: Sequence[str]) -> None:
@@ -67,7 +70,7 @@ class RepresentationQuality:
     cost: Footprint | None
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Evaluation(Result):
     """Selection methods against measured transfer, best first, for one setting.
 
@@ -80,22 +83,22 @@ class Evaluation(Result):
     noise_ceiling: MethodQuality | None
     pairs: int
     pairs_helped: int | None
-    setting: str
+    setting: str = ""
     relevance: str
     k: int | None
     reference: str
     gains: list[TargetGain]
     class_gains: list[ClassGain]
     classes: list[ClassQuality]
-    task_map: TaskMap
+    task_map: TaskMap = field(default_factory=lambda: TaskMap("nothing", [], []))
     rankings: list[RankedPair]
-    correlations: list[Correlation]
-    representations: list[RepresentationQuality]
-    tuned_sizes: dict[str, dict[str, dict[str, int]]]
-    savings: list[Savings]
-    power: str
-    region: str
-    warnings: list[str]
+    correlations: list[Correlation] = field(default_factory=list)
+    representations: list[RepresentationQuality] = field(default_factory=list)
+    tuned_sizes: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    savings: list[Savings] = field(default_factory=list)
+    power: str = "not tracked"
+    region: str = WORLD
+    warnings: list[str] = field(default_factory=list)
 
     def render(self, format: str = "text", tables: Sequence[str] = ()) -> str:
         """As `text`, `csv`, `markdown` or `latex`; `tables` chooses from those of `--table`."""
@@ -115,107 +118,70 @@ class Evaluation(Result):
     def _ranked(self) -> list[MethodQuality]:
         return self.methods + ([self.noise_ceiling] if self.noise_ceiling else [])
 
+    def _definition(self) -> str:
+        return f"NDCG{f'@{self.k}' if self.k else ''} with {self.relevance} relevance"
+
     def _methods(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                method.name,
-                Number(method.ndcg),
-                *map(Number, method.intervals.get("ndcg", (None, None))),
-                Number(method.p_value),
-                *(Number(100 * share, ".1f") for share in (method.regret_at_1, method.regret_at_3)),
-                Number(method.rank_of_best, ".1f"),
-            ]
-            for method in self._ranked()
-        ]
+        rows = []
+        for m in self._ranked():
+            ndcg = _numbers(".3f", m.ndcg, *m.intervals.get("ndcg", (None, None)), m.p_value)
+            misses = _numbers(".1f", 100 * m.regret_at_1, 100 * m.regret_at_3, m.rank_of_best)
+            rows.append([m.name, *ndcg, *misses])
         title = (
-            f"NDCG{f'@{self.k}' if self.k else ''} with {self.relevance} relevance and its 95% "
-            f"interval; p is against '{self.reference}', paired by target and Holm-corrected"
+            f"{self._definition()} and its 95% interval; p is against '{self.reference}', paired "
+            "by target and Holm-corrected"
         )
         header = ["method", "NDCG", "low", "high", "p", "regret@1 %", "regret@3 %", "rank of best"]
         return Table(title, header, rows)
 
     def _paired(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                method.name,
-                paired.targets,
-                Number(paired.ndcg),
-                *(Number(lead, "+.3f") for lead in (paired.difference, paired.low, paired.high)),
-                Number(method.p_value),
-            ]
-            for method in self.methods
-            if (paired := method.paired)
-        ]
+        rows = []
+        for m in self.methods:
+            if paired := m.paired:
+                lead = _numbers("+.3f", paired.difference, paired.low, paired.high)
+                rows.append([m.name, paired.targets, Number(paired.ndcg), *lead, Number(m.p_value)])
         title = (
-            f"NDCG{f'@{self.k}' if self.k else ''} with {self.relevance} relevance, and its lead "
-            f"over '{self.reference}' with a 95% interval, on the targets that both have ranked; "
-            "p is Holm-corrected"
+            f"{self._definition()}, and its lead over '{self.reference}' with a 95% interval, on "
+            "the targets that both have ranked; p is Holm-corrected"
         )
         return Table(title, ["method", "targets", "NDCG", "lead", "low", "high", "p"], rows)
 
     def _details(self) -> Table:
-        def cells(method: Quality, metric: str, style: str) -> list[Cell]:
-            return [Number(getattr(method, f"{metric}_{k}"), style) for k in _DEPTHS]
-
-        rows: list[list[Cell]] = [
-            [
-                m.name,
-                *cells(m, "ndcg_at", ".3f"),
-                *cells(m, "regret_points_at", ".1f"),
-                *cells(m, "top", ".1f"),
-            ]
-            for m in self._ranked()
-        ]
-        header = [f"{name}{k}" for name in ("NDCG@", "lost@", "top ") for k in _DEPTHS]
+        rows = []
+        for m in self._ranked():
+            ndcg = _numbers(".3f", m.ndcg_at_1, m.ndcg_at_3, m.ndcg_at_5)
+            lost = _numbers(".1f", m.regret_points_at_1, m.regret_points_at_3, m.regret_points_at_5)
+            rows.append([m.name, *ndcg, *lost, *_numbers(".1f", m.top_1, m.top_3, m.top_5)])
+        header = [f"{name}{k}" for name in ("NDCG@", "lost@", "top ") for k in (1, 3, 5)]
         title = "By depth: NDCG, regret in points, and targets whose best source is that high"
         return Table(title, ["method", *header], rows)
 
     def _targets(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                target.target,
-                method.name,
-                Number(target.ndcg),
-                *(Number(100 * share, ".1f") for share in (target.regret_at_1, target.regret_at_3)),
-                *(Number(p, ".1f") for p in (target.regret_points_at_1, target.regret_points_at_3)),
-                Number(target.rank_of_best, ".1f"),
-            ]
-            for method in self._ranked()
-            for target in method.targets
-        ]
+        rows, judged = [], ((m.name, t) for m in self._ranked() for t in m.targets)
+        for method, t in sorted(judged, key=lambda pair: pair[1].target):
+            regret = _numbers(".1f", 100 * t.regret_at_1, 100 * t.regret_at_3)
+            lost = _numbers(".1f", t.regret_points_at_1, t.regret_points_at_3, t.rank_of_best)
+            rows.append([t.target, method, Number(t.ndcg), *regret, *lost])
         header = ["NDCG", "regret@1 %", "regret@3 %", "lost@1", "lost@3", "rank of best"]
-        return Table(
-            "By target", ["target", "method", *header], sorted(rows, key=lambda r: str(r[0]))
-        )
+        return Table("By target", ["target", "method", *header], rows)
 
     def _gains(self) -> Table:
         return gains_table("What the best source gains", self.gains)
 
     def _class_gains(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                gain.source_class,
-                gain.target_class,
-                Number(gain.relative_gain and 100 * gain.relative_gain, "+.1f"),
-                Number(gain.gain_points, "+.1f"),
-                gain.targets_helped,
-                gain.targets,
-            ]
-            for gain in self.class_gains
-        ]
+        rows = []
+        for g in self.class_gains:
+            gains = _numbers("+.1f", g.relative_gain and 100 * g.relative_gain, g.gain_points)
+            rows.append([g.source_class, g.target_class, *gains, g.targets_helped, g.targets])
         title = "What the best source of each class gains, on average over the targets of each"
         return Table(title, ["sources", "targets", "gain %", "points", "helped", "of"], rows)
 
     def _classes(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                by_class.target_class,
-                by_class.name,
-                *(Number(by_class.in_class_rank_of_best, ".1f"), Number(by_class.in_class_ndcg)),
-                *(Number(by_class.rank_of_best, ".1f"), Number(by_class.ndcg)),
-            ]
-            for by_class in self.classes
-        ]
+        rows: list[list[Cell]] = []
+        for c in self.classes:
+            in_class = (Number(c.in_class_rank_of_best, ".1f"), Number(c.in_class_ndcg))
+            in_all = (Number(c.rank_of_best, ".1f"), Number(c.ndcg))
+            rows.append([c.target_class, c.name, *in_class, *in_all])
         title = (
             f"Mean rank of the best source and NDCG ({self.relevance}), among the sources of the "
             "target's class and among all"
@@ -224,53 +190,29 @@ class Evaluation(Result):
         return Table(title, ["targets", "method", *header], rows)
 
     def _map(self) -> Table:
-        rows: list[list[Cell]] = [
-            [point.task, point.task_class, Number(point.x), Number(point.y)]
-            for point in self.task_map.points
-        ]
-        return Table(
-            f"The tasks, laid out by {self.task_map.by}", ["task", "class", "x", "y"], rows
-        )
+        rows = [(p.task, p.task_class, Number(p.x), Number(p.y)) for p in self.task_map.points]
+        title = f"The tasks, laid out by {self.task_map.by}"
+        return Table(title, ["task", "class", "x", "y"], rows)
 
     def _rankings(self) -> Table:
-        rows: list[list[Cell]] = [
-            [pair.method, pair.target, pair.source, Number(pair.score, ".4g")]
-            for pair in self.rankings
-        ]
+        rows = [(p.method, p.target, p.source, Number(p.score, ".4g")) for p in self.rankings]
         return Table("Each method's scores", ["method", "target", "source", "score"], rows)
 
     def _correlations(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                found.feature,
-                Number(found.pooled, "+.2f"),
-                "*"
-                * sum(found.p_value is not None and found.p_value < p for p in (0.05, 0.01, 0.001)),
-                Number(found.mean_per_target, "+.2f"),
-            ]
-            for found in self.correlations
-        ]
+        rows = []
+        for c in self.correlations:
+            stars = sum(c.p_value is not None and c.p_value < p for p in (0.05, 0.01, 0.001))
+            pooled, per_target = _numbers("+.2f", c.pooled, c.mean_per_target)
+            rows.append([c.feature, pooled, "*" * stars, per_target])
         title = "Spearman with the score; stars for p below 0.05, 0.01 and 0.001 after Bonferroni"
         return Table(title, ["feature", "pooled", "stars", "mean per target"], rows)
 
     def _representations(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                representation.name,
-                representation.learner,
-                *map(
-                    Number,
-                    (
-                        representation.ndcg_at_1,
-                        representation.ndcg_at_3,
-                        representation.ndcg_at_5,
-                        representation.ndcg,
-                    ),
-                ),
-                *(representation.cost.cells() if representation.cost else [Number(None)] * 3),
-            ]
-            for representation in self.representations
-        ]
+        rows = []
+        for r in self.representations:
+            ndcg = _numbers(".3f", r.ndcg_at_1, r.ndcg_at_3, r.ndcg_at_5, r.ndcg)
+            cost = r.cost.cells() if r.cost else [Number(None)] * 3
+            rows.append([r.name, r.learner, *ndcg, *cost])
         title = "Each representation alone, through an untuned learner, and its cost for a target"
         header = ["NDCG@1", "NDCG@3", "NDCG@5", "NDCG", "seconds", "Wh", "g CO2e"]
         return Table(title, ["representation", "learner", *header], rows)
@@ -280,8 +222,8 @@ class Evaluation(Result):
             [
                 method.name,
                 stop.rule,
-                *(Number(x, ".1f") for x in (stop.sources_tried, stop.points_lost)),
-                *(Number(x, ".1f") for x in (method.selection_seconds, stop.seconds_saved)),
+                *_numbers(".1f", stop.sources_tried, stop.points_lost),
+                *_numbers(".1f", method.selection_seconds, stop.seconds_saved),
                 Number(100 * stop.share_saved, ".0f"),
                 *map(Number, (1000 * stop.kwh_saved, stop.co2e_grams_saved)),
             ]

@@ -1,8 +1,13 @@
-"""Intervals and tests. The target is the unit: targets are resampled, and methods paired by it."""
+"""Intervals, tests and correlations. Targets are resampled, and methods are paired by them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from headstart.base.arrays import Array
+from headstart.research.grids.scores import ByPair, TargetScores
 
 _RESAMPLES = 9999
 
@@ -52,3 +57,32 @@ def spearman(first: Array, second: Array) -> tuple[float, float] | None:
         return None
     found = spearmanr(first, second)
     return float(found.statistic), float(found.pvalue)
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """Spearman over all pairs pooled, its Bonferroni-corrected p-value, and within each target."""
+
+    feature: str
+    pooled: float | None
+    p_value: float | None
+    mean_per_target: float | None
+    per_target: dict[str, float]
+
+
+def correlations(
+    features: Mapping[str, ByPair], targets: Sequence[TargetScores]
+) -> list[Correlation]:
+    scores, found = np.concatenate([target.scores for target in targets]), []
+    for name, feature in features.items():
+        values = [target.pick(feature) for target in targets]
+        pooled, p_value = spearman(np.concatenate(values), scores) or (None, None)
+        within = {
+            target.name: correlation[0]
+            for target, row in zip(targets, values, strict=True)
+            if (correlation := spearman(row, target.scores))
+        }
+        corrected = None if p_value is None else min(1.0, p_value * len(features))
+        mean = fmean(within.values()) if within else None
+        found.append(Correlation(name, pooled, corrected, mean, within))
+    return found

@@ -1,16 +1,19 @@
 """Tuning how many centroids a feature uses, and how large, without the target being scored."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from headstart.base.arrays import Array
+from headstart.base.arrays import Array, Arrays
 from headstart.ranking.selectors.feature import Comparison, Feature
 from headstart.ranking.selectors.learners import Parameters
 from headstart.ranking.selectors.similarity import nearness
 from headstart.ranking.selectors.validation import bayesian_search, mean_ndcg
 from headstart.research.grids.scores import TargetScores
+from headstart.research.study import TargetWithSources
 
 
 def size_space(source_rows: int, target_rows: int) -> dict[str, list[int]]:
@@ -25,33 +28,25 @@ def size_space(source_rows: int, target_rows: int) -> dict[str, list[int]]:
 
 def with_tuned_sizes(
     feature: Feature,
-    comparisons: Sequence[Comparison],
+    profiled: Sequence[TargetWithSources],
     targets: Sequence[TargetScores],
     trials: int,
     seed: int,
-) -> dict[str, tuple[Array, dict[str, int]]]:
-    """For each target: its sources' scores, and the sizes that did best on the other targets."""
-    target_documents, source, *_ = comparisons[0].view(feature).documents
+) -> tuple[Arrays, dict[str, dict[str, int]]]:
+    """By target: a row of its sources' scores, and the sizes that did best on the other targets."""
+    comparisons = {target.name: Comparison(target, sources, seed) for target, sources in profiled}
+    target_documents, source, *_ = comparisons[targets[0].name].view(feature).documents
     space = size_space(source.shape[0], target_documents.shape[0])
 
     @cache
-    def scores(index: int, **sizes: int) -> Array:
-        return nearness(feature, comparisons[index].values(feature.with_sizes(**sizes)))
+    def scores(target: str, **sizes: Any) -> Array:
+        resized = replace(feature, aggregation=replace(feature.aggregation, **sizes))
+        return nearness(feature, comparisons[target].values(resized))
 
-    def tuned_for(held_out: TargetScores) -> dict[str, int]:
-        others = {
-            index: np.array(target.sources) != held_out.name
-            for index, target in enumerate(targets)
-            if target is not held_out
-        }
+    def quality(held_out: str, sizes: Parameters) -> float:
+        kept = [(t, np.array(t.sources) != held_out) for t in targets if t.name != held_out]
+        truths = [target.scores[keep] for target, keep in kept]
+        return mean_ndcg(truths, [scores(target.name, **sizes)[keep] for target, keep in kept])
 
-        def quality(sizes: Parameters) -> float:
-            truths = [targets[index].scores[keep] for index, keep in others.items()]
-            return mean_ndcg(
-                truths, [scores(index, **sizes)[keep] for index, keep in others.items()]
-            )
-
-        return bayesian_search(quality, space, trials, seed)
-
-    chosen = map(tuned_for, targets)
-    return {targets[i].name: (scores(i, **sizes), sizes) for i, sizes in enumerate(chosen)}
+    chosen = {n: bayesian_search(partial(quality, n), space, trials, seed) for n in comparisons}
+    return {name: scores(name, **sizes)[None, :] for name, sizes in chosen.items()}, chosen

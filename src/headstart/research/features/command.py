@@ -21,8 +21,7 @@ from headstart.profiles.tagging import DEFAULT_PIPELINE
 from headstart.ranking.selectors.feature import Comparison, Feature
 from headstart.ranking.selectors.feature_sets import FULL, parse_features
 from headstart.research.features.table import KEY_COLUMNS, FeatureTable
-from headstart.research.grids.pairs import TargetWithSources
-from headstart.research.study import Study, StudySettings, open_study
+from headstart.research.study import Study, StudySettings, TargetWithSources, open_study
 from headstart.runtime.hardware import Hardware
 
 
@@ -80,14 +79,8 @@ def features(
     path = None if out is None else Path(out).expanduser()
     if path and path.suffix.lower() not in (".csv", ".parquet"):
         raise HeadstartError(f"Give --out a name that ends in .csv or .parquet, not {path.name}.")
-    settings = StudySettings(
-        setting=setting,
-        sampling=Sampling(rank_rows=sample, seed=seed),
-        hardware=Hardware(device, workers),
-        model=model,
-        pipeline=pipeline,
-        quiet=quiet,
-    )
+    sampling, hardware = Sampling(rank_rows=sample, seed=seed), Hardware(device, workers)
+    settings = StudySettings(setting, sampling, hardware, model, pipeline, quiet)
     with output.optional_file(path, overwrite=overwrite, inputs=[grid, model]) as built:
         with open_study(grid, settings) as study:
             requested = parse_features(features, study.kernel_width)
@@ -96,7 +89,7 @@ def features(
             dict(zip(KEY_COLUMNS, (source, target.name, study.setting, score), strict=True))
             | {name: values[target.name][source] for name, values in table.values.items()}
             for target in study.targets
-            for source, score in zip(target.sources, target.scores.tolist(), strict=True)
+            for source, score in target.by_source(target.scores).items()
         ]
         if built and built.suffix.lower() == ".csv":
             write_atomically(built, spreadsheet([rows[0], *(row.values() for row in rows)]))
@@ -106,15 +99,8 @@ def features(
             page = io.BytesIO()
             pl.DataFrame(rows).write_parquet(page)
             write_atomically(built, page.getvalue())
-    file = str(path) if path else None
-    return Features(
-        list(table.values),
-        rows,
-        table.topics,
-        file,
-        study.scheduler.cost(),
-        study.messages.warnings,
-    )
+    file, cost = str(path) if path else None, study.scheduler.cost()
+    return Features(list(table.values), rows, table.topics, file, cost, study.messages.warnings)
 
 
 def needs_of(requested: Sequence[Feature]) -> frozenset[Need]:
@@ -129,20 +115,15 @@ def describe(
         study.scheduler.ledger.stage("features"),
         study.messages.bar("Describing targets", len(profiled)) as advance,
     ):
-        for target, tasks_of_target in zip(study.targets, profiled, strict=True):
-            comparison, watch = (
-                Comparison(tasks_of_target.target, tasks_of_target.sources, study.sampling.seed),
-                Stopwatch(),
-            )
+        for target, tasks in zip(study.targets, profiled, strict=True):
+            comparison = Comparison(tasks.target, tasks.sources, study.sampling.seed)
+            stages, watch = table.stages.setdefault(target.name, {}), Stopwatch()
             for feature in requested:
-                values = dict(zip(target.sources, comparison.values(feature).tolist(), strict=True))
+                values = target.by_source(comparison.values(feature))
                 table.values.setdefault(feature.name, {})[target.name] = values
-                representation = feature.representation
-                spent = table.computing.setdefault(representation.name, {})
-                spent[target.name] = spent.get(target.name, Cost()) + watch.lap()
-                table.preparing.setdefault(representation.name, {})[target.name] = (
-                    tasks_of_target.costs(representation.needs)
-                )
+                name, needs = feature.representation.name, feature.representation.needs
+                spent = stages.setdefault(name, tasks.costs(needs))
+                spent[name] = spent.get(name, Cost()) + watch.lap()
                 if names := comparison.view(feature).names:
                     table.topics[target.name] = list(names)
             advance()

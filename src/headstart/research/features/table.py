@@ -1,12 +1,13 @@
 """Features of every pair, as computed from a grid or read from a file."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from headstart.base.cost import Cost, total
+from headstart.base.cost import Cost, Costs, total
 from headstart.base.errors import HeadstartError
 from headstart.data.dataset import as_data, with_defaults
 from headstart.data.loading import load_table
@@ -15,30 +16,25 @@ from headstart.ranking.selectors.feature_sets import representation_of
 from headstart.ranking.selectors.learners import Group
 from headstart.ranking.selectors.learnt import TIE_BREAKER
 from headstart.research.grids.scores import ByPair, TargetScores
+from headstart.research.grids.tables import texts_of
 
 KEY_COLUMNS = ("source", "target", "setting", "score")
 
 
 @dataclass
 class FeatureTable:
-    """Costs are by target. One of `preparing` may serve several representations."""
-
     values: dict[str, ByPair] = field(default_factory=dict)
-    #: By representation: the stages of preparing its tasks, and computing its features.
-    preparing: dict[str, dict[str, dict[str, Cost]]] = field(default_factory=dict)
-    computing: dict[str, dict[str, Cost]] = field(default_factory=dict)
+    #: By target and representation. A stage of preparing the tasks may serve several of those.
+    stages: dict[str, dict[str, Costs]] = field(default_factory=dict)
     topics: dict[str, list[str]] = field(default_factory=dict)
 
     def costs(self, names: Sequence[str]) -> dict[str, Cost]:
-        """What these features take from a cold start; empty for a table read from a file."""
+        """By target, what these features take from a cold start; empty for a table from a file."""
         used = set(map(representation_of, names))
-        if not used <= set(self.computing):
-            return {}
-        costs = {}
-        for target in next(iter(self.computing.values())):
-            stages = {s: c for name in used for s, c in self.preparing[name][target].items()}
-            costs[target] = total([*stages.values(), *(self.computing[n][target] for n in used)])
-        return costs
+        return {
+            target: total(ChainMap(*(stages[name] for name in used)).values())
+            for target, stages in self.stages.items()
+        }
 
     def groups(self, names: Sequence[str], targets: Sequence[TargetScores]) -> list[Group]:
         distance = self.values.get(TIE_BREAKER, self.values[names[0]])
@@ -57,13 +53,10 @@ class FeatureTable:
 def read_features(data: Any, setting: str, targets: Sequence[TargetScores]) -> FeatureTable:
     """Every column but the keys is a feature, and every measured pair must have a row."""
     table, _ = load_table(with_defaults(as_data(data), {"header": True}))
-    keys = [table.require("source"), table.require("target"), table.find("setting")]
-    cells = [table.columns[key] if key else [""] * len(table) for key in keys]
+    keys = texts_of(table, table.require("source"), table.require("target"), "setting")
     rows = {
         (source, target): row
-        for row, (source, target, row_setting) in enumerate(
-            zip(*(map(cell_text, c) for c in cells), strict=True)
-        )
+        for row, (source, target, row_setting) in enumerate(keys)
         if row_setting in ("", setting)
     }
 
@@ -78,9 +71,7 @@ def read_features(data: Any, setting: str, targets: Sequence[TargetScores]) -> F
 
     not_features = set(map(table.find, KEY_COLUMNS))
     values = {
-        name: {
-            t.name: {source: value(name, source, t.name) for source in t.sources} for t in targets
-        }
+        name: {t.name: {s: value(name, s, t.name) for s in t.sources} for t in targets}
         for name in table.columns
         if name not in not_features
     }

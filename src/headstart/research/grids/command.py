@@ -5,7 +5,6 @@ measured again only in its own cells.
 """
 
 import contextlib
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -29,27 +28,17 @@ from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.languages import for_languages, tell_of_languages
 from headstart.pools.raw_pool import list_pool, list_targets
-from headstart.research.grids.folder import (
-    FAILURES_FILE,
-    Cell,
-    CellId,
-    GridFolder,
-    current,
-    failures_of,
-    measurements,
-)
-from headstart.research.grids.gains import gain_of, triviality_warnings
-from headstart.research.grids.measuring import CellRunner, account_for
+from headstart.research.grids.folder import FAILURES_FILE, GridFolder, measurements
+from headstart.research.grids.measuring import CellRunner
 from headstart.research.grids.page import grid_report
 from headstart.research.grids.planning import GridDesign, Plan, Planner
-from headstart.research.grids.result import GridResult
+from headstart.research.grids.result import Failure, GridResult, gain_of, triviality_warnings
 from headstart.research.grids.scores import BASELINE, gather
 from headstart.research.grids.settings import FEW_SHOT, find_setting
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.invocation import invocation
 from headstart.runtime.scheduler import Scheduler
 
-_SECONDS_BETWEEN_TABLES = 30
 # The revision and the recipe stand for these, so an encoder's folder may move.
 _NAMES = ("model", "preset")
 
@@ -128,12 +117,12 @@ def grid(
         languages = _languages(listed[1])
         encoder = encoder if model else for_languages(encoder, list(languages.values()))
         tell_of_languages(encoder.model, languages, messages)
-    as_begun = used.get("recipe") == asdict(chosen.recipe)
+    recipe = chosen.recipe
+    if used.get("recipe") != asdict(recipe):
+        recipe = with_own_pooling(recipe, encoder.spec.checkpoint)
     design = GridDesign(
         encoder=encoder.spec,
-        recipe=chosen.recipe
-        if as_begun
-        else with_own_pooling(chosen.recipe, encoder.spec.checkpoint),
+        recipe=recipe,
         settings=sizes,
         seeds=list(range(seeds)),
         source_seeds=source_seeds or seeds,
@@ -198,27 +187,16 @@ def _run(
     design: GridDesign,
     dry_run: bool,
 ) -> GridResult:
-    cells, pending = folder.cells(), []
-    for cell in plan.cells:
-        found = cells.get(cell.place)
-        if found and found.measures(cell):
-            account_for(scheduler.ledger, found)
-        else:
-            pending.append(cell)
-    outdated = len(cells) - len(current(cells.values(), plan.tasks))
-    if outdated:
-        messages.warn(f"The data of {counted(outdated, 'earlier cell')} changed; dropped.")
     runner = CellRunner(scheduler, folder, plan, design)
-    estimate = runner.estimate(pending)
+    if outdated := len(runner.cells) - len(runner.done()):
+        messages.warn(f"The data of {counted(outdated, 'earlier cell')} changed; dropped.")
+    pending, estimate = runner.pending, runner.estimate()
     planned = counted(len(plan.cells), "cell")
     messages.say(f"{planned}, {len(pending):,} to measure: about {duration(estimate)}.")
     if not dry_run:
-        folder.save_tasks(plan.tasks)
-        for cell in pending:
-            cells.pop(cell.place, None)
-        _measure(scheduler, folder, plan, runner, pending, cells)
-    done = current(cells.values(), plan.tasks)
-    failures = failures_of(done)
+        runner.run()
+    done = runner.done()
+    failures = [Failure(**vars(cell.place), cause=cell.failure) for cell in done if cell.failure]
     if failures:
         messages.warn(
             f"{counted(len(failures), 'cell')} failed; see {folder.path / FAILURES_FILE}. "
@@ -233,9 +211,7 @@ def _run(
     return GridResult(
         cells=sum(cell.score is not None for cell in done),
         pending=len(pending) if dry_run else 0,
-        measured=0
-        if dry_run
-        else len(pending) - sum(bool(cells[c.place].failure) for c in pending),
+        measured=0 if dry_run else sum(not runner.cells[cell.place].failure for cell in pending),
         estimated_seconds=estimate,
         failures=failures,
         gains={name: list(map(gain_of, targets)) for name, targets in scores.items()},
@@ -243,36 +219,3 @@ def _run(
         cost=scheduler.cost(),
         warnings=messages.warnings,
     )
-
-
-def _measure(
-    scheduler: Scheduler,
-    folder: GridFolder,
-    plan: Plan,
-    runner: CellRunner,
-    pending: list[Cell],
-    cells: dict[CellId, Cell],
-) -> None:
-    """Fills `cells`, and keeps the tables nearly current for whoever watches them."""
-
-    def write_tables() -> None:
-        folder.write_tables(
-            current(cells.values(), plan.tasks), plan.tasks, scheduler.hardware.region
-        )
-
-    written = time.monotonic()
-    try:
-        if pending:
-            with scheduler.ledger.stage("waiting for workers"):
-                futures = runner.start(pending)
-                list(scheduler.completed("Training sources", runner.trainings))
-                for cell in scheduler.completed("Measuring cells", futures):
-                    cells[cell.place] = cell
-                    if time.monotonic() - written > _SECONDS_BETWEEN_TABLES:
-                        write_tables()
-                        written = time.monotonic()
-    except BaseException:
-        with contextlib.suppress(HeadstartError):  # the first error is the one to report
-            write_tables()
-        raise
-    write_tables()

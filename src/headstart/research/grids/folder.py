@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from headstart.display.costs import Footprint, power_source
 from headstart.display.exports import spreadsheet
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.recipe import Recipe
-from headstart.research.grids.result import Failure
 from headstart.research.grids.scores import ABOUT_TASKS, BASELINE, Measurement
 from headstart.runtime.jobs import TrainJob, source_job
 
@@ -90,12 +90,8 @@ class Cell:
 
     def measures(self, planned: "Cell") -> bool:
         """A folder holds one recipe, so the data settles it. Cache keys change between releases."""
-        same = (self.inputs, self.removed, self.source_seed)
-        return self.score is not None and same == (
-            planned.inputs,
-            planned.removed,
-            planned.source_seed,
-        )
+        data = attrgetter("inputs", "removed", "source_seed")
+        return self.score is not None and data(self) == data(planned)
 
 
 _TASKS = Format("headstart grid tasks", 1, Tasks)
@@ -136,12 +132,10 @@ class GridFolder:
         return source_job(encoder, recipe, kept, source.kind, cell.source_seed)
 
     def write_tables(self, cells: Sequence[Cell], tasks: Tasks, region: str) -> None:
-        def named(place: CellId) -> list[object]:
-            return [place.source, place.target, place.setting, place.seed]
-
         header = ["source", "target", "setting", "seed"]
+        named = attrgetter(*header)
         scores = (
-            [m.source, m.target, setting, m.seed, m.score, *(getattr(m, n) for n in ABOUT_TASKS)]
+            [m.source, m.target, setting, m.seed, m.score, *attrgetter(*ABOUT_TASKS)(m)]
             for setting, found in measurements(cells, tasks).items()
             for m in found
         )
@@ -149,15 +143,9 @@ class GridFolder:
         failures = [[*named(c.place), c.failure] for c in cells if c.failure]
         if failures or (self.path / FAILURES_FILE).exists():
             tables[FAILURES_FILE] = spreadsheet([[*header, "cause"], *failures])
-        # A source's model serves many cells, so it has one row, with no target or setting.
-        models = {c.source_key: c for c in cells if c.source_costs}.values()
-        work: list[tuple[list[object], Costs]] = [
-            ([c.place.source, "", "", c.source_seed], c.source_costs) for c in models
-        ]
-        work += [(named(cell.place), cell.costs) for cell in cells]
         costs = (
-            [*names, stage, *vars(Footprint.of(cost, region)).values(), power_source(cost)]
-            for names, stages in work
+            [*named(place), stage, *vars(Footprint.of(cost, region)).values(), power_source(cost)]
+            for place, stages in work_done(cells)
             for stage, cost in stages.items()
         )
         figures = ["stage", "seconds", "kwh", "co2e_grams", "power"]
@@ -181,8 +169,11 @@ def current(cells: Iterable[Cell], tasks: Tasks) -> list[Cell]:
     return sorted(filter(is_current, cells), key=order)
 
 
-def failures_of(cells: Iterable[Cell]) -> list[Failure]:
-    return [Failure(**vars(cell.place), cause=cell.failure) for cell in cells if cell.failure]
+def work_done(cells: Sequence[Cell]) -> list[tuple[CellId, Costs]]:
+    """A source's model serves many cells, so it comes once, with no target or setting."""
+    models = {cell.source_key: cell for cell in cells if cell.source_costs}.values()
+    trainings = [(CellId("", "", c.place.source, c.source_seed), c.source_costs) for c in models]
+    return trainings + [(cell.place, cell.costs) for cell in cells]
 
 
 def measurements(cells: Iterable[Cell], tasks: Tasks) -> dict[str, list[Measurement]]:
@@ -190,12 +181,8 @@ def measurements(cells: Iterable[Cell], tasks: Tasks) -> dict[str, list[Measurem
     by_setting: dict[str, list[Measurement]] = {}
     for cell in cells:
         if cell.score is not None:
-            place = cell.place
-            setting_tasks = tasks.settings[place.setting]
-            source, target = (
-                setting_tasks.sources.get(place.source),
-                setting_tasks.targets[place.target],
-            )
+            place, stored = cell.place, tasks.settings[cell.place.setting]
+            source, target = stored.sources.get(place.source), stored.targets[place.target]
             about = (source.kind.family if source else "", target.kind.family, target.trivial_score)
             found = Measurement(place.source, place.target, str(place.seed), cell.score, *about)
             by_setting.setdefault(place.setting, []).append(found)

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from headstart.base.errors import HeadstartError, counted, listing, require_one_of, unknown
 from headstart.data.table import Table, cell_text, column_key
-from headstart.research.grids.score_cells import Score, as_score, is_missing
+from headstart.research.grids.score_cells import ScoreRow, as_score, is_missing
 from headstart.research.grids.scores import BASELINE
 
 ROWS, COLUMNS = SIDES = ("rows", "columns")
@@ -59,22 +59,12 @@ class TableLayout:
         return found
 
 
-@dataclass(frozen=True)
-class MatrixCell:
-    """`repeat` counts the earlier rows of the same name."""
-
-    source: str
-    target: str
-    repeat: int
-    score: Score
-
-
-def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], list[str]]:
-    """The filled cells, and notes on how they were read."""
+def read_matrix(table: Table, layout: TableLayout) -> tuple[list[ScoreRow], list[str]]:
+    """The filled cells, and notes on how they were read. Rows of one name stand for seeds."""
     columns = {n: list(map(cell_text, cells)) for n, cells in table.columns.items()}
     ignored = layout.ignored(dict.fromkeys([*columns, *_row_names(columns)]))
     corner = _corner(columns, ignored)
-    names = list(columns[corner])
+    names = columns[corner]
     leading = list(columns)[: list(columns).index(corner)]
     indexes = [n for n, cells in columns.items() if _is_index(n, cells, leading=n in leading)]
     headings = [name for name in columns if name not in (corner, *indexes, *ignored)]
@@ -86,7 +76,10 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
     remarks = _remarks({name: columns[name] for name in headings}, names, rows)
     headings = [name for name in headings if name not in remarks]
     if not any(as_score(columns[name][row]) for name in headings for row in rows):
-        raise neither_form(table)
+        raise HeadstartError(
+            f"{table.origin} needs the columns source, target and score, or else a column of names "
+            f"and one of scores for each task; it has {listing(table.columns)}."
+        )
     row_names = [names[row] for row in rows]
     if layout.baseline != BASELINE and not any(
         _is_baseline(name, layout) for name in (*row_names, *headings)
@@ -112,7 +105,7 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
                 continue
             if score := as_score(text):
                 source = layout.baseline if _is_baseline(source, layout) else source
-                cells.append(MatrixCell(source, target, repeats[names[row]], score))
+                cells.append(ScoreRow(score, source, target, str(repeats[names[row]])))
             elif is_missing(text):
                 empty += 1
             else:
@@ -130,13 +123,6 @@ def read_matrix(table: Table, layout: TableLayout) -> tuple[list[MatrixCell], li
         *[f"Averaged the rows of one name: {listing(repeated)}."] * bool(repeated),
     ]
     return cells, notes
-
-
-def neither_form(table: Table) -> HeadstartError:
-    return HeadstartError(
-        f"{table.origin} needs the columns source, target and score, or else a column of names "
-        f"and one of scores for each task; it has {listing(table.columns)}."
-    )
 
 
 def _holds_names(cells: Iterable[str]) -> bool:

@@ -2,60 +2,69 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean, stdev
 
-from headstart.base.cost import total
-from headstart.base.energy import carbon_intensity
-from headstart.base.errors import counted
+from headstart.base.cost import Ledger, total
+from headstart.base.energy import WORLD, carbon_intensity
+from headstart.base.errors import counted, listing
 from headstart.base.record import RunRecord
-from headstart.display.costs import Footprint, duration
+from headstart.display.costs import Footprint, RunCost, duration
 from headstart.display.document import Cell, Number, Table
 from headstart.display.page import charts
 from headstart.display.page.footprints import footprint_bar, power_note, stage_table
 from headstart.display.page.rendering import Figure, render
 from headstart.display.task_map import TARGET
-from headstart.research.grids.gains import gain_of
-from headstart.research.grids.overview import MeasuredGrid, MeasuredSetting, measured_grid
-from headstart.research.grids.rankings import RANDOM, STATIC_PRIOR, random_orders, static_prior
-from headstart.research.grids.savings import Savings, savings
-from headstart.research.grids.scores import TargetScores
-from headstart.research.grids.task_map import task_map
+from headstart.research.grids.folder import GridFolder, current, measurements, work_done
+from headstart.research.grids.rankings import RANDOM, STATIC_PRIOR, baselines
+from headstart.research.grids.result import gain_of
+from headstart.research.grids.savings import PairCosts, Savings, pair_costs, savings
+from headstart.research.grids.scores import BASELINE, TargetScores, gather
+from headstart.research.grids.task_map import task_classes, task_map
 
 _CHARTED_SOURCES, _MOST_MAPPED, _TRIED = 20, 60, 3
 _ORDERS = {STATIC_PRIOR: "best on other targets first", RANDOM: "in random order"}
 
 
 def grid_report(folder: Path, record: RunRecord) -> tuple[str, str]:
-    """The verdict, and the page."""
-    grid = measured_grid(folder, record)
-    return grid_verdict(grid), grid_page(record, grid)
-
-
-def grid_page(record: RunRecord, grid: MeasuredGrid) -> str:
-    failures: list[list[Cell]] = [
-        [failure.source, failure.target, failure.setting, failure.seed, failure.cause]
-        for failure in grid.failures
-    ]
-    header = ["source", "target", "setting", "seed", "cause"]
-    return render(
+    """The verdict, and the page. Both come from the cells, as a stopped grid records no result."""
+    grid = GridFolder(folder)
+    tasks, warnings = grid.tasks(), list(record.result.get("warnings", []))
+    cells = current(grid.cells().values(), tasks)
+    if missing := set(tasks.planned) - {cell.place for cell in cells}:
+        left = f"{len(missing):,} of {counted(len(tasks.planned), 'cell')}"
+        warnings.insert(0, f"The grid is not finished: {left} still to measure.")
+    ledger = Ledger()
+    for _, stages in work_done(cells):
+        ledger.book(stages)
+    cost = RunCost.of(ledger, record.result.get("cost", {}).get("region", WORLD))
+    every, views = [], []
+    for setting, found in measurements(cells, tasks).items():
+        targets = gather(found, BASELINE, str(folder))
+        if lacking := [target.name for target in targets if target.baseline is None]:
+            warnings.append(f"Left out, with no baseline in {setting}: {listing(lacking)}.")
+        if targets := [target for target in targets if target.baseline is not None]:
+            costs = pair_costs([cell for cell in cells if cell.place.setting == setting])
+            views.append(_view(setting, targets, costs, cost.region))
+            every += targets
+    header = ["source", "target", "setting", "seed"]
+    failures = [[*attrgetter(*header)(cell.place), cell.failure] for cell in cells if cell.failure]
+    verdict = _verdict(every)
+    return verdict, render(
         "headstart.research.grids",
         "grid.html",
         record,
-        verdict=grid_verdict(grid),
-        figures=_figures(grid),
-        warnings=grid.warnings,
-        name=grid.name,
-        views=[_view(setting, grid.cost.region) for setting in grid.settings],
-        failures_table=Table("Cells that failed", header, failures),
-        whole=footprint_bar("", grid.cost.spent).label,
-        stage_table=stage_table(grid.cost),
-        power_note=power_note(grid.cost),
+        verdict=verdict,
+        figures=_figures(every, len(views), cost.spent.seconds) if every else [],
+        warnings=warnings,
+        name=folder.resolve().name,
+        views=views,
+        failures_table=Table("Cells that failed", [*header, "cause"], failures),
+        whole=footprint_bar("", cost.spent).label,
+        stage_table=stage_table(cost),
+        power_note=power_note(cost),
     )
-
-
-def grid_verdict(grid: MeasuredGrid) -> str:
-    return _verdict([target for setting in grid.settings for target in setting.targets])
 
 
 def _verdict(targets: Sequence[TargetScores]) -> str:
@@ -75,34 +84,33 @@ def _by_source(targets: Sequence[TargetScores]) -> dict[str, list[float]]:
     """Each source's gains in points, the best on average first."""
     gains = defaultdict(list)
     for target in targets:
-        for source, gain in zip(target.sources, target.gains.tolist(), strict=True):
+        for source, gain in target.by_source(target.gains).items():
             gains[source].append(100 * gain)
     return dict(sorted(gains.items(), key=lambda item: -fmean(item[1])))
 
 
-def _figures(grid: MeasuredGrid) -> list[Figure]:
-    if not (targets := [target for setting in grid.settings for target in setting.targets]):
-        return []
+def _figures(targets: Sequence[TargetScores], settings: int, seconds: float) -> list[Figure]:
     typical = fmean(100 * target.gains.mean() for target in targets)
     best = fmean(100 * target.gains.max() for target in targets)
     seeds = counted(max(len(target.by_seed) for target in targets), "seed")
     size = f"{len(_by_source(targets))} × {len({target.name for target in targets})}"
     return [
-        Figure(size, "sources by targets", f"{seeds}, {counted(len(grid.settings), 'setting')}"),
+        Figure(size, "sources by targets", f"{seeds}, {counted(settings, 'setting')}"),
         Figure(f"{typical:+.1f}", "points from any source", "the mean of all pairs"),
         Figure(f"{best:+.1f}", "points from the best", "by target, with hindsight"),
-        Figure(duration(grid.cost.spent.seconds), "of machine time", "for the whole grid"),
+        Figure(duration(seconds), "of machine time", "for the whole grid"),
     ]
 
 
-def _view(setting: MeasuredSetting, region: str) -> dict[str, object]:
-    targets, gains = setting.targets, _by_source(setting.targets)
-    orders = [static_prior(targets)] * (len(targets) > 1) + [random_orders(targets)]
-    walks = [savings(order, targets, setting.costs, carbon_intensity(region)) for order in orders]
+def _view(
+    setting: str, targets: Sequence[TargetScores], costs: PairCosts, region: str
+) -> dict[str, object]:
+    gains, orders = _by_source(targets), reversed(baselines(targets))
+    walks = [savings(order, targets, costs, carbon_intensity(region)) for order in orders]
     intervals = [_interval(source, source_gains) for source, source_gains in gains.items()]
     axis = "Mean gain over no transfer in points"
     return {
-        "name": setting.name,
+        "name": setting,
         "verdict": _verdict(targets),
         "ranking_chart": charts.Intervals(axis, intervals[:_CHARTED_SOURCES], []),
         "ranking_table": _ranking_table(intervals, gains),
@@ -110,7 +118,7 @@ def _view(setting: MeasuredSetting, region: str) -> dict[str, object]:
         "targets_table": _targets_table(targets),
         "map_chart": _map_chart(targets),
         "progress_chart": _progress_chart(targets, walks) if len(gains) > 1 else None,
-        "cost_chart": _cost_chart(setting, walks, region) if len(gains) > _TRIED else None,
+        "cost_chart": _cost_chart(targets, costs, walks, region) if len(gains) > _TRIED else None,
     }
 
 
@@ -130,16 +138,10 @@ def _interval(source: str, gains: list[float]) -> charts.Interval:
 
 def _ranking_table(intervals: list[charts.Interval], gains: dict[str, list[float]]) -> Table:
     rows: list[list[Cell]] = []
-    for rank, (row, source_gains) in enumerate(
-        zip(intervals, gains.values(), strict=True), start=1
-    ):
-        points = (
-            Number(n, "+.1f")
-            for n in (row.value, row.low, row.high, min(source_gains), max(source_gains))
-        )
-        rows.append(
-            [rank, row.name, *points, sum(gain > 0 for gain in source_gains), len(source_gains)]
-        )
+    for rank, row in enumerate(intervals, start=1):
+        own = gains[row.name]
+        points = (Number(n, "+.1f") for n in (row.value, row.low, row.high, min(own), max(own)))
+        rows.append([rank, row.name, *points, sum(gain > 0 for gain in own), len(own)])
     header = ["#", "source", "points", "80% low", "high", "worst", "best", "helps", "of"]
     return Table("The whole ranking", header, rows)
 
@@ -151,9 +153,8 @@ def _heat_map(targets: Sequence[TargetScores], sources: list[str]) -> charts.Hea
             score, gain = (100 * float(values[column]) for values in (target.scores, target.gains))
             tip = [f"{source} → {target.name}", f"{score:.1f}, against {score - gain:.1f} without"]
             if len(target.by_seed) > 1:
-                tip.append(
-                    "By seed: " + ", ".join(f"{100 * s:.1f}" for s in target.by_seed[:, column])
-                )
+                by_seed = (f"{100 * each:.1f}" for each in target.by_seed[:, column])
+                tip.append(f"By seed: {', '.join(by_seed)}")
             best = bool(column == target.scores.argmax()) and gain > 0
             patches.append(charts.Patch(source, target.name, gain, best, tip))
     names = [target.name for target in targets]
@@ -182,14 +183,12 @@ def _targets_table(targets: Sequence[TargetScores]) -> Table:
 
 
 def _map_chart(targets: Sequence[TargetScores]) -> charts.Scatter | None:
-    classes = {t.name: t.task_class for t in targets}
-    classes |= {s: c for t in targets for s, c in zip(t.sources, t.source_classes, strict=True)}
+    classes = task_classes(targets)
     if len(targets) < 2 or not 3 <= len(classes) <= _MOST_MAPPED:
         return None
-    scores = {t.name: dict(zip(t.sources, t.scores, strict=True)) for t in targets}
-    # Where every task is a target, marking them would say nothing.
-    marked = set(scores) if len(scores) < len(classes) else set()
-    classes |= dict.fromkeys(marked, TARGET)
+    scores = {target.name: target.by_source(target.scores) for target in targets}
+    if len(scores) < len(classes):  # where every task is a target, marking them would say nothing
+        classes |= dict.fromkeys(scores, TARGET)
     return charts.map_chart(task_map("measured transfer", scores, classes, seed=0), {}, set())
 
 
@@ -209,9 +208,11 @@ def _progress_chart(targets: Sequence[TargetScores], walks: list[Savings]) -> ch
     return charts.Progress("Best score so far", lines, walks[0].grid_seconds, steps=False)
 
 
-def _cost_chart(setting: MeasuredSetting, walks: list[Savings], region: str) -> charts.Bars:
-    pairs = (setting.costs[t.name][source] for t in setting.targets for source in t.sources)
-    whole = Footprint.of(total(pairs) * (1 / len(setting.targets)), region)
+def _cost_chart(
+    targets: Sequence[TargetScores], costs: PairCosts, walks: list[Savings], region: str
+) -> charts.Bars:
+    pairs = (costs[target.name][source] for target in targets for source in target.sources)
+    whole = Footprint.of(total(pairs) * (1 / len(targets)), region)
     bars = [footprint_bar("Every source: the full grid", whole)]
     for walk in walks:
         stop = next(stop for stop in walk.stops if stop.rule == f"top {_TRIED}")

@@ -100,9 +100,10 @@ class Planner:
         as_target = partial(load_labelled_task, portion=self._design.target_portion)
         as_source = partial(load_labelled_task, portion=self._design.source_portion)
         for task in read_each(targets, "target", as_target, messages):
-            try:
-                planned.append(self._add_target(task, *self._train_and_test(task)))
-            except _TooSmall:
+            train, test = self._train_and_test(task)
+            if KINDS[task.kind].can_learn_from(train.labels) and len(test) >= 2:
+                planned.append(self._add_target(task, train, test))
+            else:
                 messages.warn(f"Skipped the target {task.name}: too few rows to train and test on.")
         read = read_each(pool, "source", as_source, messages)
         sources = [self._add_source(task, planned) for task in read]
@@ -144,10 +145,7 @@ class Planner:
             test = task.sample(held_out[1], size, seed)
         else:
             train, test = task.cut_test(train, min(size or len(train), len(train) // 2), seed)
-        train = train.where(~copies_of(test, train))
-        if not KINDS[task.kind].can_learn_from(train.labels) or len(test) < 2:
-            raise _TooSmall
-        return train, test
+        return train.where(~copies_of(test, train)), test
 
     def _add_target(self, task: Task, pool: Examples, test: Examples) -> _Target:
         design, put = self._design, self._folder.rows.put
@@ -192,34 +190,29 @@ class Planner:
             drawn = task.sample(everything, setting.source_rows, self._design.data_seed)
             kind, texts = cast(StoredKind, task.describe(drawn)), Fingerprints.of(drawn)
             tasks = self._plan.tasks.settings[setting.name]
-            tasks.sources[task.name] = SourceRows(
-                self._folder.rows.put(drawn), kind, len(everything) + task.rows_unread
-            )
+            size = len(everything) + task.rows_unread
+            tasks.sources[task.name] = SourceRows(self._folder.rows.put(drawn), kind, size)
             for target in others:
                 keep = ~texts.shared_with(target.texts)
-                if setting.target_rows == 0 and not tasks.targets[target.name].kind.agrees_with(
-                    kind
-                ):
+                rows, target_kind = drawn.where(keep), tasks.targets[target.name].kind
+                if setting.target_rows == 0 and not target_kind.agrees_with(kind):
                     self._left_out["from zero-shot, where the labels must agree"] += 1
-                elif not kind.can_learn_from(drawn.where(keep).labels):
+                elif not kind.can_learn_from(rows.labels):
                     self._left_out["whose source is too small without the target's texts"] += 1
                 else:
-                    self._add_pair(
-                        task.name, drawn.where(keep), keep, target.baselines[setting.name]
-                    )
+                    self._add_pair(task.name, rows, keep, target.baselines[setting.name])
         return task.name
 
     def _add_pair(
         self, source: str, rows: Examples, keep: np.ndarray, baselines: list[tuple[Cell, ApplyJob]]
     ) -> None:
-        removed, work = tuple(np.flatnonzero(~keep).tolist()), self._plan.work
+        design, work = self._design, self._plan.work
+        removed = tuple(np.flatnonzero(~keep).tolist())
         for baseline, trial in baselines:
             place = replace(baseline.place, source=source)
             tasks = self._plan.tasks.settings[place.setting]
-            seed = place.seed % self._design.source_seeds
-            job = source_job(
-                self._design.encoder, self._design.recipe, rows, tasks.sources[source].kind, seed
-            )
+            seed = place.seed % design.source_seeds
+            job = source_job(design.encoder, design.recipe, rows, tasks.sources[source].kind, seed)
             assert isinstance(trial.model, TrainJob)
             source_key = job.cache_identity
             key = replace(trial, model=replace(trial.model, start=job)).cache_identity
@@ -231,7 +224,3 @@ class Planner:
         note = f"{len(removed):,} from {source} for {baselines[0][0].place.target}"
         if removed and note not in self._overlapping:
             self._overlapping.append(note)
-
-
-class _TooSmall(Exception):
-    pass

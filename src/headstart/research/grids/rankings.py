@@ -14,6 +14,7 @@ from headstart.research.grids.scores import ByPair, TargetScores
 
 RANDOM, STATIC_PRIOR = "random", "static prior"
 SEMB_BY_REGRESSION = "semb by regression"
+BASELINES = (RANDOM, STATIC_PRIOR, SEMB_BY_REGRESSION)
 _RANDOM_SEEDS = 50
 
 
@@ -71,11 +72,9 @@ def through_regression(
     predicted = {}
     for target in targets:
         points = [
-            (value, score)
+            (feature[other.name][source], score)
             for other in targets
-            for source, value, score in zip(
-                other.sources, other.pick(feature), other.scores, strict=True
-            )
+            for source, score in other.by_source(other.scores).items()
             if target.name not in (other.name, source)
         ]
         slope = 0.0

@@ -4,19 +4,34 @@ Stopping at the best source is an oracle. Stopping after three, or after three w
 real rules.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from headstart.base.arrays import Array
-from headstart.base.cost import Cost
+from headstart.base.cost import Cost, total
+from headstart.research.grids.folder import Cell
 from headstart.research.grids.rankings import MethodRanking
 from headstart.research.grids.scores import TargetScores
 
 _PATIENCE, _TIE_BREAKS = 3, 50
 #: By target and source: training the source, training the target from it, and scoring.
 PairCosts = Mapping[str, Mapping[str, Cost]]
+
+
+def pair_costs(cells: Sequence[Cell], *, with_sources: bool = True) -> PairCosts:
+    """The mean over the seeds that gave a score. Every target pays for the source's training."""
+    runs = defaultdict(list)
+    for cell in cells:
+        if not cell.failure:
+            costs = [*cell.costs.values(), *(cell.source_costs.values() if with_sources else ())]
+            runs[cell.place.target, cell.place.source].append(total(costs))
+    found: dict[str, dict[str, Cost]] = defaultdict(dict)
+    for (target, source), each in runs.items():
+        found[target][source] = total(each) * (1 / len(each))
+    return found
 
 
 def _until_no_gain(scores: Array) -> int:
@@ -99,19 +114,17 @@ def savings(
         grids.append(grid[0])
     grid_seconds = float(np.mean(grids))
     share = 1 / grid_seconds if grid_seconds else 0.0  # a grid restored from scores has no costs
+    by_rule = zip(RULES, np.mean(stops, axis=0).tolist(), strict=True)
+    curve = np.mean(curves, axis=0).tolist()
     return Savings(
         name=ranking.name,
         selection_seconds=float(np.mean([ranking.costs[t.name].seconds for t in targets])),
         grid_seconds=grid_seconds,
         stops=[
             Stop(rule, tried, lost, seconds, kwh, kwh * grams_per_kwh, seconds * share)
-            for rule, (tried, lost, seconds, kwh) in zip(
-                RULES, np.mean(stops, axis=0).tolist(), strict=True
-            )
+            for rule, (tried, lost, seconds, kwh) in by_rule
         ],
-        curve=[
-            Step(n, *point) for n, point in enumerate(np.mean(curves, axis=0).tolist(), start=1)
-        ],
+        curve=[Step(tried, *point) for tried, point in enumerate(curve, start=1)],
     )
 
 

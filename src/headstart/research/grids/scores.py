@@ -53,6 +53,9 @@ class TargetScores:
     def pick(self, values: ByPair) -> Array:
         return np.array([values[self.name][source] for source in self.sources])
 
+    def by_source(self, values: Array) -> dict[str, float]:
+        return dict(zip(self.sources, values.tolist(), strict=True))
+
 
 def gather(measurements: Iterable[Measurement], baseline: str, origin: str) -> list[TargetScores]:
     """A task's transfer to itself is left out."""

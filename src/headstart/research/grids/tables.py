@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from headstart.base.errors import HeadstartError, listing
@@ -10,28 +9,22 @@ from headstart.data.dataset import as_data, with_defaults
 from headstart.data.loading import load_table, name_of
 from headstart.data.table import Table, cell_text
 from headstart.research.grids.matrices import TableLayout, read_matrix
-from headstart.research.grids.score_cells import Score, as_score, fraction, is_missing, scale_of
+from headstart.research.grids.score_cells import Score, ScoreRow, as_score, is_missing
 from headstart.research.grids.scores import ABOUT_TASKS, ByPair, Measurement
 
 _SCORE_COLUMNS = ("score", "acc", "accuracy", "f1")
-
-
-@dataclass(frozen=True)
-class _Row:
-    score: Score
-    setting: str
-    source: str
-    target: str
-    seed: str
-    source_class: str = ""
-    target_class: str = ""
-    trivial_score: str = ""
 
 
 def _load(data: Any) -> Table:
     if hasattr(data, "iterrows") and data.index.inferred_type != "integer":
         data = data.reset_index()  # pandas keeps the row names of a matrix outside its columns
     return load_table(with_defaults(as_data(data), {"header": True}))[0]
+
+
+def texts_of(table: Table, *names: str) -> Iterator[tuple[str, ...]]:
+    """Each row's cells in the named columns. A column that the table lacks is blank."""
+    columns = (table.columns[n] if n else [""] * len(table) for n in map(table.find, names))
+    return zip(*(map(cell_text, cells) for cells in columns), strict=True)
 
 
 def _number_column(table: Table, numbers: tuple[str, ...]) -> str:
@@ -46,27 +39,23 @@ def _number_column(table: Table, numbers: tuple[str, ...]) -> str:
 
 def _rows(table: Table, number: str, *names: str) -> Iterator[tuple[Score | None, list[str]]]:
     """Each row's number, or None for an empty cell, and its cells in the other named columns."""
-    columns = [table.columns.get(table.find(name) or "", [""] * len(table)) for name in names]
-    for row, (cell, *cells) in enumerate(
-        zip(table.columns[number], *columns, strict=True), start=1
-    ):
-        text = cell_text(cell)
+    for row, (text, *cells) in enumerate(texts_of(table, number, *names), start=1):
         value = as_score(text)
         if value is None and not is_missing(text):
             raise HeadstartError(
                 f"The {number} '{text[:40]}' in row {row} of {table.origin} is not a number."
             )
-        yield value, list(map(cell_text, cells))
+        yield value, cells
 
 
-def _read_long(table: Table, layout: TableLayout) -> tuple[list[_Row], list[str]]:
+def _read_long(table: Table, layout: TableLayout) -> tuple[list[ScoreRow], list[str]]:
     number = _number_column(table, _SCORE_COLUMNS)
     if layout.sources_in:
         raise HeadstartError(f"--sources-in is for a matrix; {table.origin} has a row a pair.")
-    found = list(_rows(table, number, "setting", "source", "target", "seed", *ABOUT_TASKS))
-    ignored = layout.ignored(dict.fromkeys(name for _, cells in found for name in cells[1:3]))
-    found = [(score, cells) for score, cells in found if ignored.isdisjoint(cells[1:3])]
-    rows = [_Row(score, *cells) for score, cells in found if score]
+    found = list(_rows(table, number, "source", "target", "seed", "setting", *ABOUT_TASKS))
+    ignored = layout.ignored(dict.fromkeys(name for _, cells in found for name in cells[:2]))
+    found = [(score, cells) for score, cells in found if ignored.isdisjoint(cells[:2])]
+    rows = [ScoreRow(score, *cells) for score, cells in found if score]
     empty = len(found) - len(rows)
     return rows, [f"Left out {empty:,} rows with no score."] * bool(empty)
 
@@ -79,9 +68,13 @@ def read_scores(
     if (table.find("source") and table.find("target")) or any(map(table.find, _SCORE_COLUMNS)):
         rows, notes = _read_long(table, layout)
     else:
-        cells, notes = read_matrix(table, layout)
-        rows = [_Row(c.score, "", c.source, c.target, str(c.repeat)) for c in cells]
-    scale = scale_of([row.score for row in rows], table.origin)
+        rows, notes = read_matrix(table, layout)
+    if any(row.score.number > 100 for row in rows):
+        raise HeadstartError(
+            f"{table.origin} has scores above 100. Give fractions or percentages, and leave out "
+            "anything else with --ignore."
+        )
+    scale = 100 if any(row.score.number > 1 and not row.score.percent for row in rows) else 1
     if scale > 1:
         notes.append("Read the scores as percentages, since some are above 1.")
         above = {row.target for row in rows if row.score.number > 1 or row.score.percent}
@@ -90,9 +83,9 @@ def read_scores(
     settings = defaultdict(list)
     for row in rows:
         trivial = as_score(row.trivial_score)
-        about = (row.source_class, row.target_class, fraction(trivial, scale) if trivial else None)
+        about = (row.source_class, row.target_class, trivial.fraction(scale) if trivial else None)
         settings[row.setting].append(
-            Measurement(row.source, row.target, row.seed, fraction(row.score, scale), *about)
+            Measurement(row.source, row.target, row.seed, row.score.fraction(scale), *about)
         )
     return dict(settings), table.origin, [*table.notes, *notes]
 
@@ -103,9 +96,8 @@ def read_rankings(data: Any, setting: str) -> dict[str, ByPair]:
     number = _number_column(table, ("score", "rank"))
     sign = -1 if number == table.find("rank") else 1
     methods: dict[str, ByPair] = defaultdict(lambda: defaultdict(dict))
-    for value, (row_setting, method, target, source) in _rows(
-        table, number, "setting", "method", "target", "source"
-    ):
+    rows = _rows(table, number, "setting", "method", "target", "source")
+    for value, (row_setting, method, target, source) in rows:
         if value is not None and row_setting in ("", setting):
             ranked = methods[method or name_of(as_data(data))][target]
             if source in ranked:

@@ -1,12 +1,17 @@
 """Vu et al.'s map of tasks: those that rank each other highly lie close together."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from headstart.display.task_map import MapEdge, MapPoint, TaskMap
-from headstart.research.grids.scores import ByPair
+from headstart.research.grids.scores import ByPair, TargetScores
+
+
+def task_classes(targets: Sequence[TargetScores]) -> dict[str, str]:
+    sources = {s: c for t in targets for s, c in zip(t.sources, t.source_classes, strict=True)}
+    return {target.name: target.task_class for target in targets} | sources
 
 
 def task_map(by: str, scores: ByPair, classes: Mapping[str, str], seed: int) -> TaskMap:

@@ -93,14 +93,8 @@ def learn(
     folders = [Path(run).expanduser() for run in ([runs] if isinstance(runs, str | Path) else runs)]
     require_at_least(0, "--trials", trials)
     path, names = Path(out).expanduser(), feature_names(features)
-    settings = StudySettings(
-        setting=setting,
-        sampling=Sampling(rank_rows=sample, seed=seed),
-        hardware=Hardware(device, workers),
-        model=model,
-        pipeline=pipeline,
-        quiet=quiet,
-    )
+    sampling, hardware = Sampling(rank_rows=sample, seed=seed), Hardware(device, workers)
+    settings = StudySettings(setting, sampling, hardware, model, pipeline, quiet)
     with output.new_file(path, overwrite=overwrite, inputs=[*folders, model]) as built:
         if learner == Default.name:
             return _refine(folders, settings, path, built)

@@ -1,6 +1,7 @@
 """What past grids and searches can teach the default ranker."""
 
 from collections.abc import Iterator
+from operator import sub
 from pathlib import Path
 from statistics import fmean
 
@@ -19,17 +20,13 @@ _NOT_IN_OLD_RECORDS = {"spread": 0.0, "alignment": 0.0, "neighbours": 0.0}
 
 def grid_observations(study: Study, *, adapters: bool = True) -> Iterator[Observation]:
     selector = WithAdapters() if adapters else Default()
-    for scores, tasks_of_target in zip(
-        study.targets, study.with_sources(selector.needs), strict=True
-    ):
+    for scores, tasks in zip(study.targets, study.with_sources(selector.needs), strict=True):
         if scores.baseline is not None:
-            profiled = study.with_models(selector, tasks_of_target)
-            about, rows = (setting_of(profiled.target.kind), scores.name), profiled.target.size
-            predictors = selector.predictors(profiled.target, profiled.sources, study.sampling.seed)
-            for source, source_predictors, gain in zip(
-                scores.sources, predictors, scores.gains.tolist(), strict=True
-            ):
-                yield Observation(*about, source, rows, source_predictors, gain)
+            target, sources = study.with_models(selector, tasks)
+            setting, gains = setting_of(target.kind), scores.by_source(scores.gains)
+            predictors = selector.predictors(target, sources, study.sampling.seed)
+            for (source, gain), known in zip(gains.items(), predictors, strict=True):
+                yield Observation(setting, target.name, source, target.size, known, gain)
 
 
 def search_observations(record: RunRecord, origin: Path) -> Iterator[Observation]:
@@ -42,10 +39,7 @@ def search_observations(record: RunRecord, origin: Path) -> Iterator[Observation
     target = result.target
     setting = WORDS if KINDS[target.kind].by_word else ROWS
     for trial in result.trials:
-        gains = [
-            score - other
-            for score, other in zip(trial.fold_scores, fresh.fold_scores, strict=False)
-        ]
+        gains = list(map(sub, trial.fold_scores, fresh.fold_scores))
         if gains and trial.clues:
             predictors = _NOT_IN_OLD_RECORDS | trial.clues
             seen = (target.rows, predictors, fmean(gains), 2 * result.fold_variance / len(gains))
