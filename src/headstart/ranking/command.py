@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -125,23 +126,21 @@ def rank(
             models = (
                 forecasts(published, Situation.of(summary, task.describe(train))) if train else []
             )
-            about: dict[str, Any] = {
-                "target": summary,
-                "method": selector.name,
-                "sample": sample,
-                "seed": seed,
-            }
+            found = partial(Ranking, target=summary, method=selector.name, sample=sample, seed=seed)
             if models and rest == NO_POOL:
-                found = together([], models)
-                return Ranking(
-                    found, model=None, cost=scheduler.cost(), warnings=messages.warnings, **about
-                )
+                only = together([], models)
+                return found(only, model=None, cost=scheduler.cost(), warnings=messages.warnings)
             if task.has_labels and KINDS[task.kind].exclusive and has_built_in(pool) and not model:
                 encoder = replace(encoder, model=CLASSIFIER_MODEL)  # whose library is the largest
             encoder = encoder if model else for_languages(encoder, [summary.languages])
-            listed = _pool_to_rank(
-                rest, encoder, exclusions, messages, named=bool(model), adapters=trains
-            )
+            listed = Pool(rest, encoder, exclusions, messages, named=bool(model), adapters=trains)
+            if listed.is_empty and rest is None:
+                messages.warn(
+                    f"No built-in library was made for {encoder.model}, so this ranks with "
+                    f"{DEFAULT_MODEL}. Give --pool datasets to rank with your own encoder."
+                )
+                usual = EncoderSettings(DEFAULT_MODEL, encoder.precision, encoder.max_length)
+                listed = Pool(None, usual, exclusions, messages, named=True, adapters=trains)
             encoder = listed.encoder
             profiler = Profiler(scheduler, messages, encoder, pipeline)
             profile = target_profile(task, train, task.unlabelled(), seed)
@@ -164,30 +163,5 @@ def rank(
                     scheduler, selector.needs, profile, profiles, trained, recipe
                 )
             ranking = rank_sources(selector, profile, profiles, sources, seed)
-        return Ranking(
-            ranking=together(ranking, models),
-            model=model_name,
-            cost=scheduler.cost(),
-            warnings=messages.warnings,
-            **about,
-        )
-
-
-def _pool_to_rank(
-    pool: Any,
-    encoder: EncoderSettings,
-    exclusions: Exclusions,
-    messages: Messages,
-    *,
-    named: bool,
-    adapters: bool,
-) -> Pool:
-    listed = Pool(pool, encoder, exclusions, messages, named=named, adapters=adapters)
-    if listed.is_empty and pool is None:
-        messages.warn(
-            f"No built-in library was made for {encoder.model}, so this ranks with "
-            f"{DEFAULT_MODEL}. Give --pool datasets to rank with your own encoder."
-        )
-        usual = EncoderSettings(DEFAULT_MODEL, encoder.precision, encoder.max_length)
-        return Pool(None, usual, exclusions, messages, named=True, adapters=adapters)
-    return listed
+        ranking = together(ranking, models)
+        return found(ranking, model=model_name, cost=scheduler.cost(), warnings=messages.warnings)

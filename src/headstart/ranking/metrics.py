@@ -3,7 +3,7 @@
 Where `predicted` ties, each metric is its expectation over every order of the tied sources.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import comb
 
 import numpy as np
@@ -28,15 +28,6 @@ RELEVANCE: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _tie_groups(values: Array, predicted: Array) -> Iterator[tuple[int, Array]]:
-    """From the top: how many sources come before each group of ties, and the group's values."""
-    before = 0
-    for level in np.unique(predicted)[::-1]:
-        group = values[predicted == level]
-        yield before, group
-        before += len(group)
-
-
 def ndcg(relevance: Array, predicted: Array, k: int | None = None) -> float:
     """With gain 2^relevance - 1 and discount log2(rank + 1)."""
     gains = 2.0**relevance - 1
@@ -50,18 +41,13 @@ def ndcg(relevance: Array, predicted: Array, k: int | None = None) -> float:
 
 def best_in_top(truth: Array, predicted: Array, k: int) -> float:
     """The best true score among the first `k` sources."""
-    best = -np.inf
-    for before, group in _tie_groups(truth, predicted):
-        taken = k - before
-        if taken < len(group):
-            # The i-th best of the group is the best drawn if it and only worse ones are drawn.
-            size = len(group)
-            probabilities = [comb(size - i - 1, taken - 1) / comb(size, taken) for i in range(size)]
-            return float(np.maximum(np.sort(group)[::-1], best) @ probabilities)
-        best = max(best, group.max())
-        if taken == len(group):
-            break
-    return float(best)
+    k = min(k, len(truth))
+    cut = np.sort(predicted)[-k]
+    above, tied = truth[predicted > cut], np.sort(truth[predicted == cut])[::-1]
+    size, taken = len(tied), k - len(above)
+    # The i-th best of those tied at the cut is the best drawn if it and only worse ones are drawn.
+    chances = [comb(size - i - 1, taken - 1) / comb(size, taken) for i in range(size)]
+    return float(np.maximum(tied, above.max(initial=-np.inf)) @ chances)
 
 
 def regret(truth: Array, predicted: Array, k: int) -> float:

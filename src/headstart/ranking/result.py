@@ -100,23 +100,15 @@ class Ranking(Result):
     warnings: list[str]
 
     def _table(self) -> Table:
-        numbered = list(enumerate(self.ranking[:_SHOWN], start=1))
+        numbered = enumerate(self.ranking[:_SHOWN], start=1)
+        rows: list[list[Cell]] = []
         if self.ranking[0].gain is None:
-            rows: list[list[Cell]] = [
-                [
-                    n,
-                    entry.source,
-                    Number(entry.score, ".4g"),
-                    entry.rows,
-                    entry.sampled,
-                    entry.shared,
-                ]
-                for n, entry in numbered
-            ]
+            for n, entry in numbered:
+                counts = (entry.rows, entry.sampled, entry.shared)
+                rows.append([n, entry.source, Number(entry.score, ".4g"), *counts])
             return Table("", ["#", "source", "score", "rows", "sampled", "shared"], rows)
-        rows = [
-            [n, entry.source, *gain_cells(entry.gain), entry.reason or ""] for n, entry in numbered
-        ]
+        for n, entry in numbered:
+            rows.append([n, entry.source, *gain_cells(entry.gain), entry.reason or ""])
         title = "The gain to expect over no transfer, and the chance of any"
         return Table(title, ["#", "source", *GAIN_HEADER, "why"], rows)
 

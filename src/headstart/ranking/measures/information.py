@@ -3,7 +3,7 @@
 import numpy as np
 
 from headstart.base.arrays import Array
-from headstart.ranking.measures.measure import Takes, measure
+from headstart.ranking.measures.measure import MEASURES, Takes, measure
 
 ALPHA = 0.99
 # Stands in for a probability of zero, so that disjoint supports are far apart but not infinitely.
@@ -95,3 +95,7 @@ def skewness(p: Array) -> float:
 def kurtosis(p: Array) -> float:
     """Their fourth standardised moment."""
     return _standardised_moment(p, 4)
+
+
+#: The names of the measures that describe one distribution.
+STATISTICS = tuple(each.name for each in MEASURES.values() if each.takes is Takes.ONE)

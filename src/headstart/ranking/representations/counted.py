@@ -1,6 +1,6 @@
 """Representations that count things in each document: terms, and linguistic tags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,30 +18,23 @@ from headstart.ranking.representations.representation import (
 )
 
 
-def count_matrix(documents: Sequence[Mapping[str, int]], names: Sequence[str]) -> Any:
-    """Sparse, with a row a document and a column a name; other names are ignored."""
-    return _weighted_counts(documents, _columns(names), np.ones(len(names)))
-
-
-def _columns(names: Sequence[str]) -> dict[str, int]:
-    return {name: index for index, name in enumerate(names)}
-
-
-def _weighted_counts(
-    documents: Sequence[Mapping[str, int]], column: Mapping[str, int], weights: Array
-) -> Any:
+def _count_matrices(
+    tasks: Sequence[Sequence[Mapping[str, int]]], names: Sequence[str], weights: Array
+) -> Iterator[Any]:
+    """For each task a sparse one, with a row a document and a column a name; others are ignored."""
     from scipy.sparse import csr_array
 
-    cells = [
-        (row, column[name], count)
-        for row, counts in enumerate(documents)
-        for name, count in counts.items()
-        if name in column
-    ]
-    rows, columns, counts = np.array(cells, dtype=np.int64).reshape(-1, 3).T
-    return csr_array(
-        (counts * weights[columns], (rows, columns)), shape=(len(documents), len(weights))
-    )
+    column = {name: index for index, name in enumerate(names)}
+    for documents in tasks:
+        cells = [
+            (row, column[name], count)
+            for row, counts in enumerate(documents)
+            for name, count in counts.items()
+            if name in column
+        ]
+        rows, columns, counts = np.array(cells, dtype=np.int64).reshape(-1, 3).T
+        shape = (len(documents), len(names))
+        yield csr_array((counts * weights[columns], (rows, columns)), shape=shape)
 
 
 def _term_options(first: str, second: str) -> dict[str, tuple[str, ...] | int]:
@@ -65,8 +58,8 @@ class TermFrequency(Representation):
             options["size"],
             idf_from=totals if options["ranking"] == "by-tfidf" else (),
         )
-        column, weights = _columns(vocabulary), self.weights(vocabulary, tasks)
-        return View([_weighted_counts(task.term_counts, column, weights) for task in tasks])
+        counts, weights = [task.term_counts for task in tasks], self.weights(vocabulary, tasks)
+        return View(list(_count_matrices(counts, vocabulary, weights)))
 
 
 @representation
@@ -88,12 +81,12 @@ class Linguistic(Representation):
         self.name, self._layers, self.summary = name, layers, summary
 
     def view(self, tasks: Sequence[Profile], options: Options, seed: int) -> View:
-        matrices: list[list[Array]] = [[] for _ in tasks]
+        layers = []
         for layer in self._layers:
-            names = sorted({tag for task in tasks for counts in task.tags[layer] for tag in counts})
-            for matrix, task in zip(matrices, tasks, strict=True):
-                matrix.append(count_matrix(task.tags[layer], names).toarray())
-        return View([np.hstack(matrice) for matrice in matrices])
+            tags = [task.tags[layer] for task in tasks]
+            names = sorted({tag for documents in tags for counts in documents for tag in counts})
+            layers.append([m.toarray() for m in _count_matrices(tags, names, np.ones(len(names)))])
+        return View([np.hstack(of_task) for of_task in zip(*layers, strict=True)])
 
 
 for _each in (

@@ -17,7 +17,8 @@ from headstart.base.arrays import Array, unit
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.terms import VOCABULARY_SIZE, top_terms
 from headstart.profiles.words import Words
-from headstart.ranking.measures import information
+from headstart.ranking.measures.information import STATISTICS
+from headstart.ranking.measures.measure import MEASURES
 from headstart.ranking.representations.representation import (
     Options,
     Representation,
@@ -25,17 +26,6 @@ from headstart.ranking.representations.representation import (
     representation,
 )
 
-_OF_THE_HISTOGRAM = {
-    "first-bin": lambda shares: shares[0],
-    "last-bin": lambda shares: shares[-1],
-    "entropy": information.entropy,
-    "renyi-entropy": information.renyi_entropy,
-    "simpson": information.simpson,
-    "mean": information.mean,
-    "variance": information.variance,
-    "skewness": information.skewness,
-    "kurtosis": information.kurtosis,
-}
 _FARTHEST = 2.0  # the largest cosine distance, for a source with none of the target's words
 _FEW_SHOT_ROWS = 200
 
@@ -46,7 +36,7 @@ class WordByWord(Representation):
     summary = "Cosine distances between each word's mean contextual vectors in the two tasks."
     needs = frozenset({Need.WORDS})
     measure = "distance"
-    summaries = ("distance", "wasserstein-1", "coverage", *_OF_THE_HISTOGRAM)
+    summaries = ("distance", "wasserstein-1", "coverage", "first-bin", "last-bin", *STATISTICS)
     options: ClassVar = {"bins": 0, "size": VOCABULARY_SIZE}
 
     def view(self, tasks: Sequence[Profile], options: Options, seed: int) -> View:
@@ -59,24 +49,23 @@ class WordByWord(Representation):
             theirs = _directions(source.word_vectors(), vocabulary)
             both = known & theirs.any(axis=1)
             # Half the squared distance of unit vectors: their cosine distance, and exact at zero.
-            found.append(
-                ((target_directions[both] - theirs[both]) ** 2).sum(axis=1, dtype=float) / 2
-            )
+            gaps = target_directions[both] - theirs[both]
+            found.append((gaps**2).sum(axis=1, dtype=float) / 2)
         # The thesis's choices for zero-shot, few-shot and limited.
-        bins = options["bins"] or (
-            20 if not target.size else 6 if target.size <= _FEW_SHOT_ROWS else 8
-        )
-        edges = np.histogram_bin_edges(np.concatenate(found), bins)
+        usual_bins = 20 if not target.size else 6 if target.size <= _FEW_SHOT_ROWS else 8
+        edges = np.histogram_bin_edges(np.concatenate(found), options["bins"] or usual_bins)
         histograms = [np.histogram(d if len(d) else edges[-1:], edges)[0] for d in found]
+        shares = np.array([counts / counts.sum() for counts in histograms])
         means = np.array([d.mean() if len(d) else _FARTHEST for d in found])
         summaries = {
             "distance": means,
             # Moving every distance to zero costs exactly their mean.
             "wasserstein-1": means,
             "coverage": np.array([len(d) for d in found]) / max(known.sum(), 1),
+            "first-bin": shares[:, 0],
+            "last-bin": shares[:, -1],
+            **{name: np.array(list(map(MEASURES[name].function, shares))) for name in STATISTICS},
         }
-        for name, describe in _OF_THE_HISTOGRAM.items():
-            summaries[name] = np.array([describe(counts / counts.sum()) for counts in histograms])
         return View(summaries=summaries)
 
 

@@ -11,12 +11,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.profiles.profile import Need, Profile
-from headstart.profiles.terms import (
-    VOCABULARY_SIZE,
-    TermTotals,
-    inverse_document_frequency,
-    top_terms,
-)
+from headstart.profiles.terms import VOCABULARY_SIZE, inverse_document_frequency, top_terms
 from headstart.profiles.words import Words
 from headstart.ranking.representations.representation import (
     REPRESENTATIONS,
@@ -63,32 +58,20 @@ class ProbabilityWeighted(Representation):
     def view(self, tasks: Sequence[Profile], options: Options, seed: int) -> View:
         totals = [task.term_totals for task in tasks]
         vocabulary = top_terms(totals[:1], options["size"])
-        weights = dict(
-            zip(vocabulary, _term_weights(vocabulary, totals, options["weights"]), strict=True)
-        )
-        documents = []
-        for task in tasks:
-            words = task.word_vectors()
-            pool = (
-                words.static_documents
-                if options["vectors"] == "static"
-                else words.contextual_documents
-            )
-            documents.append(pool(1 + _probabilities(words, weights, options["scope"])))
-        return View(documents)
-
-
-def _term_weights(vocabulary: list[str], totals: list[TermTotals], weights: str) -> Array:
-    if weights == "tf":
-        return np.ones(len(vocabulary))
-    return inverse_document_frequency(vocabulary, totals)
+        idf = np.ones(len(vocabulary))
+        if options["weights"] == "tfidf":
+            idf = inverse_document_frequency(vocabulary, totals)
+        weights, scope = dict(zip(vocabulary, idf.tolist(), strict=True)), options["scope"]
+        static = options["vectors"] == "static"
+        pool = Words.static_documents if static else Words.contextual_documents
+        every = (task.word_vectors() for task in tasks)
+        return View([pool(words, 1 + _probabilities(words, weights, scope)) for words in every])
 
 
 def _probabilities(words: Words, weights: dict[str, float], scope: str) -> Array:
     """For each entry, its word's share of the document's or task's mass on the vocabulary."""
-    mass = (
-        words.counts * np.array([weights.get(word, 0.0) for word in words.vocabulary])[words.words]
-    )
+    by_word = np.array([weights.get(word, 0.0) for word in words.vocabulary])
+    mass = words.counts * by_word[words.words]
     if scope == "task":
         return np.bincount(words.words, mass)[words.words] / max(mass.sum(), 1e-30)
     return mass / np.maximum(np.bincount(words.rows, mass)[words.rows], 1e-30)

@@ -12,7 +12,7 @@ from headstart.ranking.selectors.feature import parse_feature
 from headstart.ranking.selectors.selector import SELECTORS, Selector
 from headstart.ranking.selectors.similarity import Nearest
 
-_BUILT_IN = ("default", "fusion", "label_aware", "probe", "simple", "task_embeddings")
+_BUILT_IN = ("default", "label_aware", "simple", "task_embeddings")
 # Importing a module registers its selectors. Ours come first, so no user's can take their names.
 for _module in _BUILT_IN:
     import_module(f"headstart.ranking.selectors.{_module}")

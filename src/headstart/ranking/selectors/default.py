@@ -73,13 +73,8 @@ class Default(Selector):
             applied = models.with_adapters.covers(source_predictors)
             model = models.with_adapters if applied else models.cheap
             prior = model.prior(source_predictors, target.size)
-            forecasts.append(
-                Scored(
-                    prior.mean,
-                    Gain.of(prior.mean, prior.variance),
-                    _reason(model, source_predictors, usual),
-                )
-            )
+            gain = Gain.of(prior.mean, prior.variance)
+            forecasts.append(Scored(prior.mean, gain, _reason(model, source_predictors, usual)))
         return forecasts
 
     def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from headstart.base.errors import unknown
 from headstart.profiles.tagging import LAYERS
+from headstart.ranking.measures.information import STATISTICS
 from headstart.ranking.representations.representation import REPRESENTATIONS
 from headstart.ranking.selectors.feature import Feature, parse_feature
 
-_STATISTICS = ("entropy", "renyi-entropy", "simpson", "mean", "variance", "skewness", "kurtosis")
 _KERNELS = {"upos": "laplacian", "xpos": "laplacian", "dep": "gaussian", "ner": "gaussian"}
 _MEASURES = {
-    **dict.fromkeys(("tf", "tfidf"), ("cosine", "renyi", *_STATISTICS)),
-    **{layer: ("bhattacharyya", "cmd", f"mmd-{_KERNELS[layer]}", *_STATISTICS) for layer in LAYERS},
-    "topics": ("wasserstein-1", *_STATISTICS),
+    **dict.fromkeys(("tf", "tfidf"), ("cosine", "renyi", *STATISTICS)),
+    **{layer: ("bhattacharyya", "cmd", f"mmd-{_KERNELS[layer]}", *STATISTICS) for layer in LAYERS},
+    "topics": ("wasserstein-1", *STATISTICS),
     "dce": ("distance", "first-bin", "entropy", "simpson", "mean", "wasserstein-1", "coverage"),
 }
 FULL, LIGHT = "full", "light"

@@ -174,10 +174,8 @@ class GainModel:
 
     def _group(self, seen: Sequence[Observation]) -> tuple[Array, Array, Array]:
         scale = gain_scale(seen[0].target_rows)
-        gains, noise = np.transpose(
-            [(observation.gain / scale, observation.noise / scale**2) for observation in seen]
-        )
-        return self._design([observation.predictors for observation in seen]), gains, noise
+        gains, noise = np.transpose([(each.gain / scale, each.noise / scale**2) for each in seen])
+        return self._design([each.predictors for each in seen]), gains, noise
 
     def _blend(self, deviation: float, variances: Sequence[float]) -> float:
         earlier = self.targets + _PRIOR_TARGETS
@@ -208,26 +206,19 @@ class Ranker:
 
     @classmethod
     def unfitted(cls) -> "Ranker":
-        def models(
-            cheap: Mapping[str, float], more: Mapping[str, float], unit: float
-        ) -> SettingModels:
-            lines = (GainModel.unfitted(guesses, unit) for guesses in (cheap, {**cheap, **more}))
-            return SettingModels(next(lines), next(lines), Normal(0, 2 * unit), Normal(0, unit))
-
-        return cls({setting: models(*guesses) for setting, guesses in _UNFITTED.items()})
+        settings = {}
+        for setting, (guesses, more, unit) in _UNFITTED.items():
+            cheap, full = (GainModel.unfitted(each, unit) for each in (guesses, guesses | more))
+            settings[setting] = SettingModels(cheap, full, Normal(0, 2 * unit), Normal(0, unit))
+        return cls(settings)
 
     def refined(self, observations: Sequence[Observation]) -> "Ranker":
-        def models(setting: str, before: SettingModels) -> SettingModels:
+        settings = {}
+        for setting, before in self.settings.items():
             seen = [each for each in observations if each.setting == setting]
-            lines = (before.cheap.refined(seen), before.with_adapters.refined(seen))
-            return replace(before, cheap=lines[0], with_adapters=lines[1])
-
-        return Ranker(
-            {
-                setting: models(setting, setting_models)
-                for setting, setting_models in self.settings.items()
-            }
-        )
+            cheap, with_adapters = before.cheap.refined(seen), before.with_adapters.refined(seen)
+            settings[setting] = replace(before, cheap=cheap, with_adapters=with_adapters)
+        return Ranker(settings)
 
 
 RANKER = Format("headstart ranker", 1, Ranker)
@@ -237,13 +228,12 @@ def read_ranker(path: Path) -> Ranker:
     ranker, expected = RANKER.read(path), Ranker.unfitted().settings
     for setting, usual in expected.items():
         stored = ranker.settings.get(setting)
-        pairs = (
-            [(stored.cheap, usual.cheap), (stored.with_adapters, usual.with_adapters)]
-            if stored
-            else []
-        )
         retired = frozenset() if setting == ZERO_SHOT else RETIRED
-        if not pairs or not all(_is_like(*pair, retired) for pair in pairs):
+        if not (
+            stored
+            and _is_like(stored.cheap, usual.cheap, retired)
+            and _is_like(stored.with_adapters, usual.with_adapters, retired)
+        ):
             raise HeadstartError(f"{path} has no usable weights for {setting}. Fit it again.")
     return ranker
 

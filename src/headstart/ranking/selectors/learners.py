@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -40,16 +40,16 @@ class Group:
     scores: Array
     nearness: Array
 
-    def without(self, tasks: set[str]) -> "Group":
-        keep = [row for row, source in enumerate(self.sources) if source not in tasks]
-        kept = {name: getattr(self, name)[keep] for name in ("features", "scores", "nearness")}
-        return replace(self, sources=[self.sources[row] for row in keep], **kept)
-
 
 def history_without(groups: Sequence[Group], tasks: set[str]) -> list[Group]:
     """The rows in which these tasks are neither the target nor the source."""
-    kept = (group.without(tasks) for group in groups if group.target not in tasks)
-    return [group for group in kept if group.sources]
+    history = []
+    for group in groups:
+        keep = [row for row, source in enumerate(group.sources) if source not in tasks]
+        if keep and group.target not in tasks:
+            arrays = (array[keep] for array in (group.features, group.scores, group.nearness))
+            history.append(Group(group.target, [group.sources[row] for row in keep], *arrays))
+    return history
 
 
 @dataclass(frozen=True)

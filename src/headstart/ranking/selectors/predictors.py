@@ -11,8 +11,8 @@ from headstart.profiles.profile import Profile
 from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
 from headstart.ranking.measures.transferability import knn_accuracy
 from headstart.ranking.selectors.feature import parse_feature
-from headstart.ranking.selectors.probe import ProbeEvidence
 from headstart.ranking.selectors.similarity import Nearest
+from headstart.ranking.selectors.simple import ProbeEvidence, standardised
 
 Predictors = dict[str, float]
 ZERO_SHOT, ROWS, WORDS = "zero-shot", "rows", "words"
@@ -70,11 +70,6 @@ def setting_of(kind: Kind | None) -> str:
 
 def linear_setting(predictors: Predictors) -> str:
     return LINEAR_SAME_LABELS if predictors["agreement"] > _LEAST_AGREEMENT else LINEAR
-
-
-def standardised(scores: Array) -> Array:
-    spread = scores.std()
-    return (scores - scores.mean()) / (spread if spread > 1e-12 else np.inf)
 
 
 def cheap_predictors(target: Profile, sources: Sequence[Profile], seed: int) -> list[Predictors]:

@@ -47,18 +47,14 @@ class TaskEmb(Selector):
     tunings = ("full", FROZEN)
 
     def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
-        target_fisher = target.tuned().fisher()
+        ours = target.tuned().fisher()
 
         def cosines(theirs: Arrays) -> dict[str, float]:
-            return {
-                name: _cosine(target_fisher[name], theirs[name])
-                for name in target_fisher
-                if name in theirs
-            }
+            return {name: _cosine(ours[name], theirs[name]) for name in ours if name in theirs}
 
         found = [cosines(source.tuned().fisher()) for source in sources]
         # Tagging and QA have no pooled output.
-        shared = [name for name in sorted(target_fisher) if all(name in each for each in found)]
+        shared = [name for name in sorted(ours) if all(name in each for each in found)]
         return fused(np.array([[each[name] for name in shared] for each in found])) / len(shared)
 
 

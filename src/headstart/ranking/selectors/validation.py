@@ -1,7 +1,6 @@
 """Tuning and validating learners, so that neither ever sees the target being scored."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,14 +51,16 @@ def bayesian_search(
     import optuna
 
     def objective(trial: optuna.Trial) -> float:
-        return quality(
-            {name: trial.suggest_categorical(name, choices) for name, choices in space.items()}
-        )
+        return quality({name: trial.suggest_categorical(name, space[name]) for name in space})
 
-    with _without_trial_logs():
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it logs every trial
+    try:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(3, trials // 3))
         study = optuna.create_study(direction="maximize", sampler=sampler)
         study.optimize(objective, n_trials=trials)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
     return study.best_params if study.best_value > quality({}) else {}
 
 
@@ -71,11 +72,9 @@ def tune(learner: str, groups: Sequence[Group], trials: int, seed: int) -> dict[
     histories = [history_without(groups, {group.target for group in fold}) for fold in folds]
 
     def quality(parameters: Parameters) -> float:
-        predictions = [
-            predicted
-            for fold, history in zip(folds, histories, strict=True)
-            for predicted in fit_and_predict(learner, history, parameters, seed, fold)
-        ]
+        predictions = []
+        for fold, history in zip(folds, histories, strict=True):
+            predictions += fit_and_predict(learner, history, parameters, seed, fold)
         return mean_ndcg([group.scores for fold in folds for group in fold], predictions)
 
     return bayesian_search(
@@ -91,15 +90,3 @@ def predict_held_out(
     parameters = tune(learner, history, trials, seed)
     (predicted,) = fit_and_predict(learner, history, parameters, seed, [held_out])
     return settle_ties(predicted, held_out.nearness)
-
-
-@contextlib.contextmanager
-def _without_trial_logs() -> Iterator[None]:
-    from optuna import logging
-
-    before = logging.get_verbosity()
-    logging.set_verbosity(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.set_verbosity(before)
