@@ -8,6 +8,7 @@ from typing import Any, Self
 from headstart.base.errors import HeadstartError, counted, listing
 from headstart.base.storage import plain
 from headstart.display.document import Block, Cell, Table
+from headstart.display.progress import Messages
 from headstart.display.result import Result
 from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
@@ -160,7 +161,7 @@ def sources(
             "`headstart index`, or look at the dataset with `headstart inspect`."
         )
     libraries = [*parts.libraries, *(built_in_libraries() if parts.built_in else [])]
-    models, exclusions = exclusions.of_models([], built_in=parts.built_in)
+    models, exclusions = exclusions.models_in([], Messages(quiet=True), built_in=parts.built_in)
     exclusions.require_known([], libraries)
     datasets = _listed(libraries, exclusions)
     held = [*datasets, *map(ListedSource.of_model, models)]

@@ -19,30 +19,16 @@ class Credit:
     def sentence(self, source: str) -> str:
         return f"{source}: {self.authors}; from {self.origin}; licence: {self.licence}."
 
-
-@dataclass(frozen=True)
-class Description:
-    """None for whatever nobody states."""
-
-    authors: str | None
-    origin: str | None
-    licence: str | None
-    area: str | None
-    language: str | None
-
-    def credit(self, earlier: Credit | None = None) -> Credit:
-        earlier = earlier or Credit()
+    def restated(self, data: Data) -> "Credit":
+        """What `data` states takes the place of what this does."""
         return Credit(
-            self.authors or earlier.authors,
-            self.origin or earlier.origin,
-            self.licence or earlier.licence,
+            data.authors or self.authors, data.origin or self.origin, data.licence or self.licence
         )
 
 
-def describe(data: Data) -> Description:
+def describe(data: Data) -> Data:
     """The user's own words come before those of a folder's `task.toml` or a dataset's card."""
-    data = with_defaults(data, _card(data)) if is_on_hub(data.source) else with_folder_options(data)
-    return Description(data.authors, data.origin, data.licence, data.area, data.language)
+    return with_defaults(data, _card(data)) if is_on_hub(data.source) else with_folder_options(data)
 
 
 def _card(data: Data) -> dict[str, str | None]:

@@ -34,10 +34,15 @@ class Exclusions:
             if not self.commercial or allows_commercial_use(entry.credit.licence)
         ]
 
-    def of_models(
-        self, named: Sequence[Published], *, built_in: bool
+    def models_in(
+        self, named: Sequence[Published], messages: Messages, *, built_in: bool
     ) -> tuple[list[Published], Self]:
         """Give the published models that remain, and the exclusions that are left for datasets."""
+        if doubtful := [m.name for m in named if self.commercial and not m.commercial]:
+            messages.warn(
+                f"Left out {listing(doubtful, _NAMED)}, as it is not known that the model's "
+                "licence and those of its training data allow commercial use."
+            )
         given = {model.name for model in named}
         listed = [model for model in catalogue() if built_in and model.name not in given]
         kept = [
@@ -48,17 +53,6 @@ class Exclusions:
         ]
         theirs = {name for m in (*named, *catalogue()) for name in (m.name, m.short_name)}
         return kept, replace(self, names=tuple(n for n in self.names if n not in theirs))
-
-    def models_in(
-        self, named: Sequence[Published], messages: Messages, *, built_in: bool
-    ) -> tuple[list[Published], Self]:
-        """Do as `of_models`, and say which of the `named` ones a licence rules out."""
-        if doubtful := [m.name for m in named if self.commercial and not m.commercial]:
-            messages.warn(
-                f"Left out {listing(doubtful, _NAMED)}, as it is not known that the model's "
-                "licence and those of its training data allow commercial use."
-            )
-        return self.of_models(named, built_in=built_in)
 
     def apply(
         self,

@@ -7,41 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from headstart.base import output
-from headstart.base.digests import digest
 from headstart.base.energy import WORLD
-from headstart.base.errors import HeadstartError, listing
+from headstart.base.errors import HeadstartError
 from headstart.data.language import other_languages
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
-from headstart.models.presets import PRESETS, for_encoder
-from headstart.models.training.trained import TrainingFailed
-from headstart.pools.collapse import require_spread
+from headstart.models.presets import for_encoder
+from headstart.pools.building import PRESET, Builder
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
 from headstart.pools.index_result import Indexed, IndexResult
 from headstart.pools.languages import for_languages, tell_of_languages
-from headstart.pools.library import (
-    CATALOGUE,
-    CATALOGUE_FILE,
-    Catalogue,
-    Library,
-    Listing,
-    StoredAdapter,
-    is_library,
-)
+from headstart.pools.library import Catalogue, Library, is_library
 from headstart.pools.raw_pool import list_pool
-from headstart.pools.signatures import SIGNATURE_NEEDS, signature_arrays
-from headstart.pools.source_samples import Sampling, SourceSamples, sample_source
+from headstart.pools.source_samples import Sampling, sample_source
 from headstart.pools.sources import read_each
-from headstart.pools.start_indexing import add_starts
-from headstart.profiles.profile import Profile
-from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler
+from headstart.profiles.profiler import DEFAULT_SAMPLE
 from headstart.runtime.hardware import Hardware
-from headstart.runtime.jobs import source_job
 from headstart.runtime.scheduler import Scheduler
-
-_PRESET = PRESETS["default"]
 
 
 def index(
@@ -81,7 +65,7 @@ def index(
     Example:
         >>> library = headstart.index("examples/pool", out="shelf", adapters=False)
     """
-    source_rows = _PRESET.source_rows if source_rows is None else source_rows
+    source_rows = PRESET.source_rows if source_rows is None else source_rows
     sampling = Sampling(rank_rows=sample, train_rows=source_rows)
     refuse_libraries(pool, "index")
     hardware, messages = Hardware(device, workers, region, ray), Messages(quiet=quiet)
@@ -106,14 +90,10 @@ def index(
             encoder = for_languages(encoder, list(languages.values()))
         tell_of_languages(encoder.model, languages, messages)
         library = _library_in(out, encoder)
-        missing = _not_yet_in(library, sources, adapters=adapters, overwrite=overwrite)
-        _describe_anew(library, sources)
-        if not is_library(library.folder):
-            CATALOGUE.write(library.folder / CATALOGUE_FILE, library.catalogue)
-        added = _add(scheduler, messages, encoder, library, missing, adapters=adapters)
+        builder = Builder(scheduler, messages, encoder, library)
+        added = builder.add_sources(sources, adapters=adapters, overwrite=overwrite)
         if adapters if shared_start is None else shared_start:
-            add_starts(scheduler, messages, encoder.spec, Library.open(library.folder), sources)
-        library = Library.open(library.folder)
+            builder.add_starts(sources)
         library.remove_unlisted()
         return IndexResult(
             folder=str(library.folder),
@@ -124,7 +104,7 @@ def index(
                 )
                 for s in library.catalogue.sources
             ],
-            added=[source.name for source in missing if source.name in added],
+            added=added,
             shared_start=start.sources if (start := library.catalogue.start) else [],
             bytes=library.size(),
             cost=scheduler.cost(),
@@ -132,39 +112,16 @@ def index(
         )
 
 
-def _described(listing: Listing, source: SourceSamples) -> Listing:
-    """What is stated now takes the place of what was stated before."""
-    stated = source.description
-    return replace(
-        listing,
-        credit=stated.credit(listing.credit),
-        area=stated.area or listing.area,
-        language=stated.language
-        or listing.language
-        or next(iter(other_languages(source.to_rank)), "en"),
-    )
-
-
-def _describe_anew(library: Library, sources: list[SourceSamples]) -> None:
-    held = {(listing.name, listing.data): listing for listing in library.catalogue.sources}
-    known = [(held.get((s.name, _data_digest(s))), s) for s in sources]
-    pairs = [(old, _described(old, s)) for old, s in known if old]
-    if changed := [new for old, new in pairs if new != old]:
-        library.add(*changed)
-
-
-def _data_digest(source: SourceSamples) -> str:
-    return digest(source.kind, [source.to_rank.digest, source.to_train.digest], source.size)
-
-
 def _library_in(out: Path, encoder: EncoderSettings) -> Library:
-    """The one that `out` holds, or an empty one that is not yet written."""
+    """Open the one that `out` holds, or write an empty one."""
     if not is_library(out):
         found = encoder.spec.checkpoint
-        architecture = for_encoder(_PRESET.recipe, found).architecture
+        architecture = for_encoder(PRESET.recipe, found).architecture
         made_for = (found.name, found.revision, found.weights_digest())
         made = Catalogue(*made_for, architecture, [], encoder.spec.prompt)
-        return Library(out.name, out, replace(made, embedding=found.sentences.fingerprint))
+        library = Library(out.name, out, made)
+        library.save(replace(made, embedding=found.sentences.fingerprint))
+        return library
     library = Library.open(out)
     if not library.is_for(encoder):
         raise HeadstartError(
@@ -173,75 +130,3 @@ def _library_in(out: Path, encoder: EncoderSettings) -> Library:
         )
     library.require_embeddings_of(encoder.spec.checkpoint)
     return library
-
-
-def _not_yet_in(
-    library: Library,
-    sources: list[SourceSamples],
-    *,
-    adapters: bool,
-    overwrite: bool,
-) -> list[SourceSamples]:
-    held = {source.name: source for source in library.catalogue.sources}
-    known = [source for source in sources if source.name in held]
-    changed = [source.name for source in known if held[source.name].data != _data_digest(source)]
-    if changed and not overwrite:
-        raise HeadstartError(
-            f"{library.folder} holds {listing(changed)} from other rows or sample sizes. "
-            "Pass --overwrite to replace that, or rename the new source."
-        )
-    done = {s.name for s in known if held[s.name].adapter or not adapters} - set(changed)
-    return [source for source in sources if source.name not in done]
-
-
-def _add(
-    scheduler: Scheduler,
-    messages: Messages,
-    encoder: EncoderSettings,
-    library: Library,
-    sources: list[SourceSamples],
-    *,
-    adapters: bool,
-) -> set[str]:
-    """Gives the names of those that it could add."""
-    profiler, on_ray = Profiler(scheduler, messages, encoder), bool(scheduler.hardware.ray)
-    recipe = replace(_PRESET.recipe, architecture=library.catalogue.architecture)
-
-    def trained(source: SourceSamples) -> StoredAdapter | None:
-        rows = source.to_train
-        kind = source.kind.refit(rows.labels, source.name)
-        job = source_job(encoder.spec, recipe, rows, kind)
-        try:
-            model = scheduler.train(job)
-            require_spread(scheduler, job, model)
-        except TrainingFailed as failure:
-            messages.warn(f"{source.name} has no adapter, as training failed: {failure}.")
-            return None
-        return StoredAdapter(library.store_model(model), kind, len(rows))
-
-    def add(pair: tuple[SourceSamples, Profile]) -> str | None:
-        source, profile = pair
-        try:
-            profile = profiler.on_a_worker(profile) if on_ray else profile
-        except TrainingFailed as failure:
-            messages.warn(f"Skipped the source {source.name}, as encoding failed: {failure}.")
-            return None
-        listing = Listing(
-            name=source.name,
-            credit=source.description.credit(),
-            kind=source.kind,
-            paired=profile.examples.pairs is not None,
-            rows=profile.size,
-            sampled=profile.sampled,
-            data=_data_digest(source),
-            adapter=trained(source) if adapters else None,
-            signature=library.store(signature_arrays(profile, source.texts)),
-        )
-        library.add(_described(listing, source))
-        return source.name
-
-    # The longest first, so that workers finish together.
-    sources = sorted(sources, key=lambda s: -sum(map(len, s.to_train.documents())))
-    drawn = [Profile(s.name, s.to_rank, s.kind, s.size) for s in sources]
-    profiles = drawn if on_ray else profiler.complete(drawn, SIGNATURE_NEEDS)
-    return set(filter(None, scheduler.map("Indexing", add, zip(sources, profiles, strict=True))))

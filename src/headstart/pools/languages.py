@@ -30,7 +30,7 @@ def for_languages(encoder: EncoderSettings, tasks: Sequence[Languages]) -> Encod
 def languages_of_sources(model: str | Path, sources: Sequence[Source]) -> dict[str, Languages]:
     """Only where `model` would make them a reason to warn."""
     raw = [s for s in sources if isinstance(s, RawSource) and knows_only_english(model)]
-    return {source.name: other_languages(source.to_rank.drawn) for source in raw}
+    return {source.name: other_languages(source.drawn) for source in raw}
 
 
 def tell_of_languages(

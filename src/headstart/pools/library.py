@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Self
@@ -106,7 +105,7 @@ def is_library(folder: Path) -> bool:
     return (folder / CATALOGUE_FILE).is_file()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Library:
     name: str
     folder: Path
@@ -157,14 +156,11 @@ class Library:
 
     def model(self, adapter: StoredAdapter | StoredStart, encoder: EncoderSpec) -> TrainedModel:
         tensors = {n: a.astype(np.float32) for n, a in self.arrays(adapter.content).items()}
-        losses, key = tensors.pop(LOSSES), cache_key(encoder, adapter.content)
+        losses = tensors.pop(LOSSES)
+        trained = (tensors, losses, cache_key(encoder, adapter.content))
         if isinstance(adapter, StoredStart):
-            return TrainedModel(
-                encoder, adapter.architecture, Classification(()), tensors, losses, key
-            )
-        return TrainedModel(
-            encoder, self.catalogue.architecture, adapter.kind, tensors, losses, key
-        )
+            return TrainedModel(encoder, adapter.architecture, Classification(()), *trained)
+        return TrainedModel(encoder, self.catalogue.architecture, adapter.kind, *trained)
 
     def store(self, arrays: Arrays) -> str:
         body = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
@@ -179,15 +175,13 @@ class Library:
 
     def add(self, *listings: Listing) -> None:
         """In place of any of the same names, and beside those that other threads have added."""
+        with _CHANGING:
+            kept = {entry.name: entry for entry in [*self.catalogue.sources, *listings]}
+            self.save(replace(self.catalogue, sources=[kept[name] for name in sorted(kept)]))
 
-        def added(before: Catalogue) -> Catalogue:
-            kept = {entry.name: entry for entry in [*before.sources, *listings]}
-            return replace(before, sources=[kept[name] for name in sorted(kept)])
-
-        self._change(added)
-
-    def set_starts(self, start: StoredStart | None, commercial: StoredStart | None) -> None:
-        self._change(lambda before: replace(before, start=start, commercial_start=commercial))
+    def save(self, catalogue: Catalogue) -> None:
+        CATALOGUE.write(self.folder / CATALOGUE_FILE, catalogue)
+        self.catalogue = catalogue
 
     def remove_unlisted(self) -> None:
         """The arrays of replaced sources, and of those that a killed run never listed."""
@@ -201,10 +195,6 @@ class Library:
         """In bytes."""
         files = [self.folder / CATALOGUE_FILE, *map(self._path, self.catalogue.contents())]
         return sum(file.stat().st_size for file in files)
-
-    def _change(self, change: Callable[[Catalogue], Catalogue]) -> None:
-        with _CHANGING:
-            CATALOGUE.write(self.folder / CATALOGUE_FILE, change(self.open(self.folder).catalogue))
 
     def _path(self, content: str) -> Path:
         return self.folder / ARRAYS_FOLDER / f"{content}.safetensors"

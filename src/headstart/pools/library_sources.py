@@ -28,10 +28,6 @@ class IndexedSource(Source):
     listing: Listing
 
     @property
-    def paired(self) -> bool:
-        return self.listing.paired
-
-    @property
     def digest(self) -> str:
         return self.listing.contents()[-1]
 
@@ -82,9 +78,6 @@ def library_sources(
                 "cannot unlearn those, so any score with this source may be too high."
             )
         profile = vocabulary.profile(name, listing, arrays, built_in=built_in)
-        sources.append(
-            IndexedSource(
-                name, listing.kind, listing.rows, shared, listing.credit, profile, library, listing
-            )
-        )
+        about = (name, listing.kind, listing.paired, listing.rows, shared, listing.credit)
+        sources.append(IndexedSource(*about, profile, library, listing))
     return sources

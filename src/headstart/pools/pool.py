@@ -138,5 +138,5 @@ def profiles_of(
 ) -> tuple[Profile, list[Profile]]:
     raw = [source for source in sources if isinstance(source, RawSource)]
     target, *drawn = profiler.complete([target, *(s.drawn_profile() for s in raw)], needs)
-    found = {s.name: p.where(s.to_rank.keep) for p, s in zip(drawn, raw, strict=True)}
+    found = {s.name: p.where(s.keep) for p, s in zip(drawn, raw, strict=True)}
     return target, [s.profile if isinstance(s, IndexedSource) else found[s.name] for s in sources]

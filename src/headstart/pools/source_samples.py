@@ -19,7 +19,7 @@ from headstart.data.kinds import StoredKind
 from headstart.data.limits import FILE_BYTES
 from headstart.data.loading import load_labelled_task
 from headstart.data.overlap import HASH_NAME, Fingerprints
-from headstart.pools.descriptions import Description, describe
+from headstart.pools.descriptions import describe
 from headstart.runtime.jobs import SOURCE_SEED
 from headstart.runtime.store import Entry, Store
 
@@ -55,7 +55,8 @@ class _Facts:
 class SourceSamples(_Facts):
     #: Of every training row that was read, not only the sampled ones.
     texts: Fingerprints
-    description: Description
+    #: Has its credit, area and language, as far as anyone states them.
+    description: Data
 
     @property
     def size(self) -> int:
@@ -65,10 +66,8 @@ class SourceSamples(_Facts):
 def sample_source(data: Data, store: Store, sampling: Sampling) -> SourceSamples:
     key, description = _key(data, sampling), describe(data)
     if key and (entry := store.get(_SECTION, key)):
-        held = vars(from_plain(_Facts, entry.facts))
-        return SourceSamples(
-            **held, texts=Fingerprints(entry.arrays["texts"]), description=description
-        )
+        facts, texts = from_plain(_Facts, entry.facts), Fingerprints(entry.arrays["texts"])
+        return SourceSamples(**vars(facts), texts=texts, description=description)
     sizes = [size or None for size in (sampling.rank_rows, sampling.train_rows) if size is not None]
     task = load_labelled_task(data, of_source(sizes))
     rows = task.training()

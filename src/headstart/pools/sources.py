@@ -31,26 +31,12 @@ _SAME_TASK = 0.9
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Rows drawn without regard to the target, and the mask of those that it does not share.
-
-    Drawing first lets one cached encoding serve every target.
-    """
-
-    drawn: Examples
-    keep: Array
-
-    @property
-    def rows(self) -> Examples:
-        return self.drawn.where(self.keep)
-
-
-@dataclass(frozen=True)
 class Source(ABC):
     """`shared` counts its rows whose text is in the target."""
 
     name: str
     kind: Kind
+    paired: bool
     size: int
     shared: int
     credit: Credit | None
@@ -58,10 +44,6 @@ class Source(ABC):
     @property
     def has_model(self) -> bool:
         return True
-
-    @property
-    @abstractmethod
-    def paired(self) -> bool: ...
 
     @property
     @abstractmethod
@@ -82,30 +64,32 @@ class Source(ABC):
 
 @dataclass(frozen=True)
 class RawSource(Source):
-    to_rank: Sample
-    to_train: Sample
+    """Its sample to rank on is `drawn` without regard to the target, and then masked by `keep`.
 
-    @property
-    def paired(self) -> bool:
-        return self.to_rank.drawn.pairs is not None
+    Drawing first lets one cached encoding serve every target. `to_train` is masked already.
+    """
+
+    drawn: Examples
+    keep: Array
+    to_train: Examples
 
     @property
     def digest(self) -> str:
-        return self.to_train.rows.digest
+        return self.to_train.digest
 
     def trained_kind(self) -> Kind:
-        return self.kind.refit(self.to_train.rows.labels, self.name)
+        return self.kind.refit(self.to_train.labels, self.name)
 
     def model(self, encoder: EncoderSpec, recipe: Recipe) -> TrainJob:
-        return source_job(encoder, recipe, self.to_train.rows, self.trained_kind())
+        return source_job(encoder, recipe, self.to_train, self.trained_kind())
 
     def drawn_profile(self) -> Profile:
-        return Profile(self.name, self.to_rank.drawn, self.kind, self.size)
+        return Profile(self.name, self.drawn, self.kind, self.size)
 
     def ranked_on(self, rows: int) -> "Source":
-        kept = self.to_rank.rows
+        kept = self.drawn.where(self.keep)
         drawn = kept.take(stratified_sample(self.kind.strata(kept.labels), rows, SOURCE_SEED))
-        return replace(self, to_rank=Sample(drawn, np.ones(len(drawn), dtype=bool)))
+        return replace(self, drawn=drawn, keep=np.ones(len(drawn), dtype=bool))
 
 
 def is_the_target(identity: str | None, shared: Array, target_identity: str | None) -> bool:
@@ -153,16 +137,16 @@ def read_sources(
         if is_the_target(found.identity, in_target, target.identity):
             messages.warn(f"Left out {name}: it is the target itself, or a copy of its texts.")
             continue
-        samples = [
-            Sample(rows, ~Fingerprints.of(rows).shared_with(target_texts))
-            for rows in (found.to_rank, found.to_train)
-        ]
-        if not all(found.kind.can_learn_from(sample.rows.labels) for sample in samples):
+        kind, drawn = found.kind, found.to_rank
+        keep = ~Fingerprints.of(drawn).shared_with(target_texts)
+        to_train = found.to_train.where(~Fingerprints.of(found.to_train).shared_with(target_texts))
+        if not all(kind.can_learn_from(rows.labels) for rows in (drawn.where(keep), to_train)):
             messages.warn(f"Left out {name}: without the target's texts, too little remains.")
             continue
         if shared := int(in_target.sum()):
             messages.warn(f"{name}: Removed {counted(shared, 'row')} whose text is in the target.")
-        stated = found.description.credit()
+        stated = Credit().restated(found.description)
         credit = None if stated == Credit() else stated
-        sources.append(RawSource(name, found.kind, found.size - shared, shared, credit, *samples))
+        about = (name, kind, drawn.pairs is not None, found.size - shared, shared, credit)
+        sources.append(RawSource(*about, drawn, keep, to_train))
     return sources

@@ -28,7 +28,6 @@ from headstart.runtime.scheduler import Scheduler
 from headstart.searching.budget import Clock, parse_budget, workers_for
 from headstart.searching.decision import decide
 from headstart.searching.diagnosing import diagnose
-from headstart.searching.evidence.gathering import evidence_for
 from headstart.searching.page import search_report
 from headstart.searching.problem import read_problem
 from headstart.searching.result import SearchResult
@@ -154,17 +153,12 @@ def search(
             with scheduler.ledger.stage("diagnosing"):
                 findings = diagnose(problem, decision)
         with output.replacing(out) as new:
-            save_winner(new, problem, decision, scheduler, messages)
+            save_winner(new, decision)
             clock.warn_if_over(messages)
-            evidence = evidence_for(scheduler, messages, problem, decision)
-            evidence = replace(evidence, seconds=clock.elapsed)
-            result = result_of(
-                problem, decision, findings, evidence, out, scheduler.cost(), messages.warnings
-            )
+            result = result_of(decision, findings, out)
             record = RunRecord.now("search", work, recorded, result.to_json(), asked)
-            record = replace(
-                record, labelled=Fingerprints.of(problem.task.rows.labelled()).as_text()
-            )
+            labelled = Fingerprints.of(problem.task.rows.labelled()).as_text()
+            record = replace(record, labelled=labelled)
             RECORD.write(new / RECORD_FILE, record)
             written = try_report(new, lambda: search_report(out, record)[1], messages)
     return result if written else replace(result, report_file=None)

@@ -15,9 +15,8 @@ from headstart.searching.fitting.linear import LinearHeads
 from headstart.searching.fitting.trained import TrainedFolds
 from headstart.searching.problem import Problem
 from headstart.searching.published import published_candidates
-from headstart.searching.ranked_pool import RankedPool, rank_pool
 from headstart.searching.settings import SearchSettings
-from headstart.searching.shortlist import shortlist
+from headstart.searching.shortlist import RankedPool, rank_pool, shortlist
 from headstart.searching.trials import Trials, failed
 
 _MOST_IN_AN_ENSEMBLE = 3
@@ -58,7 +57,7 @@ def decide(
     fitter = way(problem, settings, scheduler, clock, messages)
     ranker = settings.selector if isinstance(settings.selector, Default) else Default()
     ranker, trials = ranker.for_head(linear=problem.linear), Trials(fitter)
-    pool = rank_pool(problem, settings, scheduler, clock, messages)
+    pool = rank_pool(fitter)
     candidates, failures = _candidates(fitter, pool, ranker)
     trials.run(candidates, every_round=settings.ensemble)
     small = [name for name in trials.ranked() if not trials.candidates[name].is_published]
@@ -84,7 +83,7 @@ def _candidates(
     gains = ranker.models(problem.profile)
     plain, *others = (fitter.plain(encoder, gains) for encoder in encoders)
     single, failures = shortlist(fitter, pool, plain[0], ranker) if pool.ranking else ([], {})
-    published, unusable = published_candidates(fitter, problem.models, plain[0])
+    published, unusable = published_candidates(fitter, plain[0])
     failures |= unusable
     gain = _SHARED_START_GAIN.prior(len(problem.train))
     candidates = [

@@ -1,15 +1,12 @@
 """Reading all that a search is about."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError
-from headstart.data.columns import Columns
-from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
 from headstart.data.language import other_languages
-from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.encoding.checkpoint import knows_only_english
 from headstart.models.encoding.spec import EncoderSettings
@@ -22,7 +19,7 @@ from headstart.pools.pool import Pool
 from headstart.pools.published import Published
 from headstart.pools.shared_start import SharedStart
 from headstart.pools.sources import RawSource, Source
-from headstart.profiles.profile import Need, Profile
+from headstart.profiles.profile import Need
 from headstart.profiles.profiler import Profiler
 from headstart.ranking.ordering import check_choices, check_encoder
 from headstart.ranking.published import Forecast, Situation, forecasts
@@ -35,20 +32,15 @@ from headstart.searching.target import Inputs, Target, kind_of, read_target, wit
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Target):
     """Without labels, `train` is empty, and `kind` has the named classes or the sources' own.
 
-    The sources and `starts` are for `pool_encoder`, and `recipe` trains them. With `all_named`, the
-    user has listed the classes. With `linear`, the candidates are frozen backbones under a head.
+    The sources and `starts` are for `pool_encoder`, and `recipe` trains them. With `linear`, the
+    candidates are frozen backbones under a head.
     """
 
-    task: Task
-    summary: TargetSummary
-    columns: Columns
     kind: Kind
-    train: Examples
-    test: Examples | None
-    profile: Profile
+    summary: TargetSummary
     encoders: list[EncoderSettings]
     pool_encoder: EncoderSettings
     recipe: Recipe
@@ -56,8 +48,6 @@ class Problem:
     starts: list[SharedStart]
     #: The published models that suit it, best first.
     models: list[Forecast]
-    descriptions: tuple[str, ...]
-    all_named: bool
     linear: bool
 
     def source_jobs(self) -> list[TrainJob]:
@@ -102,7 +92,7 @@ def read_problem(
             "Without labels, --classes needs names or descriptions in words, and no --tuning or "
             "--preset."
         )
-    if linear and kind and kind.exclusive and target.descriptions and inputs.classes is None:
+    if linear and kind and kind.exclusive and target.descriptions and not target.all_named:
         target.warn_of_missing_classes(messages)
     summary, encoder = TargetSummary.of(task, train), settings.pool_encoder(linear=linear)
     encoder = encoder if settings.models else for_languages(encoder, [summary.languages])
@@ -143,22 +133,16 @@ def read_problem(
             target.profile, settings.selector, pool.libraries, profiler, messages, trains=True
         )
     encoders = settings.encoders(pool.encoder, linear=linear)
+    target = replace(target, kind=kind, test=target.test and kind.as_learnt(target.test))
     return Problem(
-        task=task,
+        **vars(target),
         summary=summary,
-        columns=target.columns,
-        kind=kind,
-        train=train,
-        test=target.test and kind.as_learnt(target.test),
-        profile=target.profile,
         encoders=encoders if train else encoders[:1],
         pool_encoder=pool.encoder,
         recipe=pool.fitted(settings.recipe),
         sources=sources,
         starts=pool.shared_starts(sources) if train and not kind.by_word else [],
         models=models,
-        descriptions=target.descriptions,
-        all_named=inputs.classes is not None,
         linear=linear,
     )
 

@@ -13,13 +13,12 @@ from headstart.models.own_head import ANSWERS, ENTAILMENT
 from headstart.models.presets import reader_architecture
 from headstart.models.recipe import FROZEN, UPPER_LAYERS, WORD_ENDS, Architecture, Asking
 from headstart.pools.published import Published
-from headstart.ranking.published import Forecast
+from headstart.ranking.published import MOST_ASKED, Forecast
 from headstart.ranking.selectors.gain_model import GainPrior
 from headstart.runtime.backbones import Backbone
 from headstart.runtime.pace import Work, token_estimates
 from headstart.searching.candidates import Candidate, short_name
 from headstart.searching.fitting.fitter import Fitter
-from headstart.searching.hypotheses import hypotheses_for
 from headstart.searching.settings import HIGH, LOW
 
 #: In tokens: of a single text, and of a question with its context. The small encoder reads all.
@@ -34,16 +33,17 @@ _SECOND_SHARE = 0.4
 _LEAST_SHARE = 1 / 3
 #: What a budget allows for, in megabytes a second.
 _DOWNLOAD_PACE = 10
+_USUAL_HYPOTHESIS = "This example is {}."
 
 
 def published_candidates(
-    fitter: Fitter, ranked: Sequence[Forecast], plain: Candidate
+    fitter: Fitter, plain: Candidate
 ) -> tuple[list[Candidate], dict[str, str]]:
     """Give the candidates that join `plain` with one model or two, and why any other is none."""
     settings, failures = fitter.settings, {}
     ready: list[tuple[Forecast, list[Backbone]]] = []
     allowance, limit = 1000 * settings.download_limit, settings.shortlisted_models
-    for forecast in ranked:
+    for forecast in fitter.problem.models:
         model = forecast.model
         minor = _adds_little(forecast, [earlier for earlier, _ in ready])
         if not model.named and (len(ready) >= limit or (minor and settings.effort != HIGH)):
@@ -99,8 +99,7 @@ def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
         orders = _ORDERS if problem.train else _ORDERS[:1]
         length, ways = DEFAULT_MAX_LENGTH, [Asking(swapped=swapped) for swapped in orders]
     else:
-        asked = hypotheses_for(problem, fitter.settings.task) if role == ENTAILMENT else ()
-        length, ways = _TEXT_LENGTH, [Asking(asked)]
+        length, ways = _TEXT_LENGTH, [Asking(_hypotheses(fitter, model))]
     length = given.max_length or length
     if ways[0].hypotheses:  # which need room beside the text
         length = min(length, checkpoint.positions() * 3 // 5)
@@ -111,6 +110,27 @@ def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
             architectures.append(reader_architecture(checkpoint.depth()))
     encoder = EncoderSpec(checkpoint, given.precision, length)
     return [Backbone(encoder, own, asking=way) for own in architectures for way in ways]
+
+
+def _hypotheses(fitter: Fitter, model: Published) -> tuple[str, ...]:
+    """Give the sentences that an entailment model is asked about a single text.
+
+    There is one for each output, or a blank; or none at all, where nothing says what they mean.
+    The user's `task` takes a class in place of `{}`, or else after it. For a number, it is the one
+    hypothesis.
+    """
+    problem, kind, task = fitter.problem, fitter.problem.kind, fitter.settings.task
+    if model.head.role != ENTAILMENT or kind.by_word or problem.columns.text_pair:
+        return ()
+    if not problem.descriptions:
+        return (task,) if task and kind.outputs == 1 else ()
+    template = _USUAL_HYPOTHESIS if not task else task if "{}" in task else f"{task.strip()} {{}}."
+    rows = kind.matrix(problem.train).sum(axis=0)
+    asked = set((-rows).argsort(kind="stable")[:MOST_ASKED].tolist())
+    return tuple(
+        template.replace("{}", text.rstrip(".")) if number in asked else ""
+        for number, text in enumerate(problem.descriptions)
+    )
 
 
 def _joined(

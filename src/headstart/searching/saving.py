@@ -6,7 +6,6 @@ from typing import cast
 
 from headstart.data.kinds import StoredKind
 from headstart.data.overlap import Fingerprints
-from headstart.display.progress import Messages
 from headstart.models.saved.manifest import (
     MODEL_FOLDER,
     STUDENT_FOLDER,
@@ -15,38 +14,34 @@ from headstart.models.saved.manifest import (
     member_folders,
 )
 from headstart.pools.sources import RawSource
-from headstart.runtime.scheduler import Scheduler
 from headstart.searching.decision import Decision
 from headstart.searching.familiarity import familiar_to
-from headstart.searching.fitting.fitter import Fitted
+from headstart.searching.fitting.fitter import Fitted, Fitter
 from headstart.searching.problem import Problem
 
 
 def _trained_on(problem: Problem, chosen: list[str]) -> TrainedOn:
     raw = [s for s in problem.sources if isinstance(s, RawSource) and s.name in chosen]
-    parts = (problem.train, *(source.to_train.rows for source in raw))
+    parts = (problem.train, *(source.to_train for source in raw))
     wholes = Fingerprints.union(Fingerprints(Fingerprints.of(p).whole) for p in parts)
     return TrainedOn(wholes.as_text(), [source.name for source in raw])
 
 
-def save_winner(
-    run: Path, problem: Problem, decision: Decision, scheduler: Scheduler, messages: Messages
-) -> None:
+def save_winner(run: Path, decision: Decision) -> None:
     """Save the model and any student in the folder of a run."""
-    model = decision.model
+    fitter, model = decision.trials.fitter, decision.model
     for name, fitted in ((MODEL_FOLDER, model), (STUDENT_FOLDER, model.student)):
         if fitted:
-            manifest = _save(run / name, fitted, list(decision.winner.sources), problem, scheduler)
-            if familiar := familiar_to(fitted, decision.trials.fitter):
+            manifest = _save(run / name, fitted, list(decision.winner.sources), fitter)
+            if familiar := familiar_to(fitted, fitter):
                 familiar.write(run / name)
-    for rows in filter(None, (problem.train, problem.test)):
+    for rows in filter(None, (fitter.problem.train, fitter.problem.test)):
         if unread := manifest.unread_warning(rows):
-            messages.warn(unread)
+            fitter.messages.warn(unread)
 
 
-def _save(
-    folder: Path, fitted: Fitted, sources: list[str], problem: Problem, scheduler: Scheduler
-) -> Manifest:
+def _save(folder: Path, fitted: Fitted, sources: list[str], fitter: Fitter) -> Manifest:
+    problem, scheduler = fitter.problem, fitter.scheduler
     encoders = [scheduler.load(model.encoder) for model in fitted.models]
     from headstart.models.saved.saving import save_combination, save_model
 

@@ -6,14 +6,13 @@ from statistics import fmean
 from headstart.base.arrays import Array
 from headstart.base.record import REPORT_FILE
 from headstart.data.examples import Examples
-from headstart.display.costs import RunCost
 from headstart.models.saved.licences import by_licence
 from headstart.models.saved.manifest import MODEL_FOLDER, STUDENT_FOLDER
 from headstart.ranking.published import together
 from headstart.ranking.selectors.gain import Gain
 from headstart.searching.decision import Decision
 from headstart.searching.diagnosis.findings import Findings
-from headstart.searching.explanation import Evidence
+from headstart.searching.evidence.gathering import evidence_for
 from headstart.searching.fitting.fitter import Fitted
 from headstart.searching.outcome import Student, Trial
 from headstart.searching.problem import Problem
@@ -23,25 +22,16 @@ from headstart.searching.result import SearchResult
 _TRIVIAL = "one answer for everything"
 
 
-def result_of(
-    problem: Problem,
-    decision: Decision,
-    findings: Findings,
-    evidence: Evidence,
-    out: Path,
-    cost: RunCost,
-    warnings: list[str],
-) -> SearchResult:
+def result_of(decision: Decision, findings: Findings, out: Path) -> SearchResult:
     trials, winner, baseline = decision.trials, decision.winner, decision.baseline
+    problem, evidence = trials.fitter.problem, evidence_for(decision)
     kind, test, scores, baseline_score = decision.model.kind, problem.test, {}, None
     if test and (outputs := decision.model.test_outputs) is not None:
         scores = kind.scores(test.labels, kind.decode(outputs, test))
-        plain = decision.baseline_model
-        baseline_score = (
-            kind.score(test.labels, plain.kind.decode(plain.test_outputs, test))
-            if plain and plain.test_outputs is not None
-            else kind.trivial_score(test.labels)
-        )
+        if plain := decision.baseline_model:
+            baseline_score = _score(plain, test, plain.test_outputs)
+        else:
+            baseline_score = kind.trivial_score(test.labels)
     transfers = (name for name in trials.ranked() if trials.candidates[name].sources)
     rival = baseline if winner.sources else next(transfers, None)
     shared = trials.shared_rounds(winner.name, baseline or winner.name)
@@ -68,30 +58,29 @@ def result_of(
         unknown_classes=kind.unseen(test.labels) if test else [],
         trials=_trials(decision),
         ranking=together(decision.pool.ranking, problem.models),
-        student=_student(problem, decision.model.student, out),
+        student=_student(problem, small, out) if (small := decision.model.student) else None,
         target=problem.summary,
         folds=len(trials.fitter.rounds),
         fold_variance=fmean(noises) / 2 if noises else None,
         model_folder=str(out / MODEL_FOLDER),
-        cost=cost,
-        warnings=warnings,
+        cost=trials.fitter.scheduler.cost(),
+        warnings=trials.fitter.messages.warnings,
         evidence=evidence,
         report_file=str(out / REPORT_FILE),
         **vars(findings),
     )
 
 
-def _student(problem: Problem, model: Fitted | None, out: Path) -> Student | None:
-    if model is None:
+def _score(model: Fitted, rows: Examples | None, outputs: Array | None) -> float | None:
+    if not rows or outputs is None:
         return None
+    return model.kind.score(rows.labels, model.kind.decode(outputs, rows))
 
-    def score(rows: Examples | None, outputs: Array | None) -> float | None:
-        if not rows or outputs is None:
-            return None
-        return model.kind.score(rows.labels, model.kind.decode(outputs, rows))
 
-    held_out = score(problem.train.take(model.positions), model.held_out)
-    return Student(str(out / STUDENT_FOLDER), held_out, score(problem.test, model.test_outputs))
+def _student(problem: Problem, model: Fitted, out: Path) -> Student:
+    held_out = _score(model, problem.train.take(model.positions), model.held_out)
+    tested = _score(model, problem.test, model.test_outputs)
+    return Student(str(out / STUDENT_FOLDER), held_out, tested)
 
 
 def _gain(decision: Decision, name: str) -> Gain:

@@ -50,6 +50,7 @@ class Target:
     """`kind` is None where neither labels nor class names say what to predict.
 
     `texts` are all those that no source may learn from. Without labels, `tested` is the test file.
+    With `all_named`, the user has listed the classes.
     """
 
     task: Task
@@ -60,6 +61,7 @@ class Target:
     profile: Profile
     kind: Kind | None
     descriptions: tuple[str, ...]
+    all_named: bool
 
     @property
     def columns(self) -> Columns:
@@ -105,7 +107,8 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
     if named:
         kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)
     descriptions = descriptions_of(kind.named_classes, named) if kind else ()
-    return Target(task, train, rows, tested, texts, profile, kind, descriptions)
+    all_named = inputs.classes is not None
+    return Target(task, train, rows, tested, texts, profile, kind, descriptions, all_named)
 
 
 def kind_of(model: Published) -> Kind:

@@ -58,9 +58,7 @@ class LinearHeads(Fitter):
         return [self._sample(min(_TRIAL_ROWS, len(self._positions)))] if self.problem.train else []
 
     def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
-        return readings(
-            self.problem, self.scheduler, encoder, self._rows, focused=bool(self._focus)
-        )
+        return readings(self, encoder, self._rows, focused=bool(self._focus))
 
     def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
         found: list[Scored | TrainingFailed] = []
@@ -118,11 +116,9 @@ class LinearHeads(Fitter):
         return stratified_sample(strata, count, self.settings.sampling.seed)
 
     def _load(self, backbones: Sequence[Backbone]) -> list[LoadedBackbone]:
-        given = (
-            self.problem.kind,
-            self.problem.train.take(self.rounds[0]) if self.rounds else self._rows,
-        )
-        return [LoadedBackbone(self.scheduler, self.messages, own, *given) for own in backbones]
+        rows = self.problem.train.take(self.rounds[0]) if self.rounds else self._rows
+        task = (self.problem.kind, rows)
+        return [LoadedBackbone(self.scheduler, self.messages, own, *task) for own in backbones]
 
     def _learner(self, backbones: Sequence[LoadedBackbone], rows: Examples) -> Learner:
         problem, parts = self.problem, [backbone.features(rows) for backbone in backbones]
@@ -227,10 +223,8 @@ class LinearHeads(Fitter):
         own = self._held_out_from_both(teacher, small) if rows else fit
 
         def head_on(backbone: LoadedBackbone) -> Head:
-            student, vectors = (
-                self._learner([backbone], self._rows),
-                backbone.features(texts).vectors,
-            )
+            student = self._learner([backbone], self._rows)
+            vectors = backbone.features(texts).vectors
             with self.scheduler.ledger.stage(_TEACHING):
                 return student.with_guesses(vectors, guessed, weights)
 
@@ -257,9 +251,8 @@ class LinearHeads(Fitter):
         wanted = kind.exclusive and (self.settings.effort != LOW or not self.problem.train)
         if not wanted or len(texts) < _FEWEST_UNLABELLED * kind.outputs:
             return head
-        if self.problem.train and not self.clock.fits(
-            [Work(read=len(backbones) * total_tokens(texts))]
-        ):
+        reading = Work(read=len(backbones) * total_tokens(texts))
+        if self.problem.train and not self.clock.fits([reading]):
             return head
         features = _features(backbones, texts)
         scores = learner.scores(head, self._focus, features)

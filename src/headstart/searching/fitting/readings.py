@@ -12,7 +12,7 @@ from headstart.runtime.backbones import Backbone
 from headstart.runtime.pace import token_estimates
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.candidates import Candidate, short_name
-from headstart.searching.problem import Problem
+from headstart.searching.fitting.fitter import Fitter
 
 #: In tokens. A text up to this long is never cut, and is not worth reading by its sentences.
 _SHORT = 64
@@ -24,15 +24,15 @@ _MEASURED_ROWS = 1000
 
 
 def readings(
-    problem: Problem, scheduler: Scheduler, encoder: EncoderSpec, rows: Examples, *, focused: bool
+    fitter: Fitter, encoder: EncoderSpec, rows: Examples, *, focused: bool
 ) -> list[Candidate]:
     """List the candidates without a source. A `focused` head can let one passage decide."""
-    name = short_name(encoder)
+    problem, name = fitter.problem, short_name(encoder)
     frozen = Backbone(encoder, Architecture(FROZEN, 0, 0, UPPER_LAYERS))
     if problem.kind.by_word:
         return [Candidate(f"{name} alone", (frozen,))]
     fields, paired = problem.columns.fields, bool(problem.columns.text_pair)
-    usual, longest = _lengths(scheduler, encoder, rows, fields)
+    usual, longest = _lengths(fitter.scheduler, encoder, rows, fields)
     # A far longer text than any so far is cut into passages like those that the head has learnt.
     size = min(usual, room := encoder.max_length * 3 // 4)
     if longest > room:  # rounded, so that more rows seldom cut the cached ones anew
