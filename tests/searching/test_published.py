@@ -17,6 +17,7 @@ from headstart.pools.licences import allows_commercial_use
 from headstart.pools.published import Record, named_model
 from headstart.ranking import published as ranking
 from headstart.runtime.jobs import TrainJob
+from headstart.runtime.pace import Pace
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.fitting import trained
 from headstart.searching.trials import Trials
@@ -245,6 +246,21 @@ def test_a_reader_with_no_place_for_adapters_is_only_tried_as_it_comes(
     assert [trial.name for trial in found.trials if trial.sources] == ["reader"]
 
 
+def test_a_reader_without_a_student_says_what_one_takes(search, favoured, tmp_path):
+    found = search(toy.questions(12), build(tmp_path / "reader", "reader", "bert"), effort="low")
+    assert (found.chosen, found.models, found.student) == (["reader"], 1, None)
+    assert "enough short --unlabelled rows" in " ".join(str(found).split())
+
+
+def test_a_terminal_of_80_columns_shows_a_long_name_whole(search, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    found = search(toy.reviews(12), build(tmp_path / "deberta-v3-large-zeroshot-v2.0", "nli"))
+    lines = str(found).splitlines()
+    for trial in found.trials:
+        (number,) = (line.split()[0] for line in lines if f"  {trial.name}  " in f"{line}  ")
+        assert [number, f"{100 * trial.score:.1f}"] in [line.split()[:2] for line in lines]
+
+
 @pytest.mark.parametrize(("effort", "rows"), [("low", 0), ("normal", 5), ("high", 8)])
 def test_the_effort_bounds_the_rows_that_tune_a_reader(
     search, favoured, tmp_path, monkeypatch, effort, rows
@@ -279,6 +295,16 @@ def test_the_search_says_what_it_downloads_and_keeps_to_the_limit(listed, hub, s
     hub.stop()
     offline = search(toy.reviews(12), "built-in", overwrite=True)
     assert offline.tried == {"org/better"} and "Left out org/free" in offline.warnings[-1]
+
+
+@pytest.mark.parametrize(("seconds_a_token", "fetched"), [(1e-3, {"better"}), (10, set())])
+def test_a_budget_weighs_a_model_against_the_encoder_that_was_timed(
+    listed, hub, search, monkeypatch, seconds_a_token, fetched
+):
+    pace = Pace(training=0, reading=seconds_a_token)
+    monkeypatch.setattr("headstart.searching.budget.measure_pace", lambda *_: pace)
+    search(toy.reviews(12), "built-in", budget="5m")
+    assert weights_fetched(hub) == fetched
 
 
 @pytest.mark.parametrize(

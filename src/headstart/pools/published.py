@@ -21,8 +21,8 @@ RECORDS = Path(__file__).with_name("published_records.json")
 CONFIG_FILE, CARD_FILE = "config.json", "README.md"
 #: Follows the licence of a model's weights, wherever that alone would mislead.
 DATA_TERMS = "; its training data may limit commercial use"
-#: The layers and the width of both small encoders, English and multilingual.
-_SMALL_SHAPE = 12, 384
+#: Of both small encoders, English and multilingual.
+_SMALL_COST = reading_cost(layers=12, width=384)
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Published:
     def short_name(self) -> str:
         return self.name.rpartition("/")[2]
 
-    def slowness(self, hypotheses: int) -> float:
-        """Foresee its time for a short row, over the small encoder's."""
-        return reading_cost(self.layers, self.width, hypotheses) / reading_cost(*_SMALL_SHAPE)
+    def slowness(self, hypotheses: int, usual_cost: float = _SMALL_COST) -> float:
+        """Foresee its time for a short row, over another encoder's; by default the small one's."""
+        return reading_cost(self.layers, self.width, hypotheses) / usual_cost
 
     @property
     def to_download(self) -> float:

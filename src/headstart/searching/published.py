@@ -80,12 +80,18 @@ def _require_affordable(fitter: Fitter, forecast: Forecast, allowance: float) ->
         raise HeadstartError(f"its {megabytes:,.0f} MB would pass --download-limit.")
     longest = DEFAULT_MAX_LENGTH if problem.columns.text_pair else _TEXT_LENGTH
     tokens = token_estimates(problem.train, np.inf if problem.kind.by_word else longest).sum()
-    work = forecast.slowness * float(tokens)
-    if clock.cost([Work(read=work)]) + megabytes / _DOWNLOAD_PACE > clock.left:
+    work = Work(read=_slowness(fitter, model) * float(tokens))
+    if clock.cost([work]) + megabytes / _DOWNLOAD_PACE > clock.left:
         raise HeadstartError("the budget leaves no time for it.")
     wanted = model.named or fitter.settings.effort == HIGH or not problem.linear
-    if work > _MOST_WORK and not wanted:
+    if forecast.slowness * tokens > _MOST_WORK and not wanted:
         raise HeadstartError("it would take long over so many rows. --effort high tries it.")
+
+
+def _slowness(fitter: Fitter, model: Published) -> float:
+    """Foresee its time for a short row over the plain encoder's, whose pace the clock knows."""
+    asked = sum(map(bool, _hypotheses(fitter, model)))
+    return model.slowness(asked, fitter.problem.encoders[0].spec.checkpoint.cost())
 
 
 def _backbones(fitter: Fitter, model: Published) -> list[Backbone]:
@@ -144,12 +150,11 @@ def _joined(
         names.append(forecast.model.short_name + swapped + " (tuned)" * backbone.is_tuned)
     first, *others = (forecast.prior for forecast, _ in parts)
     mean = first.mean + _SECOND_SHARE * sum(prior.mean for prior in others)
-    backbones = (*small, *(backbone for _, backbone in parts))
     return replace(
         plain,
         name=" + ".join(names),
-        backbones=backbones,
+        backbones=(*small, *(backbone for _, backbone in parts)),
         prior=GainPrior(mean, max(prior.deviation for prior in (first, *others))),
         sources=tuple(forecast.model.name for forecast, _ in parts),
-        slowness=sum(backbone.cost for backbone in backbones) / plain.backbones[0].cost,
+        slowness=len(small) + sum(_slowness(fitter, forecast.model) for forecast, _ in parts),
     )

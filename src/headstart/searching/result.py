@@ -50,7 +50,7 @@ class SearchResult(Outcome, Result):
         blocks: list[Block] = [
             f"{self.verdict()} {wording.quality(self)}",
             f"{wording.transfer(self)} {wording.speed(self)}".strip(),
-            tables.candidates(self) if compared else "",
+            *(tables.names_apart(tables.candidates(self)) if compared else ()),
             *wording.credits(self),
             wording.weaknesses(self),
             tables.classes(self),

@@ -37,6 +37,17 @@ def candidates(found: Outcome) -> Table:
     return Table(title, header, list(map(row, trials)))
 
 
+def names_apart(table: Table) -> list[Table]:
+    """Number the candidates, since a terminal has no room for a name beside all the figures."""
+    numbered = list(enumerate(table.rows, start=1))
+    names = [[number, row[0], row[-1]] for number, row in numbered]
+    figures = [[number, *row[1:-1]] for number, row in numbered]
+    return [
+        Table("", ["#", table.header[0], table.header[-1]], names),
+        Table(table.title, ["#", *table.header[1:-1]], figures),
+    ]
+
+
 def classes(found: Outcome) -> Table:
     rows: list[list[Cell]] = [
         [c.label, *map(_points, (c.precision, c.recall, c.f1)), c.rows] for c in found.per_class

@@ -110,7 +110,7 @@ def speed(found: Outcome) -> str:
         said.append(
             f"Its student, the small encoder alone,{scored} can take its place: {small.folder}."
         )
-    elif found.models > 1 and _is_published(found):
+    elif _is_published(found):
         said.append("With enough short --unlabelled rows, it can teach a small student.")
     return " ".join(said)
 
