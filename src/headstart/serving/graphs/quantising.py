@@ -34,7 +34,7 @@ def quantise(path: Path, width: int, batches: Iterable[Mapping[str, Array]]) -> 
     model = onnx.load(path)
     graph = _Rewriter(model.graph)
     dense = [node for node in model.graph.node if graph.is_dense(node, width)]
-    moments = _moments(model, list(dict.fromkeys(node.input[0] for node in dense)), batches)
+    moments = _moments(path, list(dict.fromkeys(node.input[0] for node in dense)), batches)
     graph.rewrite(dense, moments)
     model.opset_import.append(helper.make_opsetid(_RUNTIME_OPERATORS, 1))
     path.unlink()  # an engine may still have the old file mapped
@@ -42,18 +42,18 @@ def quantise(path: Path, width: int, batches: Iterable[Mapping[str, Array]]) -> 
 
 
 def _moments(
-    model: Any, names: list[str], batches: Iterable[Mapping[str, Array]]
+    path: Path, names: list[str], batches: Iterable[Mapping[str, Array]]
 ) -> dict[str, tuple[Array, Array]]:
-    """The mean and the deviation of each channel of these tensors."""
-    outputs = len(model.graph.output)
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    """The mean and the deviation of each channel of these tensors, which become outputs."""
+    # Protobuf merges messages that follow one another. Serialising the whole model for the
+    # session would take several more copies of its weights.
+    outputs = onnx.GraphProto(output=[onnx.ValueInfoProto(name=name) for name in names])
+    with path.open("ab") as file:
+        file.write(onnx.ModelProto(graph=outputs).SerializeToString())
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    del model.graph.output[outputs:]
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     sums: dict[str, Any] = dict.fromkeys(names, 0)
     for inputs in batches:
         for name, found in zip(names, session.run(names, inputs), strict=True):
@@ -151,10 +151,12 @@ class _Rewriter:
             if needed.intersection(node.output):
                 needed.update(node.input)
                 kept.append(node)
-        tensors = [tensor for tensor in graph.initializer if tensor.name in needed]
-        graph.CopyFrom(
-            helper.make_graph(kept[::-1], graph.name, graph.input, graph.output, tensors)
-        )
+        graph.ClearField("node")
+        graph.node.extend(reversed(kept))
+        # In place, as a new graph would be one more copy of the weights.
+        for number in reversed(range(len(graph.initializer))):
+            if graph.initializer[number].name not in needed:
+                del graph.initializer[number]
 
     def _array(self, name: str) -> Array:
         return numpy_helper.to_array(self._constants[name])
