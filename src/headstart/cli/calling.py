@@ -1,11 +1,12 @@
 """Making a command of a public function, whose arguments and defaults become its options."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from typer import Exit, Option
+from typer import Argument, Option
 
 from headstart.cli.options import READING, SHARED
 from headstart.data.dataset import Data
@@ -20,48 +21,62 @@ def command(
     dataset: str = "",
     without: Collection[str] = (),
     optional: Collection[str] = (),
-    rendering: Callable[..., Callable[[Any], str]] = lambda: str,
-    failing: Callable[..., bool] = lambda result: False,
+    around: Callable[..., object] = lambda call: call(),
 ) -> Callable[..., None]:
     """`options` describes the arguments that are not `SHARED`.
 
-    The argument `dataset` brings the reading options, save those in `without`. `rendering` takes
-    options of its own, and gives the function that turns the result into text. An `optional`
-    argument is None when left out, so that the function itself says what it lacks. `failing` takes
-    the result and options of its own, and says whether to exit with 1.
+    The argument `dataset` brings the reading options, save those in `without`. An `optional`
+    argument is None when left out, so that the function itself says what it lacks. `around` takes
+    options of its own, after a `call` that runs the function, prints its result and returns it.
     """
+    declared = [
+        p.replace(default=None) if p.name in optional else p
+        for p in signature(function).parameters.values()
+    ]
     reading = [name for name in READING if dataset and name not in without]
-    shown, described = signature(rendering).parameters, {**SHARED, **READING, **options}
-    declared, judging = (
-        signature(function).parameters,
-        [*signature(failing).parameters.values()][1:],
-    )
-    for name in declared.keys() & {n for n, text in described.items() if isinstance(text, str)}:
-        flag = [f"--{name.replace('_', '-')}"] * (declared[name].default is False)
-        described[name] = Annotated[declared[name].annotation, Option(*flag, help=described[name])]
-    defaults = {name: p.default for name, p in declared.items()}
-    defaults |= {**dict.fromkeys([*optional, *reading]), "as_json": False}
+    declared += [signature(Data).parameters[name] for name in reading]
+    declared.append(Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=bool))
+    _, *own = signature(around).parameters.values()
 
     def run(as_json: bool, **arguments: Any) -> None:
-        show = rendering(**{name: arguments.pop(name) for name in shown})
-        rules = {p.name: arguments.pop(p.name) for p in judging}
-        if dataset:
-            source, given = arguments[dataset], {name: arguments.pop(name) for name in reading}
-            arguments[dataset] = None if source is None else Data(source, **given)
-        result = function(**arguments)
-        print(json.dumps(result.to_json(), indent=2) if as_json else show(result))
-        if failing(result, **rules):
-            raise Exit(1)
+        def call(show: Callable[[Any], str] = str) -> Result:
+            given = {name: arguments.pop(name) for name in reading}
+            if dataset and arguments[dataset] is not None:
+                arguments[dataset] = Data(arguments[dataset], **given)
+            result = function(**arguments)
+            print(json.dumps(result.to_json(), indent=2) if as_json else show(result))
+            return result
 
-    parameters = [_parameter(name, described[name], value) for name, value in defaults.items()]
-    parameters += [p.replace(kind=Parameter.KEYWORD_ONLY) for p in (*shown.values(), *judging)]
+        around(call, **{p.name: arguments.pop(p.name) for p in own})
+
+    described = {**SHARED, **READING, **options}
+    parameters = [_for_typer(p, described[p.name]) for p in declared]
+    parameters += [p.replace(kind=Parameter.KEYWORD_ONLY) for p in own]
     run.__name__, run.__doc__ = function.__name__, summary
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__dict__["__signature__"] = signature(run).replace(parameters=parameters)
     return run
 
 
-def _parameter(name: str, annotation: Any, default: Any) -> Parameter:
-    if get_origin(get_args(annotation)[0]) is list and default is not Parameter.empty:
-        default = [default] if isinstance(default, str) else list(default or ())
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+def _for_typer(declared: Parameter, about: Any) -> Parameter:
+    """`about` is a help text, or an `Option` if that is not enough, or else a whole annotation."""
+    name, default = declared.name, declared.default
+    if isinstance(about, str) and declared.kind is not Parameter.KEYWORD_ONLY:
+        # Not a `Path`, which would drop a slash of hf://.
+        about = Annotated[str, Argument(help=about)]
+    elif isinstance(about, str):
+        only_on = [f"--{name.replace('_', '-')}"] if default is False else []
+        about = Option(*only_on, help=about)
+    if get_origin(about) is not Annotated:
+        about = Annotated[_typed_as(declared.annotation), about]
+    if get_origin(get_args(about)[0]) is list and default not in (None, Parameter.empty):
+        default = [default] if isinstance(default, str) else list(default)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=about)
+
+
+def _typed_as(annotation: Any) -> Any:
+    """Pick, of the types that an argument takes, the one for the command line."""
+    types = get_args(annotation) or (annotation,)
+    if any(get_origin(own) is Sequence for own in types):
+        return list[str]
+    return next((own for own in (Path, str, int, float, bool) if own in types), str)

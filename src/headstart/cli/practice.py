@@ -1,9 +1,10 @@
 """The commands for one target, its pool and its model."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import headstart
 from headstart.cli.calling import command
@@ -13,11 +14,10 @@ from headstart.serving.exporting.formats import FORMATS
 from headstart.serving.loading import SERVING_PRECISIONS
 
 _SAVED_MODEL = {
-    "run": Annotated[
-        str, Argument(help="The --out folder of a search or an export, or hf://models/OWNER/NAME.")
-    ],
-    "model": Annotated[str | None, Option(help="The encoder's folder, if it has moved.")],
+    "run": "The --out folder of a search or an export, or hf://models/OWNER/NAME.",
+    "model": Annotated[str, Option(help="The encoder's folder, if it has moved.")],
 }
+_NOT_FOR_A_MODEL = ("kind", "positive", "max_rows", "group")
 
 rank = command(
     headstart.rank,
@@ -30,23 +30,19 @@ search = command(
     headstart.search,
     "Fit a model, try the best few sources against it, and save the winner.",
     {
-        "out": Annotated[Path, Option(help="The folder for the model and the run record.")],
-        "test": Annotated[
-            str | None, Option(metavar="PATH", help="Labelled rows to score, never to choose by.")
-        ],
+        "out": "The folder for the model and the run record.",
+        "test": Option(metavar="PATH", help="Labelled rows to score, never to choose by."),
         "task": "What the task is, as in 'The customer wants {}.', where {} takes each class.",
         "download_limit": "The most gigabytes of published models to download.",
         "top": "How many of the best-ranked datasets to try. By default 3.",
-        "budget": Annotated[str | None, Option(help="The most time to take, such as 90s or 5m.")],
+        "budget": "The most time to take, such as 90s or 5m.",
         "ensemble": "Also consider the best three candidates together, which is slower to apply.",
         "effort": f"Time against quality: {', '.join(EFFORTS)}. low keeps to the small encoder.",
         "classes": Annotated[
-            str | None,
+            str,
             Option(metavar="A,B", help="The classes' names, or a file of names with descriptions."),
         ],
-        "model": Annotated[
-            list[str] | None, Option(help="A Hugging Face encoder or its folder. May be repeated.")
-        ],
+        "model": "A Hugging Face encoder or its folder. May be repeated.",
         "folds": "Cross-validation folds, where every candidate is trained.",
     },
     dataset="target",
@@ -56,15 +52,8 @@ predict = command(
     "Apply a saved model to every row of a file.",
     {
         **_SAVED_MODEL,
-        "data": Annotated[
-            str, Argument(help=f"The texts to label: - for standard input, {DATASET}.")
-        ],
-        "out": Annotated[
-            Path | None,
-            Option(
-                help="Write the rows with their answers: .csv, .tsv, .jsonl, .parquet or .xlsx."
-            ),
-        ],
+        "data": f"The texts to label: - for standard input, {DATASET}.",
+        "out": "Write the rows with their answers: .csv, .tsv, .jsonl, .parquet or .xlsx.",
         "probabilities": "Also write a column for each class's probability.",
         "min_confidence": "Give no label to a row whose confidence is below this, from 0 to 1.",
         "explain": "Also give the words that moved each answer most; far slower.",
@@ -72,7 +61,7 @@ predict = command(
         "precision": f"One of {', '.join(SERVING_PRECISIONS)}.",
     },
     dataset="data",
-    without=("kind", "positive", "max_rows", "group"),
+    without=_NOT_FOR_A_MODEL,
 )
 export = command(
     headstart.export,
@@ -80,28 +69,25 @@ export = command(
     {
         **_SAVED_MODEL,
         "format": f"One of {', '.join(FORMATS)}. The last is the saved model with its encoder.",
-        "out": Annotated[Path | None, Option(help="The folder for the export.")],
+        "out": "The folder for the export.",
         "int8": "Quantise it, and report what that changes.",
-        "test": Annotated[
-            str | None, Option(metavar="PATH", help="Rows to check it on; labels are scored.")
-        ],
-        "push": Annotated[
-            str | None, Option(metavar="OWNER/NAME", help="Upload it to the Hugging Face Hub.")
-        ],
+        "test": Option(metavar="PATH", help="Rows to check it on; labels are scored."),
+        "push": Option(metavar="OWNER/NAME", help="Upload it to the Hugging Face Hub."),
         "overwrite": "Replace an earlier export.",
     },
     dataset="test",
-    without=("kind", "positive", "max_rows", "group"),
+    without=_NOT_FOR_A_MODEL,
 )
 
 
-def _fails_comparison(
-    result: headstart.Comparison,
+def _judged(
+    call: Callable[[], headstart.Comparison],
     fail_if_worse: Annotated[
         bool, Option("--fail-if-worse", help="Exit with 1 if the whole interval is below zero.")
     ] = False,
-) -> bool:
-    return fail_if_worse and result.worse
+) -> None:
+    if call().worse and fail_if_worse:
+        raise Exit(1)
 
 
 compare = command(
@@ -109,19 +95,16 @@ compare = command(
     "Score two models on the same rows, and say whether the second is better.",
     {
         **_SAVED_MODEL,
-        "first": Annotated[str, Argument(help="The earlier model: a search's or export's folder.")],
-        "second": Annotated[str, Argument(help="The later model.")],
-        "test": Annotated[str, Option(metavar="PATH", help=f"Labelled rows: {DATASET}.")],
-        "renamed": Annotated[
-            list[str],
-            Option(metavar="OLD=NEW", help="A class that has a new name. May be repeated."),
-        ],
-        "out": Annotated[Path | None, Option(help="Write a report, as an .html file.")],
+        "first": "The earlier model: a search's or export's folder.",
+        "second": "The later model.",
+        "test": Option(metavar="PATH", help=f"Labelled rows: {DATASET}."),
+        "renamed": Option(metavar="OLD=NEW", help="A class that has a new name. May be repeated."),
+        "out": "Write a report, as an .html file.",
         "overwrite": "Replace --out if it exists.",
     },
     dataset="test",
     without=("kind", "positive", "max_rows"),
-    failing=_fails_comparison,
+    around=_judged,
 )
 serve = command(
     headstart.serve,
@@ -140,22 +123,19 @@ suggest = command(
     "Pick the unlabelled rows that are most worth labelling next.",
     {
         **_SAVED_MODEL,
-        "run": Annotated[str, Argument(help="The --out folder of a search.")],
-        "data": Annotated[str, Argument(help=f"The texts to pick from: {DATASET}.")],
+        "run": "The --out folder of a search.",
+        "data": f"The texts to pick from: {DATASET}.",
         "rows": "How many to pick.",
-        "out": Annotated[
-            Path | None,
-            Option(help="Write them: .csv, .tsv, .xlsx, .jsonl, .parquet; .json for Label Studio."),
-        ],
+        "out": "Write them: .csv, .tsv, .xlsx, .jsonl, .parquet; .json for Label Studio.",
         "overwrite": "Replace --out if it exists.",
     },
     dataset="data",
-    without=("kind", "positive", "max_rows", "group"),
+    without=_NOT_FOR_A_MODEL,
 )
 inspect = command(
     headstart.inspect,
     "Show how a file is read.",
-    {"data": Annotated[str, Argument(help=f"The dataset: {DATASET}.")]},
+    {"data": f"The dataset: {DATASET}."},
     dataset="data",
     without=("positive",),
 )
@@ -167,7 +147,7 @@ sources = command(
             list[str], Argument(help="Show only sources that match all these.", show_default=False)
         ],
         "pool": Annotated[
-            list[str] | None,
+            list[str],
             Option(metavar="PATH", help="A library, in place of the built-in. May be repeated."),
         ],
     },
@@ -176,8 +156,8 @@ index = command(
     headstart.index,
     "Turn a pool into a small library that holds no text, and that --pool accepts.",
     {
-        "out": Annotated[Path, Option(help="The library's folder; one that exists is extended.")],
-        "adapters": Annotated[bool, Option(help="Also train and keep each source's adapter.")],
+        "out": "The library's folder; one that exists is extended.",
+        "adapters": "Also train and keep each source's adapter.",
         "shared_start": "Also train one adapter on all sources; by default, with --adapters.",
         "overwrite": "Replace a source whose rows have changed.",
     },
@@ -189,9 +169,7 @@ report = command(
         "run": Annotated[
             Path, Argument(metavar="DIR", help="The --out folder of a search or a grid.")
         ],
-        "texts": Annotated[
-            bool, Option(help="Quote the data, as shared terms and nearest examples.")
-        ],
+        "texts": "Quote the data, as shared terms and nearest examples.",
     },
 )
 methods = command(
@@ -204,8 +182,6 @@ cache = command(
     "Show, prune or clear the cache.",
     {
         "clear": "Remove everything.",
-        "prune": Annotated[
-            float | None, Option(metavar="DAYS", help="Remove what was not used for this long.")
-        ],
+        "prune": Option(metavar="DAYS", help="Remove what was not used for this long."),
     },
 )
