@@ -20,7 +20,7 @@ from headstart import HeadstartError
 from headstart.data.kinds.answering import WORD
 from headstart.data.kinds.offsets import PIECES, WORDS
 from headstart.models.training.objectives import Objective
-from headstart.serving.exporting.by_word import words_of
+from headstart.serving.exporting.standalone import words_of
 from headstart.serving.kinds import served
 
 STORED = Path(__file__).parents[1] / "stored" / "1"

@@ -173,4 +173,4 @@ def test_a_large_call_gives_the_same_on_every_core_without_its_files(made, tmp_p
     shutil.rmtree(tmp_path / "onnx")
     expected = np.tile(model.predict_proba(TEXTS), (80, 1))
     np.testing.assert_allclose(model.predict_proba(TEXTS * 80), expected, atol=1e-6)
-    assert "_session_of_one_thread" in vars(model._engine)
+    assert "_session_of_one_thread" in vars(model._engine.graphs[0])

@@ -6,7 +6,7 @@ import pytest
 
 SCRIPT = """
 import os, sys
-import headstart.serving.graphs
+import headstart
 print(os.environ["ORT_DISABLE_TELEMETRY"], "onnxruntime" in sys.modules)
 """
 

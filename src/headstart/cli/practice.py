@@ -10,7 +10,7 @@ import headstart
 from headstart.cli.calling import command
 from headstart.cli.options import DATASET
 from headstart.searching.settings import EFFORTS
-from headstart.serving.exporting.formats import FORMATS
+from headstart.serving.exporting.result import FORMATS
 from headstart.serving.loading import SERVING_PRECISIONS
 
 _SAVED_MODEL = {

@@ -8,9 +8,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError, counted, listing
-from headstart.base.record import RECORD, RECORD_FILE
 from headstart.base.storage import damaged
-from headstart.data.dataset import with_defaults
 from headstart.data.examples import Examples
 from headstart.data.hub.portion import TO_SCORE
 from headstart.data.known_task import task_like
@@ -18,7 +16,7 @@ from headstart.data.loading import load_table
 from headstart.data.overlap import Fingerprints
 from headstart.data.task import Task
 from headstart.display.progress import Messages
-from headstart.serving.inputs import as_dataset
+from headstart.serving.inputs import as_test_set
 from headstart.serving.loading import Saved
 
 
@@ -63,8 +61,7 @@ def fair_rows(
 def _read(test: Any, models: Sequence[Saved], messages: Messages) -> list[Task]:
     """Read each model's own text columns, and for both the second model's label column."""
     first, second = (saved.manifest for saved in models)
-    data = with_defaults(as_dataset(test, second), {"finished": second.reading.get("finished")})
-    table, data = load_table(data, TO_SCORE)
+    table, data = load_table(as_test_set(test, second), TO_SCORE)
     task = task_like(table, data, second.columns)
     if not task.has_labels:
         raise HeadstartError(f"{task.origin} has no labels to score. Name them with --label.")
@@ -88,8 +85,8 @@ def _to_score(task: Task) -> dict[int, int]:
 
 def _trained_on(rows: Examples, saved: Saved, name: str, messages: Messages) -> Array | None:
     """Mark the rows that a model trained on, and say what it cannot tell."""
-    known, record = saved.manifest.trained_on, saved.folder.parent / RECORD_FILE
-    run = RECORD.read(record) if not known and RECORD.holds(record) else None
+    known = saved.manifest.trained_on
+    run = None if known else saved.record()
     try:
         learnt = Fingerprints.from_text(known.hashes if known else run.labelled if run else "")
     except ValueError as error:

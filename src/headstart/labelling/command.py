@@ -12,7 +12,7 @@ import numpy as np
 from headstart.base import output
 from headstart.base.arrays import Array
 from headstart.base.errors import HeadstartError, counted, require_at_least
-from headstart.base.record import RECORD, RECORD_FILE
+from headstart.base.record import RECORD_FILE
 from headstart.data.examples import Examples
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
 from headstart.data.hub.portion import EVERY_ROW
@@ -75,7 +75,7 @@ def suggest(
         require_writable(path)
     saved = Saved.at(run, model)
     manifest, kind = saved.manifest, saved.manifest.kind
-    labelled, class_rows = _known_to(saved.folder, messages)
+    labelled, class_rows = _known_to(saved, messages)
     data = as_dataset(data, manifest)
     inputs = [data.source, *saved.inputs()]
     with output.optional_file(path, overwrite=overwrite, inputs=inputs) as built:
@@ -111,14 +111,13 @@ def suggest(
                 label_studio.write_tasks(built, part, guesses, control, field)
             else:
                 write_table(built, added.schema, [part])
-    found = _suggestions(positions, texts.take(batch), guesses)
+    found = list(map(_suggestion, positions, (texts.take([n]) for n in batch), guesses))
     return Suggestions(found, count, str(path) if path else None, messages.warnings)
 
 
-def _known_to(model_folder: Path, messages: Messages) -> tuple[Fingerprints, dict[str, int]]:
+def _known_to(saved: Saved, messages: Messages) -> tuple[Fingerprints, dict[str, int]]:
     """The texts that the search had labels for, and how many of each class."""
-    path = model_folder.parent / RECORD_FILE
-    record = RECORD.read(path) if RECORD.holds(path) else None
+    record, path = saved.record(), saved.folder.parent / RECORD_FILE
     result = stored_result(record, path) if record and record.command == "search" else None
     if not (record and result) or (result.target.rows and not record.labelled):
         messages.warn(
@@ -156,15 +155,8 @@ def _read(
     return guesses, np.vstack(embeddings)
 
 
-def _suggestions(
-    positions: list[int], rows: Examples, guesses: list[Prediction]
-) -> list[Suggestion]:
-    seconds = rows.pairs or [None] * len(rows)
-    return [
-        Suggestion(
-            position, text, second, guess.label, guess.confidence, guess.entities, guess.unfamiliar
-        )
-        for position, text, second, guess in zip(
-            positions, map(rows.shown, range(len(rows))), seconds, guesses, strict=True
-        )
-    ]
+def _suggestion(position: int, row: Examples, guess: Prediction) -> Suggestion:
+    text, pair = row.shown(0), row.pairs[0] if row.pairs else None
+    return Suggestion(
+        position, text, pair, guess.label, guess.confidence, guess.entities, guess.unfamiliar
+    )

@@ -6,25 +6,15 @@ the same name becomes `earlier_NAME`, but its `entities` may be labels, and stay
 """
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from operator import attrgetter
 
-from headstart.base.errors import HeadstartError
 from headstart.data.formats.table_writers import Part, Schema
 from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.table import Table
 from headstart.display.progress import Messages
-from headstart.serving.kinds import ENTITIES, NUMBER, TEXT, TEXTS, served
-
-_FLAG = "flag"
-
-
-def classes_with_probabilities(kind: Kind) -> tuple[str, ...]:
-    if not kind.named_classes:
-        raise HeadstartError(
-            "Only a model of classes gives a probability for each. Leave out --probabilities."
-        )
-    return kind.named_classes
+from headstart.serving.kinds import NUMBER, TEXTS, Column, served
 
 
 class AnswerColumns:
@@ -42,23 +32,20 @@ class AnswerColumns:
     ) -> None:
         import pyarrow as pa
 
-        self._classes, more = classes, dict(served(kind).columns)
-        if flagged:
-            more["unfamiliar"] = (_FLAG, lambda found: found.unfamiliar)
-        if explained:
-            more["prediction_words"] = (TEXTS, lambda found: [r.word for r in found.reasons])
-        taken = {ENTITIES: f"predicted_{ENTITIES}"} if ENTITIES in given.types else {}
-        self._more = {taken.get(name, name): column for name, column in more.items()}
-        types = {TEXT: pa.string(), TEXTS: pa.list_(pa.string()), NUMBER: pa.float64()}
-        entity = [{"start": 0, "end": 1, "label": "", "text": "", "confidence": 1.0}]
-        types |= {ENTITIES: pa.scalar(entity).type, _FLAG: pa.bool_()}
-        ours = {
-            "prediction": types[served(kind).label],
-            "confidence": pa.float64(),
-            **{f"probability_{name}": pa.float64() for name in classes},
-            **{name: types[own] for name, (own, _) in self._more.items()},
+        columns: dict[str, Column] = {
+            "prediction": (served(kind).label, attrgetter("label")),
+            "confidence": (NUMBER, attrgetter("confidence")),
+            **{f"probability_{name}": (NUMBER, partial(_probability, name)) for name in classes},
+            **served(kind).columns,
         }
-        self._added, self._renamed = list(ours), {}
+        if flagged:
+            columns["unfamiliar"] = (True, attrgetter("unfamiliar"))
+        if explained:
+            columns["prediction_words"] = (TEXTS, lambda found: [r.word for r in found.reasons])
+        taken = {"entities": "predicted_entities"} if "entities" in given.types else {}
+        self._ours = {taken.get(name, name): column for name, column in columns.items()}
+        ours = {name: pa.scalar(example).type for name, (example, _) in self._ours.items()}
+        self._renamed: dict[str, str] = {}
         for name in filter(ours.__contains__, given.types):
             spare = f"earlier_{name}"
             while spare in given.types:
@@ -69,11 +56,9 @@ class AnswerColumns:
         self.schema = Schema(given.rows, theirs | ours, given.longest_cell)
 
     def beside(self, table: Table, predictions: Sequence[Prediction]) -> Part:
-        columns: list[list[Any]] = [
-            [found.label for found in predictions],
-            [found.confidence for found in predictions],
-            *([found.probabilities.get(name) for found in predictions] for name in self._classes),
-            *(list(map(cell, predictions)) for _, cell in self._more.values()),
-        ]
         theirs = {self._renamed.get(name, name): cells for name, cells in table.columns.items()}
-        return theirs | dict(zip(self._added, columns, strict=True))
+        return theirs | {n: list(map(cell, predictions)) for n, (_, cell) in self._ours.items()}
+
+
+def _probability(name: str, found: Prediction) -> float | None:
+    return found.probabilities.get(name)

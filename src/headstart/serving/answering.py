@@ -7,17 +7,15 @@ from itertools import compress
 
 from headstart.data.dataset import Data
 from headstart.data.examples import Label
-from headstart.data.held_out import unknown_classes, warn_if_scoring_train_rows
-from headstart.data.kinds import Kind
+from headstart.data.formats.table_writers import Schema
+from headstart.data.held_out import warn_if_scoring_train_rows
 from headstart.data.kinds.base import Prediction
 from headstart.data.known_task import task_like
 from headstart.data.table import Table
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.saved.manifest import Manifest
-from headstart.serving.abstaining import if_confident
-from headstart.serving.explaining import Explainer
-from headstart.serving.model import Engine, predicted
+from headstart.serving.model import Engine, explainer_of, if_confident, predicted
 
 # Rows between two steps of the progress bar: fewer would make worse batches.
 _STEP_ROWS, _EXPLAINED_STEP_ROWS = 1024, 32
@@ -44,47 +42,47 @@ def as_tasks(
         yield table.records or table, replace(task, rows=manifest.kind.as_learnt(task.rows))
 
 
-class Notes:
-    """What reading had to assume. Of a long file, each kind of note is given for one part only."""
+def survey(
+    parts: Iterable[tuple[Table, Task]],
+    manifest: Manifest,
+    schema: Schema | None,
+    messages: Messages,
+) -> int:
+    """Count the rows, add them to any `schema`, and say what reading had to assume.
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self._unread: str | None = None
-        self._first: dict[str, tuple[str, int, int]] = {}
-        self._rows, self._name = 0, ""
-        self._with_train_rows: Task | None = None
-
-    def add(self, task: Task) -> None:
-        self._unread = self._unread or self._manifest.unread_warning(task.rows)
+    Of a long file, each kind of note is given for one part only.
+    """
+    notes: dict[str, tuple[str, int, int]] = {}
+    rows, name, unread, with_train_rows = 0, "", None, None
+    for table, task in parts:
+        if schema:
+            schema.add(table)
         for note in task.notes:
-            rows = (self._rows + 1, self._rows + task.rows_read)
-            self._first.setdefault(re.sub(r"[\d,]+ (\w+?)s?\b|\d+", r"\1", note), (note, *rows))
-        self._rows, self._name = self._rows + task.rows_read, task.name
-        self._with_train_rows = self._with_train_rows or (task if task.held_out() else None)
-
-    def say(self, messages: Messages) -> None:
-        for note, first, last in self._first.values():
-            part = f", rows {first:,} to {last:,}" * (last - first + 1 < self._rows)
-            messages.warn_about(self._name + part, [note])
-        if self._unread:
-            messages.warn(self._unread)
-        if self._with_train_rows:
-            warn_if_scoring_train_rows(self._with_train_rows, messages)
+            wording = re.sub(r"[\d,]+ (\w+?)s?\b|\d+", r"\1", note)
+            notes.setdefault(wording, (note, rows + 1, rows + task.rows_read))
+        rows, name = rows + task.rows_read, task.name
+        unread = unread or manifest.unread_warning(task.rows)
+        with_train_rows = with_train_rows or (task if task.held_out() else None)
+    for note, first, last in notes.values():
+        part = f", rows {first:,} to {last:,}" * (last - first + 1 < rows)
+        messages.warn_about(name + part, [note])
+    if unread:
+        messages.warn(unread)
+    if with_train_rows:
+        warn_if_scoring_train_rows(with_train_rows, messages)
+    return rows
 
 
 class Answers:
     """Gives the predictions of one part after another, and counts as it goes."""
 
     def __init__(
-        self,
-        engine: Engine,
-        kind: Kind,
-        min_confidence: float | None,
-        explainer: Explainer | None = None,
+        self, engine: Engine, manifest: Manifest, min_confidence: float | None, *, explain: bool
     ) -> None:
-        self._explainer, self._step = explainer, _EXPLAINED_STEP_ROWS if explainer else _STEP_ROWS
-        self._engine, self._kind, self._min_confidence = engine, kind, min_confidence
-        self._gold: list[Label] = []
+        self._engine, self._kind, self._min_confidence = engine, manifest.kind, min_confidence
+        self._explainer = explainer_of(engine, manifest) if explain else None
+        self._step = _EXPLAINED_STEP_ROWS if explain else _STEP_ROWS
+        self.gold: list[Label] = []
         self._decoded: list[Label] = []
         self._answered: list[bool] = []
         self.blank = self.abstained = self.unfamiliar = 0
@@ -102,7 +100,7 @@ class Answers:
             decoded = self._kind.decode(outputs, rows) if task.has_labels else []
             for gold, label, one in zip(rows.labels, decoded, found, strict=False):
                 if gold is not None:
-                    self._gold.append(gold)
+                    self.gold.append(gold)
                     self._decoded.append(label)
                     self._answered.append(one.label is not None)
             advance(len(rows))
@@ -112,13 +110,10 @@ class Answers:
 
     def scores(self) -> dict[str, float]:
         """Of every labelled row, as if none had been withheld."""
-        return self._kind.scores(self._gold, self._decoded) if self._gold else {}
-
-    def unknown_classes(self, messages: Messages) -> list[str]:
-        return unknown_classes(self._kind, self._gold, messages)
+        return self._kind.scores(self.gold, self._decoded) if self.gold else {}
 
     def answered_score(self) -> float | None:
         if self._min_confidence is None or not any(self._answered):
             return None
-        sides = (list(compress(side, self._answered)) for side in (self._gold, self._decoded))
+        sides = (list(compress(side, self._answered)) for side in (self.gold, self._decoded))
         return self._kind.score(*sides)

@@ -12,16 +12,16 @@ from typing import Any
 from headstart.base import output
 from headstart.base.errors import HeadstartError
 from headstart.data.formats.table_writers import Schema, require_writable, write_table
+from headstart.data.held_out import unknown_classes
 from headstart.data.parts import reading_in_parts
 from headstart.display.progress import Messages
 from headstart.runtime.hardware import Hardware
-from headstart.serving.abstaining import check_threshold
-from headstart.serving.answer_columns import AnswerColumns, classes_with_probabilities
-from headstart.serving.answering import Answers, Notes, as_tasks
+from headstart.serving.answer_columns import AnswerColumns
+from headstart.serving.answering import Answers, as_tasks, survey
 from headstart.serving.explaining import MOST_WORDS
 from headstart.serving.inputs import as_dataset, blank_warning
 from headstart.serving.loading import Saved
-from headstart.serving.model import explainer_of
+from headstart.serving.model import check_threshold
 from headstart.serving.result import Predictions
 
 
@@ -66,7 +66,11 @@ def predict(
         raise HeadstartError("--probabilities adds columns to --out. Give that, or use --json.")
     saved = Saved.at(run, model, precision)
     manifest, kind = saved.manifest, saved.manifest.kind
-    classes = classes_with_probabilities(kind) if probabilities else ()
+    if probabilities and not kind.named_classes:
+        raise HeadstartError(
+            "Only a model of classes gives a probability for each. Leave out --probabilities."
+        )
+    classes = kind.named_classes if probabilities else ()
     check_threshold(min_confidence, kind)
     data = as_dataset(data, manifest)
     with (
@@ -76,21 +80,16 @@ def predict(
         reading_in_parts(data) as (read, data),
     ):
         # A first pass finds any fault of the file now, and not after an hour of predicting.
-        schema, notes, rows = Schema(), Notes(manifest), 0
-        for table, task in as_tasks(read(), data, manifest):
-            rows += len(table)
-            notes.add(task)
-            if path:
-                schema.add(table)
-        notes.say(messages)
+        schema, parts = Schema(), as_tasks(read(), data, manifest)
+        rows = survey(parts, manifest, schema if path else None, messages)
         if path:
             require_writable(path, schema)
         parts = as_tasks(read(), data, manifest)
         # Opening a file takes memory for a moment, so it comes before the model does.
         parts = chain(list(islice(parts, 1)), parts)
         engine = saved.engine(hardware, rows * MOST_WORDS // 2 if explain else rows)
-        explainer = explainer_of(engine, manifest) if explain else None
-        answers, familiar = Answers(engine, kind, min_confidence, explainer), engine.familiar
+        answers = Answers(engine, manifest, min_confidence, explain=explain)
+        familiar = engine.familiar
         with messages.bar("Predicting rows", rows) as advance:
             found = ((table, answers.of(task, advance)) for table, task in parts)
             if built:
@@ -109,7 +108,7 @@ def predict(
         metric=kind.metric,
         score=scores.get(kind.metric),
         scores=scores,
-        unknown_classes=answers.unknown_classes(messages),
+        unknown_classes=unknown_classes(kind, answers.gold, messages),
         warnings=messages.warnings,
         rows=rows,
         abstained=answers.abstained,

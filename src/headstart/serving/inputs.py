@@ -1,7 +1,7 @@
 """From what a program passes to a model, to rows."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -22,15 +22,8 @@ _ORIGIN = "the input"
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """`rows` holds the blank ones too. `single` is for one text or pair, given without a list."""
-
-    rows: Examples
-    single: bool
-
-
-def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> Inputs:
+def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> tuple[Examples, bool]:
+    """Give the rows, blank ones too, and whether it was one text or pair without a list."""
     columns = manifest.columns
     if pairs is not None and not columns.text_pair:
         takes = f"rows of {listing(columns.texts)}" if columns.more_texts else "single texts"
@@ -57,7 +50,7 @@ def read_inputs(texts: Any, pairs: Any, manifest: Manifest) -> Inputs:
         sides = list(map(_flat, sides))
     seconds = sides.pop() if columns.text_pair else None
     given = Cells(_ORIGIN, columns, sides[0], seconds, [None] * len(sides[0]), None, sides[1:])
-    return Inputs(manifest.kind.as_learnt(manifest.kind.read(given)[0]), single)
+    return manifest.kind.as_learnt(manifest.kind.read(given)[0]), single
 
 
 def column_names_of(texts: Any) -> list[str]:
@@ -83,6 +76,12 @@ def as_dataset(given: Any, manifest: Manifest) -> Data:
     data = with_defaults(as_data(given), {"kind": manifest.kind.name})
     data = replace(data, source=_as_records(data.source, manifest.columns))
     return with_needed_options(data, manifest.reading, manifest.columns)
+
+
+def as_test_set(given: Any, manifest: Manifest) -> Data:
+    """Rows to score are finished if the model's own were, unlike those to answer."""
+    finished = manifest.reading.get("finished")
+    return with_defaults(as_dataset(given, manifest), {"finished": finished})
 
 
 def _as_records(source: Any, columns: Columns) -> Any:

@@ -10,8 +10,14 @@ from headstart.data.kinds.base import Prediction
 from headstart.data.kinds.offsets import PIECES, WORDS
 from headstart.data.scripts import UNSPACED
 
-LOGITS, DECODING_FILE = "logits", "decoding.json"
-TEXT, TEXTS, NUMBER, ENTITIES = "text", "texts", "number", "entities"
+LOGITS = "logits"
+#: A cell that shows the column's type, and what gives its cell of a prediction.
+Column = tuple[Any, Callable[[Prediction], Any]]
+TEXTS, NUMBER = ("",), 0.0
+_ENTITIES: Column = (
+    [{"start": 0, "end": 1, "label": "", "text": "", "confidence": 1.0}],
+    lambda found: list(map(asdict, found.entities)),
+)
 
 _CLASSES = """thresholds = {kind.thresholds} or 0.5
     chosen = outputs > thresholds
@@ -24,19 +30,19 @@ class ServedKind:
     """As it stands, for one class a row.
 
     Attributes:
-        label: The type of the `prediction` column.
-        columns: Further columns of `predict --out`, each with its type and its cell.
+        label: A cell of the type of the `prediction` column.
+        columns: Further columns of `predict --out`.
         outputs: Those of the ONNX graph. What a user reads comes first.
         from_logits: Gives the code that makes that first output of `logits`.
         decoding: How the code in an export's README reads that output.
-        by_word: Or else the function of `exporting/by_word.py` that this code calls.
+        by_word: Or else the function of `exporting/standalone.py` that this code calls.
         about: Gives what that function must know of the kind.
         control: The type of Label Studio's control for it, unless a project has its own.
         task: On the Hub and in `transformers.pipeline`, whose models are of `pipeline_model`.
     """
 
-    label: str = TEXT
-    columns: Mapping[str, tuple[str, Callable[[Prediction], Any]]] = field(default_factory=dict)
+    label: Any = ""
+    columns: Mapping[str, Column] = field(default_factory=dict)
     outputs: tuple[str, ...] = ("probabilities", LOGITS)
     takes: str = ""
     from_logits: Callable[[Any], str] = lambda kind: (
@@ -77,10 +83,6 @@ def _value_code(kind: Regression) -> str:
     return f"np.clip({value}, {kind.bounds[0]}, {kind.bounds[1]})" if kind.bounds else value
 
 
-def _entities(found: Prediction) -> list[dict[str, Any]]:
-    return list(map(asdict, found.entities))
-
-
 _SERVED: dict[type[Kind], ServedKind] = {
     Classification: ServedKind(),
     MultiLabel: ServedKind(
@@ -107,7 +109,7 @@ _SERVED: dict[type[Kind], ServedKind] = {
         label=TEXTS,
         columns={
             "predicted_tokens": (TEXTS, lambda found: found.tokens or None),
-            ENTITIES: (ENTITIES, _entities),
+            "entities": _ENTITIES,
         },
         by_word="tagged_entities",
         about=_about_tags,
@@ -118,7 +120,7 @@ _SERVED: dict[type[Kind], ServedKind] = {
     ),
     Answering: ServedKind(
         outputs=(LOGITS,),
-        columns={ENTITIES: (ENTITIES, _entities)},
+        columns={"entities": _ENTITIES},
         takes="A list of (question, context) pairs.",
         by_word="answer_entities",
         about=_about_answers,

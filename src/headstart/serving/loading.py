@@ -1,19 +1,28 @@
 """`load`: a saved model, ready to call."""
 
 import contextlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.base.errors import HeadstartError, require_one_of
-from headstart.base.record import RECORD, RECORD_FILE
+from headstart.base.record import RECORD, RECORD_FILE, RunRecord
+from headstart.data.hub.errors import hub_errors
+from headstart.data.hub.snapshots import newest_snapshot
+from headstart.data.hub_address import is_on_hub, without_scheme
 from headstart.models.encoding.spec import PRECISIONS
 from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.base_encoder import find_members
-from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest
+from headstart.models.saved.manifest import (
+    MANIFEST,
+    MANIFEST_FILE,
+    MODEL_FOLDER,
+    Manifest,
+    find_model,
+)
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.memory import returning_memory
-from headstart.serving.locating import locate
 from headstart.serving.model import Engine, Model
 
 if TYPE_CHECKING:
@@ -23,6 +32,8 @@ FLOAT32, INT8 = "float32", "int8"
 SERVING_PRECISIONS = (*PRECISIONS, INT8)
 #: Fewer rows than this do not repay the seconds that tracing takes.
 _ROWS_FOR_A_GRAPH = 2000
+_ADDRESS = re.compile(r"(?:models/)?+(?!datasets/|spaces/)([^/@]+/[^/@]+)(?:@(.+?))?/?")
+_MANIFESTS = [MANIFEST_FILE, f"{MODEL_FOLDER}/{MANIFEST_FILE}"]
 
 
 def load(
@@ -66,8 +77,13 @@ class Saved:
         cls, path: str | Path, moved_encoder: str | Path | None = None, precision: str = "auto"
     ) -> "Saved":
         require_one_of("precision", precision, SERVING_PRECISIONS)
-        folder = locate(path)
+        folder = _locate(path)
         return cls(folder, MANIFEST.read(folder / MANIFEST_FILE), moved_encoder, precision)
+
+    def record(self) -> RunRecord | None:
+        """Read the record of the run in whose folder the model lies, if it lies in one."""
+        path = self.folder.parent / RECORD_FILE
+        return RECORD.read(path) if RECORD.holds(path) else None
 
     def inputs(self) -> list[object]:
         """List the places that the model is read from, for `output` to protect."""
@@ -112,7 +128,7 @@ class Saved:
         return TorchEngine(self.manifest, members, device, threads, Familiar.read(self.folder))
 
     def _exported(self, hardware: Hardware) -> Engine:
-        from headstart.serving.graphs.joined import open_graphs
+        from headstart.serving.graphs.engine import GraphEngine
 
         self._require_cpu(hardware, "an ONNX export")
         if self.precision not in ("auto", self.manifest.graph):
@@ -120,9 +136,32 @@ class Saved:
                 f"{self.folder} was exported in {self.manifest.graph}. "
                 "Leave out --precision, or use the model that it was exported from."
             )
-        return open_graphs(self.folder, self.manifest, hardware.threads)
+        return GraphEngine(self.folder, self.manifest, hardware.threads)
 
     @staticmethod
     def _require_cpu(hardware: Hardware, what: str) -> None:
         if hardware.device not in ("auto", "cpu"):
             raise HeadstartError(f"Headstart runs {what} on the CPU only. Leave out --device.")
+
+
+def _locate(path: str | Path) -> Path:
+    """Find a model's folder, here or on the Hub."""
+    if not is_on_hub(path):
+        return find_model(Path(path).expanduser())
+    found = _ADDRESS.fullmatch(without_scheme(path))
+    if found is None:
+        raise HeadstartError(
+            f"{path} is not the address of a model. Write hf://models/OWNER/NAME, "
+            "with @REVISION after it if you need one."
+        )
+    name, revision = found.groups()
+    with hub_errors(f"the model hf://models/{name}"):
+        # The description comes first, so that someone else's weights are not fetched in vain.
+        try:
+            find_model(newest_snapshot(name, revision, _MANIFESTS))
+        except HeadstartError as error:
+            raise HeadstartError(
+                f"hf://models/{name} is not a Headstart model. "
+                "Publish one with `headstart export DIR --push OWNER/NAME`."
+            ) from error
+        return find_model(newest_snapshot(name, revision))

@@ -16,7 +16,6 @@ from headstart.data.kinds.base import Prediction
 from headstart.data.parts import PART_ROWS
 from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import Manifest
-from headstart.serving.abstaining import check_threshold, if_confident
 from headstart.serving.explaining import Explainer
 from headstart.serving.inputs import has_text, input_warnings, read_inputs
 
@@ -57,6 +56,25 @@ def predicted(
 def explainer_of(engine: Engine, manifest: Manifest) -> Explainer:
     limit = None if manifest.passages else manifest.max_length
     return Explainer(engine.outputs, manifest.kind, limit)
+
+
+def check_threshold(min_confidence: float | None, kind: Kind) -> None:
+    if min_confidence is None:
+        return
+    if not 0 <= min_confidence <= 1:
+        raise HeadstartError(f"--min-confidence is from 0 to 1, as in 0.8, not {min_confidence}.")
+    if not kind.has_confidence:
+        raise HeadstartError("A regression model has no confidence. Leave out --min-confidence.")
+
+
+def if_confident(prediction: Prediction, min_confidence: float | None) -> Prediction:
+    """A withheld prediction keeps its confidence, its probabilities and its surer entities."""
+    if min_confidence is None or prediction.confidence is None:
+        return prediction
+    sure = [entity for entity in prediction.entities if entity.confidence >= min_confidence]
+    if prediction.confidence >= min_confidence:
+        return replace(prediction, entities=sure)
+    return replace(prediction, label=None, spans=[], entities=sure)
 
 
 class Model:
@@ -130,13 +148,13 @@ class Model:
         self, texts: Any, pairs: Any, min_confidence: float | None = None, *, explain: bool = False
     ) -> tuple[list[Prediction], bool]:
         check_threshold(min_confidence, self._manifest.kind)
-        inputs = read_inputs(texts, pairs, self._manifest)
-        present = has_text(inputs.rows)
-        for warning in input_warnings(inputs.rows, self._manifest):
+        rows, single = read_inputs(texts, pairs, self._manifest)
+        present = has_text(rows)
+        for warning in input_warnings(rows, self._manifest):
             warnings.warn(warning, stacklevel=3)
-        every = self._predictions(inputs.rows.where(present), explain=explain)
+        every = self._predictions(rows.where(present), explain=explain)
         found = (if_confident(prediction, min_confidence) for prediction in every)
-        return [next(found) if filled else Prediction(None) for filled in present], inputs.single
+        return [next(found) if filled else Prediction(None) for filled in present], single
 
     def _predictions(self, rows: Examples, *, explain: bool) -> Iterator[Prediction]:
         explainer = explainer_of(self._engine, self._manifest) if explain else None

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from copy import copy
 from functools import cache
 from pathlib import Path
 
@@ -32,17 +31,9 @@ class TorchEngine:
         loaded = cache(lambda spec: Encoder(spec, device))
         self.networks = [load_model(folder, loaded(spec), own) for folder, own, spec in members]
         self.manifest, self.threads, self.encoder = manifest, threads, self.networks[0].encoder
-        self._manifests = [own for _, own, _ in members]
+        self.manifests = [own for _, own, _ in members]
         # A call uses every core, and sets torch's number of threads for the whole process.
         self._running = threading.Lock()
-
-    def members(self) -> list["TorchEngine"]:
-        """Give an engine for each backbone, with its part of the head."""
-        found = []
-        for network, manifest in zip(self.networks, self._manifests, strict=True):
-            found.append(one := copy(self))
-            one.networks, one.encoder, one.manifest = [network], network.encoder, manifest
-        return found
 
     def outputs(self, rows: Examples) -> Array:
         return self.read(rows)[0]

@@ -6,11 +6,9 @@ import re
 from headstart.base.errors import listing
 from headstart.models.saved.licences import UNSTATED, escaped, licence_list
 from headstart.models.saved.manifest import Manifest
-from headstart.serving.exporting import joining
-from headstart.serving.exporting.by_word import source_of
-from headstart.serving.exporting.formats import HEADSTART, ONNX, TRANSFORMERS
-from headstart.serving.exporting.result import Check
-from headstart.serving.graphs.layout import graph_folders, output_labels
+from headstart.serving.exporting.result import HEADSTART, ONNX, TRANSFORMERS, Check
+from headstart.serving.exporting.standalone import source_of, source_of_joining
+from headstart.serving.graphs.engine import graph_folders
 from headstart.serving.kinds import served
 
 _ONNX = """\
@@ -102,7 +100,7 @@ def export_card(manifest: Manifest, format: str, check: Check, repository: str |
         TRANSFORMERS: _TRANSFORMERS.format(task=task, where=repository or ".", options=options),
         HEADSTART: _HEADSTART.format(where=f"hf://models/{repository}" if repository else "."),
     }
-    classes = f" Its classes: {listing(map(escaped, output_labels(manifest)))}."
+    classes = f" Its classes: {listing(map(escaped, kind.output_labels(manifest.columns.label)))}."
     lines = [
         *("---", *(f"{key}: {json.dumps(value)}" for key, value in about.items()), "---", ""),
         f"# A {kind.name} model trained with Headstart\n",
@@ -132,7 +130,7 @@ def _onnx_code(manifest: Manifest) -> str:
         functions = source_of(own.by_word) + "\n"
         predict = parts + _BY_WORD.format(takes=takes, function=own.by_word)
     elif manifest.apart:
-        functions = joining.source() + "\n"
+        functions = source_of_joining() + "\n"
         predict = parts + _JOINED.format(from_logits=own.from_logits(kind), **shown)
     else:
         predict = _ONE + _BY_ROW.format(output=own.outputs[0], **shown)

@@ -11,20 +11,16 @@ from typing import Any
 import torch
 from transformers import PreTrainedTokenizerFast
 
-from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
-from headstart.data.kinds import Kind
 from headstart.data.limits import READ_CHARACTERS
 from headstart.models.saved.manifest import Manifest
 from headstart.serving.checking import require_same
-from headstart.serving.exporting import joining, pipeline_model
-from headstart.serving.exporting.by_word import decoding_of, source_of
-from headstart.serving.exporting.formats import PIPELINE_FILES, PIPELINE_MODULE
-from headstart.serving.graphs.engine import GraphEngine, for_tokenizer
-from headstart.serving.graphs.layout import TOKENIZER_FILE, graph_folders, output_labels
+from headstart.serving.exporting import pipeline_model
+from headstart.serving.exporting.standalone import decoding_of, source_of, source_of_joining
+from headstart.serving.graphs.engine import TOKENIZER_FILE, Graph, for_tokenizer, graph_folders
 from headstart.serving.kinds import LOGITS, served
 
-_CHECKED_ROWS = 8
+_MODULE, _CHECKED_ROWS = "modeling_headstart", 8
 _ENTITY_PIPELINE = '''
 
 from transformers import TokenClassificationPipeline
@@ -66,27 +62,21 @@ class JoinedPipeline(TextClassificationPipeline):
 '''
 
 
-def require_pipeline(kind: Kind) -> None:
-    if not served(kind).pipeline_model:
-        raise HeadstartError(
-            "transformers 5 has no pipeline for question answering. Use --format onnx."
-        )
-
-
-def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) -> None:
-    """`theirs` is the encoder's own tokenizer."""
+def add_pipeline(
+    folder: Path, manifest: Manifest, first: Graph, theirs: Any, rows: Examples
+) -> None:
+    """`first` is the export's first graph, and `theirs` the encoder's own tokenizer."""
     kind, graphs = manifest.kind, graph_folders(manifest)
     if manifest.apart:  # a pipeline cannot do without a tokenizer beside its config
         shutil.copyfile(folder / graphs[0] / TOKENIZER_FILE, folder / TOKENIZER_FILE)
-    engine = GraphEngine(folder / graphs[0], manifest, 1)
-    labels, own = output_labels(manifest), served(kind)
+    labels, own = kind.output_labels(manifest.columns.label), served(kind)
     longest = READ_CHARACTERS if manifest.passages else manifest.max_length
     config: dict[str, Any] = {
         "model_type": pipeline_model.HeadstartConfig.model_type,
         "architectures": ["HeadstartModel"],
         "auto_map": {
-            "AutoConfig": f"{PIPELINE_MODULE}.HeadstartConfig",
-            own.pipeline_model: f"{PIPELINE_MODULE}.HeadstartModel",
+            "AutoConfig": f"{_MODULE}.HeadstartConfig",
+            own.pipeline_model: f"{_MODULE}.HeadstartModel",
         },
         "id2label": dict(enumerate(labels)),
         "label2id": {label: number for number, label in enumerate(labels)},
@@ -102,26 +92,26 @@ def add_pipeline(folder: Path, manifest: Manifest, theirs: Any, rows: Examples) 
         config["decoding"] = decoding_of(folder, manifest)
     elif manifest.apart:
         shown = LOGITS if own.pipeline_output == LOGITS else own.from_logits(kind)
-        code += f"\n\n{joining.source()}{_JOINED_PIPELINE.format(shown=shown)}"
+        code += f"\n\n{source_of_joining()}{_JOINED_PIPELINE.format(shown=shown)}"
         pipeline = "JoinedPipeline"
     if pipeline:
-        custom = {"impl": f"{PIPELINE_MODULE}.{pipeline}", "pt": [own.pipeline_model]}
+        custom = {"impl": f"{_MODULE}.{pipeline}", "pt": [own.pipeline_model]}
         config["custom_pipelines"] = {own.task: custom}
     tokenizer = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_max_length": longest,
-        "model_input_names": [node.name for node in engine.session.get_inputs()],
+        "model_input_names": first.inputs,
         "truncation_side": theirs.truncation_side,
         "pad_token": theirs.convert_ids_to_tokens(theirs.pad_token_id or 0),
     }
-    for name, content in zip(PIPELINE_FILES, (config, tokenizer), strict=False):
+    for name, content in (("config.json", config), ("tokenizer_config.json", tokenizer)):
         (folder / name).write_text(json.dumps(content, indent=2) + "\n")
-    (folder / PIPELINE_FILES[-1]).write_text(code, encoding="utf-8")
+    (folder / f"{_MODULE}.py").write_text(code, encoding="utf-8")
     if not manifest.apart:  # whose pipeline only calls the graphs' own tokenizers
-        _check(folder, manifest, engine, rows.take(range(min(len(rows), _CHECKED_ROWS))))
+        _check(folder, manifest, first, rows.take(range(min(len(rows), _CHECKED_ROWS))))
 
 
-def _check(folder: Path, manifest: Manifest, engine: GraphEngine, rows: Examples) -> None:
+def _check(folder: Path, manifest: Manifest, graph: Graph, rows: Examples) -> None:
     """Through transformers' own tokenizer and the model's class, a text at a time."""
     tokenizer = PreTrainedTokenizerFast.from_pretrained(folder, trust_remote_code=False)
     model, kind = pipeline_model.HeadstartModel.from_pretrained(str(folder)), manifest.kind
@@ -129,11 +119,11 @@ def _check(folder: Path, manifest: Manifest, engine: GraphEngine, rows: Examples
         one = rows.take([row])
         inputs = tokenizer(for_tokenizer(one, manifest), truncation=True, return_tensors="pt")
         with torch.no_grad():
-            found, expected = model(**inputs).logits.numpy(), engine.outputs(one)
+            found, expected = model(**inputs).logits.numpy(), graph.read(one)[0]
         if kind.by_word:
             if inputs["input_ids"].shape[1] == manifest.max_length:
                 continue  # Headstart slides a window over a long text, and a pipeline cuts it
-            (expected,) = engine.session.run([LOGITS], engine.inputs_by_window(one)[0])
+            (expected,) = graph.session.run([LOGITS], graph.inputs_by_window(one)[0])
         elif served(kind).pipeline_output != LOGITS:
             expected = kind.answers(expected)
         require_same(expected, found, "its copy for transformers")

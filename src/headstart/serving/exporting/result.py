@@ -7,6 +7,8 @@ from headstart.data.kinds.base import lacking
 from headstart.display.document import Block
 from headstart.display.result import Result
 
+ONNX, TRANSFORMERS, HEADSTART = FORMATS = ("onnx", "transformers", "headstart")
+
 
 @dataclass(frozen=True)
 class Check:

@@ -1,4 +1,8 @@
-"""Running an export with ONNX Runtime, without torch."""
+"""Running an export with ONNX Runtime, without torch.
+
+Pooling, head and calibration are in the graph, and so is the cutting of a long text into passages.
+`serving.kinds` names its outputs.
+"""
 
 import ctypes
 import mmap
@@ -21,10 +25,13 @@ from headstart.models.encoding.tokens import Tokens, clipped, whole_texts
 from headstart.models.encoding.windows import Uncut, Windows, slide
 from headstart.models.heads.familiar import Familiar
 from headstart.models.recipe import UPPER_LAYERS, WORD_ENDS
-from headstart.models.saved.manifest import Manifest
-from headstart.serving.graphs.layout import EMBEDDING, GRAPH_FILE, IDS, MASK, TOKENIZER_FILE, TYPES
+from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest, member_folders
 from headstart.serving.kinds import LOGITS
 
+GRAPH_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
+IDS, MASK, TYPES = "input_ids", "attention_mask", "token_type_ids"
+#: The last output: what the first backbone makes of each row or, if it reads words, of each token.
+EMBEDDING = "embedding"
 # Few enough for the activations to stay in a core's cache.
 _TOKENS_A_THREAD = 128
 #: From this many batches a core, each core takes whole batches, and none waits for another.
@@ -34,10 +41,39 @@ _sessions: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class GraphEngine:
-    """Calls change nothing in it, so threads share it."""
+    """Calls change nothing in it, so threads share it. Several `graphs` share one head."""
 
     name = "onnxruntime"
 
+    def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
+        self.graphs = [Graph(place, own, threads) for place, own in graphs_in(folder, manifest)]
+        self._manifest, self.familiar = manifest, Familiar.read(folder)
+
+    def outputs(self, rows: Examples) -> Array:
+        return self.read(rows, embed=False)[0]
+
+    def read(self, rows: Examples, *, embed: bool = True) -> tuple[Array, Array | None]:
+        first, embeddings = self.graphs[0].read(rows, embed=embed)
+        if not self._manifest.apart:
+            return first, embeddings
+        others = (graph.read(rows)[0] for graph in self.graphs[1:])
+        return self._manifest.kind.combine([sum(others, first)]), embeddings
+
+
+def graph_folders(manifest: Manifest) -> list[str]:
+    """List, from an export's own folder, those that hold a graph and its tokenizer."""
+    folders = member_folders(Path(), manifest) if manifest.apart else [Path()]
+    return [folder.as_posix() for folder in folders]
+
+
+def graphs_in(folder: Path, manifest: Manifest) -> list[tuple[Path, Manifest]]:
+    """Give the folder and the manifest of each of an export's graphs."""
+    if not manifest.apart:
+        return [(folder, manifest)]
+    return [(own, MANIFEST.read(own / MANIFEST_FILE)) for own in member_folders(folder, manifest)]
+
+
+class Graph:
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
         try:
             self.session = _session(folder / GRAPH_FILE, threads)
@@ -46,22 +82,16 @@ class GraphEngine:
             self._padding = (self._tokenizer.padding or {})["pad_id"]
         except Exception as error:  # neither library has a narrower base class
             raise damaged(folder, str(error).partition("\n")[0]) from error
-        self._manifest, self._kind, self._threads = manifest, manifest.kind, threads
-        self._inputs = [node.name for node in self.session.get_inputs()]
-        self.familiar = Familiar.read(folder)
+        self.manifest, self._kind, self._threads = manifest, manifest.kind, threads
+        self.inputs = [node.name for node in self.session.get_inputs()]
         # The exports of earlier releases give no embeddings.
         self._embeds = any(node.name == EMBEDDING for node in self.session.get_outputs())
         self._tokenizer.no_padding()
         if self._kind.by_word:
             self._tokenizer.no_truncation()
 
-    def outputs(self, rows: Examples) -> Array:
-        return self._run(rows, [LOGITS])[0]
-
-    def read(self, rows: Examples) -> tuple[Array, Array | None]:
-        return self._run(rows, [LOGITS, EMBEDDING] if self._embeds else [LOGITS])
-
-    def _run(self, rows: Examples, names: list[str]) -> tuple[Array, Array | None]:
+    def read(self, rows: Examples, *, embed: bool = False) -> tuple[Array, Array | None]:
+        names = [LOGITS, EMBEDDING] if embed and self._embeds else [LOGITS]
         windows = self._windows(rows)
         outputs = np.empty((windows.best.sum(), self._kind.outputs))
         by_window: dict[int, Array] = {}
@@ -93,10 +123,10 @@ class GraphEngine:
         """Give each word the logits of its pieces, pooled as the model was trained."""
         places, starts = windows.pieces_of(group, logits.shape[1] * np.arange(len(group)))
         pieces = logits.reshape(-1, logits.shape[2])[places]
-        if self._manifest.architecture.pooling == WORD_ENDS:
+        if self.manifest.architecture.pooling == WORD_ENDS:
             of_start, of_end = np.hsplit(pieces, 2)
             return np.hstack([of_start[starts], of_end[np.append(starts[1:], len(places)) - 1]])
-        if self._manifest.architecture.pooling != UPPER_LAYERS:
+        if self.manifest.architecture.pooling != UPPER_LAYERS:
             return pieces[starts]
         return np.add.reduceat(pieces, starts) / np.diff(starts, append=len(places))[:, None]
 
@@ -115,8 +145,8 @@ class GraphEngine:
             encodings = (self._tokenizer.encode(*texts) for texts in zip(*sides, strict=True))
             uncut = (Uncut.of(encoding, len(sides), typed=True) for encoding in encodings)
             starts = (self._kind.words(text)[:, 0] for text in rows.last_texts)
-            return slide(zip(uncut, starts, strict=True), self._manifest.max_length)
-        found = self._tokenizer.encode_batch_fast(for_tokenizer(rows, self._manifest))
+            return slide(zip(uncut, starts, strict=True), self.manifest.max_length)
+        found = self._tokenizer.encode_batch_fast(for_tokenizer(rows, self.manifest))
         ids = np.fromiter(chain.from_iterable(row.ids for row in found), np.int32)
         types = np.fromiter(chain.from_iterable(row.type_ids for row in found), np.int8)
         return Windows.whole(Tokens(ids, types, np.array([len(row) for row in found], dtype=int)))
@@ -128,7 +158,7 @@ class GraphEngine:
         at = (tokens.starts[group, None] + places) * mask
         ids, types = np.where(mask, tokens.ids[at], self._padding), tokens.types[at] * mask
         inputs = {IDS: ids, MASK: mask, TYPES: types}
-        return {name: inputs[name].astype(np.int64) for name in self._inputs}
+        return {name: inputs[name].astype(np.int64) for name in self.inputs}
 
 
 def for_tokenizer(rows: Examples, manifest: Manifest) -> list[Any]:

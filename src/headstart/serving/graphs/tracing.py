@@ -16,7 +16,7 @@ from headstart.models.encoding.tokens import Tokens
 from headstart.models.encoding.windows import Windows
 from headstart.models.saved.manifest import Manifest
 from headstart.models.training.network import Network
-from headstart.serving.graphs.layout import EMBEDDING, IDS, MASK, TYPES
+from headstart.serving.graphs.engine import EMBEDDING, IDS, MASK, TYPES
 from headstart.serving.kinds import served
 
 _OPSET = 17  # the first with LayerNormalization

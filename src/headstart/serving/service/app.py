@@ -54,7 +54,7 @@ def build_app(manifest: Manifest, batcher: Batcher, max_bytes: int, messages: Me
         received = await _body(request, max_bytes)
         try:
             texts, options = read_question(received, manifest)
-            notes = input_warnings(read_inputs(texts, None, manifest).rows, manifest)
+            notes = input_warnings(read_inputs(texts, None, manifest)[0], manifest)
             return JSONResponse(plain(Answer(await batcher.ask(texts, options), notes)))
         except HeadstartError as error:
             raise HTTPException(422, printable(error)) from None

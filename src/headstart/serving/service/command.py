@@ -17,9 +17,8 @@ from headstart.display.document import Block
 from headstart.display.progress import Messages
 from headstart.display.result import Result
 from headstart.runtime.hardware import Hardware
-from headstart.serving.abstaining import check_threshold
 from headstart.serving.loading import Saved
-from headstart.serving.model import Model
+from headstart.serving.model import Model, check_threshold
 from headstart.serving.service import batching
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""From raw text to entities with only NumPy, ONNX Runtime and tokenizers.
+"""From raw text to logits or entities with only NumPy, ONNX Runtime and tokenizers.
 
 An export holds the source of these functions, and of the ones that they share with Headstart.
 `about` is the content of its `decoding.json`, and `parts` has each graph's session and tokenizer.
@@ -17,7 +17,8 @@ from headstart.data.kinds.answering import best_answer
 from headstart.data.kinds.tagging import best_path, span_confidence
 from headstart.models.encoding.windows import stretches
 from headstart.models.recipe import UPPER_LAYERS, WORD_ENDS
-from headstart.models.saved.manifest import MANIFEST, MANIFEST_FILE, Manifest, member_folders
+from headstart.models.saved.manifest import Manifest
+from headstart.serving.graphs.engine import graphs_in
 from headstart.serving.kinds import served
 
 _IMPORTS = """\
@@ -33,9 +34,8 @@ from tokenizers.pre_tokenizers import Split
 def decoding_of(folder: Path, manifest: Manifest) -> dict[str, Any]:
     pieces = {UPPER_LAYERS: "mean", WORD_ENDS: "ends"}.get(manifest.architecture.pooling, "first")
     about = served(manifest.kind).about(manifest.kind)
-    members = member_folders(folder, manifest) if manifest.apart else []
-    each = [MANIFEST.read(member / MANIFEST_FILE) for member in members] or [manifest]
-    return {**about, "windows": [own.max_length for own in each], "pieces": pieces}
+    windows = [own.max_length for _, own in graphs_in(folder, manifest)]
+    return {**about, "windows": windows, "pieces": pieces}
 
 
 def source_of(name: str) -> str:
@@ -46,6 +46,21 @@ def source_of(name: str) -> str:
     }
     functions: list[Any] = [words_of, stretches, word_logits, all_logits, *own[name]]
     return "\n\n".join([_IMPORTS, *map(inspect.getsource, functions)])
+
+
+def source_of_joining() -> str:
+    return f"from typing import Any\n\nimport numpy as np\n\n\n{inspect.getsource(joined_logits)}"
+
+
+def joined_logits(texts: Any, parts: Any) -> Any:
+    """Add up the graphs' logits. `parts` has each one's session and tokenizer."""
+    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+    logits = 0
+    for session, tokenizer in parts:
+        batch, names = tokenizer.encode_batch(texts), (node.name for node in session.get_inputs())
+        inputs = {name: [getattr(row, fields[name]) for row in batch] for name in names}
+        logits += session.run(["logits"], inputs)[0]
+    return logits
 
 
 def words_of(text: str, about: Any) -> list[tuple[int, int]]:
