@@ -19,7 +19,7 @@ from headstart.ranking import published as ranking
 from headstart.runtime.jobs import TrainJob
 from headstart.runtime.pace import Pace
 from headstart.runtime.scheduler import Scheduler
-from headstart.searching.fitting import trained
+from headstart.searching.fitting import fitter, trained
 from headstart.searching.trials import Trials
 
 
@@ -164,6 +164,14 @@ def test_unlabelled_rows_teach_a_student_that_stands_in(make, search, favoured, 
     assert (tmp_path / "small" / "model.onnx").is_file()
     assert (student / "tuned" / "adapter.safetensors").is_file()
     assert search(make(20), nli, overwrite=True).student is None and not student.exists()
+
+
+def test_rows_too_long_to_teach_a_student_are_said_to_be(search, favoured, nli, monkeypatch):
+    monkeypatch.setattr(fitter, "_MOST_TAUGHT_TOKENS", 100)
+    texts = [{"text": row["text"]} for row in toy.reviews(60, seed=3)]
+    found = search(toy.reviews(20), nli, unlabelled=texts, effort="low")
+    assert found.student is None
+    assert sum("No student" in said and "shorter rows" in said for said in found.warnings) == 1
 
 
 def test_teaching_leaves_the_reasons_for_the_teachers_mistakes(search, favoured, nli):

@@ -116,9 +116,21 @@ class Fitter(ABC):
         return texts.take(np.sort(order[(tokens <= most) | (np.arange(len(order)) == 0)]))
 
     def _can_teach(self, teacher: Candidate) -> bool:
-        tokens = total_tokens(self._unlabelled)
-        in_time = not self.problem.train or self.clock.fits([Work(read=teacher.slowness * tokens)])
-        return teacher.is_published and len(self._unlabelled) >= _FEWEST_TAUGHT and in_time
+        """Say whether it gets a student, and warn where enough rows were given but it does not."""
+        given = self.problem.profile.examples.labels.count(None)
+        if not teacher.is_published or given < _FEWEST_TAUGHT:
+            return False
+        if (read := len(self._unlabelled)) < _FEWEST_TAUGHT:
+            self.messages.warn(
+                f"No student: the published model has time for {read} of the unlabelled rows, and "
+                f"a student needs {_FEWEST_TAUGHT}. Give shorter rows."
+            )
+            return False
+        work = Work(read=teacher.slowness * total_tokens(self._unlabelled))
+        if self.problem.train and not self.clock.fits([work]):
+            self.messages.warn("No student: the budget leaves no time for it.")
+            return False
+        return True
 
     def _folds(self, positions: Array, most: int) -> Array:
         """Give each of these labelled rows a fold, numbered from 0."""
