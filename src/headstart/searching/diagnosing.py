@@ -9,7 +9,7 @@ from headstart.data.splits import TRAIN
 from headstart.data.task import Task
 from headstart.searching.decision import Decision
 from headstart.searching.diagnosis.errors import Judged
-from headstart.searching.diagnosis.estimate import estimate
+from headstart.searching.diagnosis.estimate import cross_calibrated, estimate
 from headstart.searching.diagnosis.findings import Findings
 from headstart.searching.diagnosis.learning_curve import (
     forecast_gain,
@@ -58,6 +58,8 @@ def _estimated(
     shift = forecast_gain(scores[kind.metric], losses, math.log2(1 + 1 / max(model.folds - 1, 1)))
     shift -= trials.luck(decision.winner.name)
     groups = trials.fitter.groups[model.positions]
+    if kind.calibration_decides and model.uncalibrated is not None:
+        predicted = cross_calibrated(problem.kind, model.uncalibrated, rows, groups)
     now = estimate(kind, rows.labels, predicted, groups, shift=shift, all_named=problem.all_named)
     curve = learning_curve(len(problem.train), losses, now)
     return replace(found, estimate=now, held_out_scores=scores, learning_curve=curve)

@@ -60,6 +60,7 @@ class Answering(Kind):
     family: ClassVar[str] = "qa"
     head = None
     by_word: ClassVar[bool] = True
+    calibration_decides = True
     layouts = Layout.OBJECTS
     outputs_in_words = (
         "The outputs are each word's logits for starting and for ending the answer, whose sum\n"

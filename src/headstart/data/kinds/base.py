@@ -134,6 +134,8 @@ class Kind(ABC):
     #: Whether a row has exactly one of the `named_classes`.
     exclusive: ClassVar[bool] = False
     has_confidence: ClassVar[bool] = True
+    #: Whether calibration can move the score, by choosing the answers and not just their scale.
+    calibration_decides: ClassVar[bool] = False
     layouts: ClassVar[Layout] = Layout.PLAIN
     voting: ClassVar[Voting] = Voting(agreed=commonest)
     #: What a saved model's README says of its outputs, where `about["kind"]` holds these fields.

@@ -41,6 +41,7 @@ class MultiLabel(RowClasses):
 
     metric = "macro-F1"
     head = HeadSettings(penalty=2, focus=10)
+    calibration_decides = True
     layouts = Layout.SWITCHES | Layout.JOINED
     voting = Voting(agreed=chosen_by_most, several="class")
     outputs_in_words = (

@@ -58,6 +58,7 @@ class Tagging(Kind):
     family: ClassVar[str] = "tagging"
     head = HeadSettings(balance=0.25, scale=8)
     by_word: ClassVar[bool] = True
+    calibration_decides = True
     layouts = Layout.TOKENS | Layout.SPANS | Layout.OBJECTS
     voting = Voting(agreed=marked_by_most, choice=CharSpan, several="span", silence_counts=True)
     outputs_in_words = (

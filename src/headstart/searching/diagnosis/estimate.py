@@ -8,11 +8,13 @@ from statistics import NormalDist
 import numpy as np
 
 from headstart.base.arrays import Array
-from headstart.data.examples import Label
+from headstart.data.examples import Examples, Label
 from headstart.data.kinds import Kind
-from headstart.data.kinds.base import NEW_ROWS
+from headstart.data.kinds.base import NEW_ROWS, Calibration
+from headstart.data.sampling import stratified_folds
 
 _DRAWS, _MOST_ROWS = 100, 500
+_CALIBRATION_FOLDS = 5
 _HALF_WIDTH = NormalDist().inv_cdf(0.9)
 #: Resampling leaves out how the model itself varies, and the classes' shares in new rows. On the
 #: development targets that takes this factor on its variance, and this deviation at 100 rows.
@@ -51,6 +53,24 @@ def estimate(
     unseen = _UNSEEN_DEVIATION * math.sqrt(100 / max(len(gold), 100))
     margin = _HALF_WIDTH * math.hypot(resampled, unseen, room, kind.rare_class_deviation(gold))
     return Estimate(*np.clip([score, score - margin, score + margin], 0, 1).tolist())
+
+
+def cross_calibrated(kind: Kind, outputs: Array, rows: Examples, groups: Array) -> list[Label]:
+    """Decode each fold of these held-out outputs by a calibration fitted to the other folds.
+
+    Thresholds, tags' transitions and answers' lengths suit the rows that they were fitted to better
+    than new ones: for QA, by up to four points at 100 rows.
+    """
+    folds = stratified_folds(kind.strata(rows.labels), groups, _CALIBRATION_FOLDS, seed=0)
+    units, labels = kind.units(rows), dict[int, Label]()
+    for fold in np.unique(folds):
+        held = folds == fold
+        calibration = Calibration(kind)
+        if others := rows.where(~held):
+            calibration = kind.calibration(outputs[~held.repeat(units)], others)
+        found = calibration.kind.decode(calibration(outputs[held.repeat(units)]), rows.where(held))
+        labels |= zip(np.flatnonzero(held).tolist(), found, strict=True)
+    return [labels[row] for row in range(len(rows))]
 
 
 def resampled_scores(

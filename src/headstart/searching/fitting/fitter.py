@@ -47,9 +47,10 @@ class Fitted:
     """A model from all the labelled rows, whose outputs `kind` decodes.
 
     `held_out` are the outputs for the labelled rows at `positions`, of models that had not seen
-    their own of so many `folds`. `from_fewer` gives those rows' labels by models that had only a
-    share of the other folds. `first` reads rows as the first of `models` does. A `student`
-    is the small encoder alone, which has also learnt a published model's answers for other rows.
+    their own of so many `folds`. If a calibration was fitted to them, `uncalibrated` has them as
+    they were. `from_fewer` gives those rows' labels by models that had only a share of the other
+    folds. `first` reads rows as the first of `models` does. A `student` is the small encoder
+    alone, which has also learnt a published model's answers for other rows.
     """
 
     models: list[TrainedModel]
@@ -61,6 +62,7 @@ class Fitted:
     test_outputs: Array | None
     first: Backbone
     outputs: Callable[[Examples], Array]
+    uncalibrated: Array | None
     from_fewer: Callable[[float], list[Label]] | None = None
     student: "Fitted | None" = None
 

@@ -204,6 +204,7 @@ class LinearHeads(Fitter):
             test_outputs=outputs(problem.test) if problem.test else None,
             first=backbones[0].backbone,
             outputs=outputs,
+            uncalibrated=self._head.scale * fit.held_out,
         )
 
     def _student(self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit) -> Fitted:

@@ -133,13 +133,14 @@ class TrainedFolds(Fitter):
         models = [self.scheduler.train(self._job(own, rows)) for own in candidate.backbones]
         positions = np.concatenate([np.empty(0, int), *self.rounds[: len(folds)]])
         held_out = np.concatenate([np.empty((0, problem.kind.outputs)), *folds])
-        calibration = Calibration(problem.kind)
+        calibration, uncalibrated = Calibration(problem.kind), None
         if not problem.train and (source := candidate.backbones[0].start):
             # The source's own scale and limits are those to predict with.
             kind = source.kind.with_positive(problem.task.positive, problem.task.origin)
             calibration = Calibration(kind)
         elif folds and len(models) == 1:
             calibration = problem.kind.calibration(held_out, problem.train.take(positions))
+            uncalibrated = held_out
 
         def outputs(rows: Examples, raw: Sequence[TrainedModel] = tuple(models)) -> Array:
             each = [self.scheduler.apply(ApplyJob(m, rows)).arrays[OUTPUTS] for m in raw]
@@ -149,7 +150,7 @@ class TrainedFolds(Fitter):
         models = [_calibrated(model, calibration) for model in models]
         held = (positions, calibration(held_out), len(self.rounds))
         first = replace(candidate.backbones[0], start=models[0])
-        return Fitted(models, False, calibration.kind, *held, tested, first, outputs)
+        return Fitted(models, False, calibration.kind, *held, tested, first, outputs, uncalibrated)
 
 
 def _calibrated(model: TrainedModel, calibration: Calibration) -> TrainedModel:
