@@ -258,3 +258,10 @@ def test_the_answers_of_a_lone_question_are_not_taken_for_the_rows(read):
     answers = [{"text": "Oslo", "answer_start": 13}]
     row = {"question": "Where?", "context": "Zoë lives in Oslo now", "answers": answers}
     assert pairs(read("a.jsonl", json.dumps(row) + "\n")) == [("Where?", (("Oslo", 13),))]
+
+
+@pytest.mark.parametrize("key", ["data", "train", "tickets"])
+def test_a_context_that_describes_the_file_leaves_its_rows_as_they_are(read, key):
+    rows = [{"text": text, "label": f"class {n % 2}"} for n, text in enumerate(TEXTS)]
+    found = read("a.json", json.dumps({"context": "support tickets", key: rows}))
+    assert pairs(found) == [(row["text"], row["label"]) for row in rows]

@@ -30,8 +30,8 @@ _NEXT_VALUE = re.compile(r"(?:[\s\ufeff]|```\w*)*+(?=.)")
 _TWO_OBJECT_LINES = re.compile(r"\s*\{.*\}[^\S\n]*\n\s*\{")
 #: What parsing adds to the size of a line, for the line and for each string in it.
 _RECORD_BYTES, _STRING_BYTES = 200, 64
-#: Not `message` or `query`, which also stand beside the rows in a service's answer.
-_OF_A_RECORD = ("text", "sentence", "context")
+#: The lists that belong to one sentence or context. Beside any other, those only describe the file.
+_OF_A_RECORD = {"answers", "entities", "spans"}
 
 
 def read_json(content: Content, *, named_as_lines: bool = False) -> Iterable[Table]:
@@ -99,7 +99,10 @@ def _document(document: Any, origin: str) -> Table:
             whole = [{"entities": [], **e} if isinstance(e, dict) else e for e in examples]
             return from_records(whole, origin)
     task = "annotations" in document and isinstance(document.get("data"), dict)
-    if task or any(isinstance(document.get(key), str) for key in _OF_A_RECORD):
+    marked = not _OF_A_RECORD.isdisjoint(document) and any(
+        isinstance(document.get(key), str) for key in ("sentence", "context")
+    )
+    if task or marked or isinstance(document.get("text"), str):
         return from_records([document], origin)  # one record, whatever lists it holds
     lists = {k: v for k, v in document.items() if isinstance(v, list) and v}
     filled = {k: [row for row in v if row is not None] for k, v in lists.items()}
