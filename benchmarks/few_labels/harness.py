@@ -31,9 +31,9 @@ from headstart.searching.budget import Clock
 from headstart.searching.decision import Decision, decide
 from headstart.searching.diagnosing import diagnose
 from headstart.searching.diagnosis.findings import Findings
-from headstart.searching.familiarity import familiar_to
 from headstart.searching.fitting.fitter import Fitted
 from headstart.searching.problem import Problem, read_problem
+from headstart.searching.saving import familiar_to
 from headstart.searching.settings import DEFAULT_FOLDS, LOW, SearchSettings
 from headstart.searching.target import Inputs
 
@@ -92,7 +92,7 @@ def run(
     seed: int = 0,
 ) -> Run:
     """Rows of `train` whose label is None are unlabelled ones."""
-    preset, messages = PRESETS["default"], Messages(quiet=True)
+    preset = PRESETS["default"]
     settings = SearchSettings(
         encoder=EncoderSettings(preset.model),
         models=(model,) if model else (),
@@ -115,6 +115,6 @@ def run(
         unlabelled=None,
         classes=classes,
     )
-    problem = read_problem(inputs, settings, _scheduler(), messages)
+    problem = read_problem(inputs, settings, _scheduler())
     with threadpool_limits(1, user_api="blas"):
-        return Run(problem, decide(problem, settings, _scheduler(), Clock(None), messages))
+        return Run(problem, decide(problem, settings, _scheduler(), Clock(None)))

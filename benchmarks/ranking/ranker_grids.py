@@ -61,7 +61,7 @@ def _from_library(scheduler: Scheduler, data: Path, name: str) -> Iterator[Obser
     listed = library_sources(messages, pool.libraries[0], target, texts, (), nothing, adapters=True)
     sources = [source for source in listed if setting_of(source.kind) == ROWS]
     models = [source.model(spec, recipe) for source in sources]
-    profiler = Profiler(scheduler, messages, pool.encoder, DEFAULT_PIPELINE)
+    profiler = Profiler(scheduler, pool.encoder, DEFAULT_PIPELINE)
     profiles = profiles_of(profiler, Default.needs, target, sources)
     applied = with_models(scheduler, WithAdapters.needs, *profiles, models, recipe)
 

@@ -3,11 +3,13 @@
 import argparse
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from safetensors.numpy import save_file
 
@@ -21,16 +23,17 @@ from benchmarks.ranking.fit_default_ranker import (
 )
 from benchmarks.ranking.pools import save, study_of
 from benchmarks.ranking.restore_grids import LICENCES, MeasuredGrid, measured_grids
+from headstart.base.arrays import Array, Arrays
 from headstart.base.digests import digest
 from headstart.pools.licences import allows_commercial_use
+from headstart.profiles.probe import probe_of
 from headstart.profiles.profile import Need, Profile
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.default import Default
-from headstart.ranking.selectors.feature import parse_feature
+from headstart.ranking.selectors.feature import nearness, parse_feature
 from headstart.ranking.selectors.learners import LEARNERS
-from headstart.ranking.selectors.similarity import nearness
 from headstart.research.built_in import stored
-from headstart.research.built_in.descriptions import describe, without_row_vectors
+from headstart.research.built_in.descriptions import Description
 from headstart.research.evaluation.methods import MethodTable
 from headstart.research.features.table import read_features
 from headstart.research.grids.folder import SCORES_FILE, GridFolder, SettingTasks, measurements
@@ -56,6 +59,43 @@ def setting_name(tasks: SettingTasks, folder: GridFolder) -> str:
 def allows_row_vectors(licence: str) -> bool:
     """Say whether what amounts to the texts may be part of a package under the MIT licence."""
     return allows_commercial_use(licence) and not _COPYLEFT.search(licence)
+
+
+def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
+    """Describe a task by its terms and by any vectors that it has."""
+    totals, counts = task.term_totals, dict[int, Array]()
+    for term, occurrences in totals.occurrences.items():
+        key = zlib.crc32(term.encode())
+        counts[key] = counts.get(key, 0) + np.array([occurrences, totals.documents_with[term]])
+    # In the order of the hashes, since that of first use would spell out the first text.
+    terms = sorted(counts)
+    arrays = {
+        "terms": np.array(terms, dtype=np.uint32),
+        "term_counts": np.array([counts[key] for key in terms], dtype=np.uint32).reshape(-1, 2),
+    }
+    if task.vectors:
+        rows = task.vectors["semb"]
+        arrays["semb"] = rows.astype(np.float16) if is_target else rows.mean(axis=0)[None]
+    if task.vectors and task.kind:
+        arrays["probe"] = probe_of(task).astype(np.float16)
+    if task.vectors and task.kind and is_target:
+        points = task.points()
+        arrays |= {"labels": points.labels.astype(np.float32), "rows": points.rows}
+        if task.kind.by_word:
+            arrays["words"] = points.vectors.astype(np.float16)
+    paired = task.examples.pairs is not None
+    return Description(task.name, task.kind, task.size, task.sampled, paired), arrays
+
+
+def without_row_vectors(target: Arrays) -> Arrays:
+    """Keep only the mean of a target's vectors, since a text can be recovered from its own.
+
+    The probe goes too: among so few rows, a rare class's weights are nearly one row's vector.
+    """
+    kept = {name: array for name, array in target.items() if name not in ("semb", "words", "probe")}
+    if "semb" in target:
+        kept["mean"] = target["semb"].mean(axis=0, dtype=np.float32)
+    return kept
 
 
 class Descriptions:

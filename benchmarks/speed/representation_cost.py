@@ -42,10 +42,7 @@ def seconds_for(names: list[str], rows: list[tuple]) -> float:
         with Scheduler(Hardware(), messages) as scheduler:
             scheduler.load(encoder.spec)
             start, features = time.perf_counter(), parse_features(names, None)
-            profiles, profiler = (
-                [Profile(*task) for task in rows],
-                Profiler(scheduler, messages, encoder),
-            )
+            profiles, profiler = [Profile(*task) for task in rows], Profiler(scheduler, encoder)
             target, *sources = profiler.complete(profiles, needs_of(features))
             comparison = Comparison(target, sources, seed=0)
             for feature in features:

@@ -13,8 +13,7 @@ from headstart.data.inspection import Inspection, inspect
 from headstart.labelling.command import suggest
 from headstart.labelling.result import Suggestions
 from headstart.pools.catalogue_command import Sources, sources
-from headstart.pools.index_result import IndexResult
-from headstart.pools.indexing import index
+from headstart.pools.indexing import IndexResult, index
 from headstart.profiles.profile import Need, Profile
 from headstart.ranking.command import rank
 from headstart.ranking.measures.standalone import measure

@@ -13,7 +13,7 @@ from headstart.models.presets import PRESETS
 from headstart.profiles.profile import Applied, Profile, TunedModel
 from headstart.runtime.jobs import SOURCE_TRAINING, TARGET_TRAINING, source_job
 from headstart.searching.evidence.fits import source_fits
-from headstart.searching.evidence.full_grid import full_grid_cost
+from headstart.searching.evidence.gathering import full_grid_cost
 from headstart.searching.evidence.neighbourhood import flattened, map_around
 from headstart.searching.explanation import LabelMatch, SharedTerm
 

@@ -14,7 +14,7 @@ from headstart.base.storage import write_atomically
 from headstart.comparing.fair_rows import FairRows, fair_rows
 from headstart.comparing.interval import Difference, difference
 from headstart.comparing.page import comparison_page
-from headstart.comparing.renaming import Renaming, classes_of
+from headstart.comparing.renaming import Renaming
 from headstart.comparing.result import ChangedRow, ClassChange, Comparison, ModelScore
 from headstart.comparing.tallies import Answered, Tallies, class_f1, tallies_of
 from headstart.data.dataset import as_data
@@ -117,7 +117,7 @@ def _comparison(
             f"The test rows make only {counted(count, 'group')} of related texts, too few for an "
             "interval. Add other texts or, if a column made the groups, pass --group none."
         )
-    known = [{side.names.get(name, name) for name in classes_of(side.kind)} for side in sides]
+    known = [{side.names.get(name, name) for name in side.kind.classes} for side in sides]
     classes, models = _class_changes(tallies, known), []
     for n, (name, side) in enumerate(zip(names, sides, strict=True)):
         lacked = sorted(c.label for c in classes if c.rows and c.label not in known[n])

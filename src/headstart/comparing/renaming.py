@@ -9,15 +9,11 @@ from headstart.data.labels import class_key, respelt
 Renamed = str | Sequence[str] | Mapping[str, str] | None
 
 
-def classes_of(kind: Kind) -> tuple[str, ...]:
-    return getattr(kind, "classes", ())
-
-
 class Renaming:
     """`names` has the new name of each class of the first model. Case alone needs no renaming."""
 
     def __init__(self, renamed: Renamed, first: Kind, second: Kind) -> None:
-        old, self._new = classes_of(first), classes_of(second)
+        old, self._new = first.classes, second.classes
         if renamed and not old:
             raise HeadstartError("These models have no classes. Leave out --renamed.")
         if isinstance(renamed, Mapping):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from headstart.base.arrays import Array
-from headstart.comparing.renaming import classes_of
 from headstart.data.examples import Label
 from headstart.data.kinds import Kind
 
@@ -98,7 +97,7 @@ def _of_classes(score: Callable[[Array], Array], sides: list[Answered]) -> Talli
     true = [_marks(kind, s.gold, s.gold_names) for kind, s in zip(readers, sides, strict=True)]
     guessed = [_marks(side.kind, side.predicted, side.names) for side in sides]
     named = {name for rows in (*true, *guessed) for marks in rows for _, name in marks}
-    classes = sorted(named.union(sides[0].names.values(), classes_of(sides[1].kind)))
+    classes = sorted(named.union(sides[0].names.values(), sides[1].kind.classes))
     column, tables, faults = {name: n for n, name in enumerate(classes)}, [], []
     for rows in (list(zip(*side, strict=True)) for side in zip(true, guessed, strict=True)):
         cells = [

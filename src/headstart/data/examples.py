@@ -47,6 +47,10 @@ class Examples:
         return Examples(self.texts + other.texts, pairs, labels, groups, originals)
 
     @property
+    def sides(self) -> list[tuple[str, ...]]:
+        return [self.texts] if self.pairs is None else [self.texts, self.pairs]
+
+    @property
     def last_texts(self) -> tuple[str, ...]:
         """The second text of each pair, or else the only one."""
         return self.texts if self.pairs is None else self.pairs

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from headstart.base.errors import HeadstartError, counted, listing
+from headstart.base.text import shortened
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
 from headstart.data.kinds import KINDS, Kind
@@ -16,7 +17,7 @@ from headstart.display.document import Block, Cell, Table, comma_joined
 from headstart.display.progress import Messages
 from headstart.display.result import Result
 
-_SHOWN_ROWS = 20
+_SHOWN_ROWS, _SHOWN_WIDTH = 20, 70
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ class Inspection(Result):
         ]
         cells = [[getattr(row, role) for role in roles] for row in head]
         rows = [
-            ["" if cell is None else _clipped(comma_joined(cell)) for cell in row] for row in cells
+            ["" if cell is None else shortened(comma_joined(cell), _SHOWN_WIDTH) for cell in row]
+            for row in cells
         ]
         return [*blocks, Table("First rows", roles, rows)]
 
@@ -117,8 +119,3 @@ def _head(task: Task) -> list[Example]:
         )
         for row, label in enumerate(rows.labels[:5])
     ]
-
-
-def _clipped(text: str, length: int = 70) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else text[: length - 3] + "..."

@@ -59,9 +59,7 @@ def task_like(table: Table, data: Data, known: Columns, *, to_answer: bool = Fal
             *possible_texts(table, []),
         ]
         _require_no_choice(table, [known.label], possible_labels(table, texts), "label")
-    task = task_from_table(
-        table, data, find_label=not to_answer, expect_blanks=to_answer, to_hold_out=not to_answer
-    )
+    task = task_from_table(table, data, to_answer=to_answer, to_hold_out=not to_answer)
     if len(task.columns.more_texts) != len(known.more_texts):
         raise HeadstartError(
             f"The model reads {counted(known.fields, 'text column')} ({listing(known.texts)}). "

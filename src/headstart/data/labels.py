@@ -87,7 +87,7 @@ def are_codes(counts: Counter[str]) -> bool:
     return padded and numbered and len(set(map(len, decimals))) > 1 and are_few(counts)
 
 
-def parse_classes(cells: Sequence[str], origin: str) -> tuple[list[Label], list[str]]:
+def parse_classes(cells: Sequence[str]) -> tuple[list[Label], list[str]]:
     counts = Counter(cell for cell in cells if cell)
     present = [cell for cell in counts if not is_missing(cell)]
     numeric = len(present) > 1 and all(as_number(cell) is not None for cell in present)

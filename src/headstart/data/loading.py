@@ -22,9 +22,14 @@ from headstart.data.columns import (
 from headstart.data.dataset import Data, checked_options, path_of, with_defaults
 from headstart.data.examples import Examples
 from headstart.data.formats import reservoir
-from headstart.data.formats.archives import read_archive
 from headstart.data.formats.files import read_file, stem_of
-from headstart.data.formats.folders import OPTIONS_FILE, identity_of, read_folder, read_toml
+from headstart.data.formats.folders import (
+    OPTIONS_FILE,
+    identity_of,
+    read_archive,
+    read_folder,
+    read_toml,
+)
 from headstart.data.formats.frames import table_from_memory
 from headstart.data.formats.token_rows import by_sentence, sentence_column
 from headstart.data.hub.portion import EVERY_ROW, EVERY_SPLIT, Portion
@@ -145,23 +150,18 @@ def _most_rows(data: Data, portion: Portion, split: str) -> int | None:
 
 
 def task_from_table(
-    table: Table,
-    data: Data,
-    *,
-    find_label: bool = True,
-    expect_blanks: bool = False,
-    to_hold_out: bool = True,
+    table: Table, data: Data, *, to_answer: bool = False, to_hold_out: bool = True
 ) -> Task:
-    """Without `find_label`, only a column that `data` names is read as labels.
+    """In rows `to_answer`, only a column that `data` names is read as labels.
 
-    With `expect_blanks`, it is left to the caller to speak of rows with no text. Only
-    rows `to_hold_out` get their groups, and notes on those and on conflicting labels.
+    It is then left to the caller to speak of rows with no text. Only rows `to_hold_out` get their
+    groups, and notes on those and on conflicting labels.
     """
     if data.kind is not None:
         require_one_of("kind", data.kind, [*KINDS, UNLABELLED])
     # An export's one question of the right kind is no guess.
     answered = [question.kind for question in table.questions.values()].count(data.kind or "") == 1
-    labelled = data.kind != UNLABELLED and bool(find_label or data.label or answered)
+    labelled = data.kind != UNLABELLED and bool(not to_answer or data.label or answered)
     given, table = list(table.columns), with_inner_column(table, data.label)
     if table.export:
         table, data = with_one_question(table, data, labelled=labelled)
@@ -178,7 +178,7 @@ def task_from_table(
     kind, every, label_notes = _read(cells, splits, data.kind)
     texts, pairs, labels = every.texts, every.pairs, every.labels
     kept = [row for row, text in enumerate(texts) if text or (pairs and pairs[row])]
-    if not (kept or expect_blanks):
+    if not (kept or to_answer):
         raise HeadstartError(
             f"Column '{columns.text}' of {table.origin} is empty. Name the right one with --text."
         )
@@ -192,7 +192,7 @@ def task_from_table(
     location = identity_of(path) if path else table.origin if is_on_hub(data.source) else None
     if labelled and not columns.label and (unused := unused_columns(table, columns)):
         notes.append(f"Found no labels. If {listing(unused, 8)} holds them, name it with --label.")
-    if len(kept) < len(texts) and not expect_blanks:
+    if len(kept) < len(texts) and not to_answer:
         notes.append(f"Dropped {counted(len(texts) - len(kept), 'row')} with no text.")
     if pairs and (halves := sum(not (texts[row] and pairs[row]) for row in kept)):
         notes.append(f"Kept {counted(halves, 'pair')} with one side empty.")

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from headstart.base.errors import HeadstartError
@@ -68,8 +67,8 @@ def _stands_in_parts(path: Path, origin: str, data: Data) -> bool:
 
 
 def _of_file(path: Path, origin: str, data: Data) -> Iterator[Table]:
-    first, rows = read_file_in_parts(path, origin, data, PART_ROWS), 0
-    for table in chain([first], first.rest):
+    rows = 0
+    for table in read_file_in_parts(path, origin, data, PART_ROWS):
         rows += len(table)
         yield from _cut(table)
     if not rows:
@@ -79,4 +78,4 @@ def _of_file(path: Path, origin: str, data: Data) -> Iterator[Table]:
 def _cut(table: Table) -> Iterator[Table]:
     for start in range(0, len(table), PART_ROWS):
         part = table.take(range(start, min(start + PART_ROWS, len(table))))
-        yield replace(part, notes=[] if start else table.notes, rest=())
+        yield replace(part, notes=[] if start else table.notes)

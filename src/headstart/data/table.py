@@ -54,8 +54,6 @@ class Table:
     #: The labelling tool's form that was recognised, and the columns that hold its answers.
     export: str | None = None
     questions: dict[str, Question] = field(default_factory=dict)
-    #: Where the table is the first part of a file, the later parts, which are read on demand.
-    rest: Iterable["Table"] = ()
     #: The Arrow type of each column, where the file states it.
     types: dict[str, Any] = field(default_factory=dict)
     #: Where an export's records are the table's rows one for one, those records unchanged.
@@ -114,12 +112,6 @@ def in_parts(rows: Iterable[T], size: int | None) -> Iterator[list[T]]:
     yield list(islice(remaining, size))
     while part := list(islice(remaining, size)):
         yield part
-
-
-def chained(parts: Iterator[Table]) -> Table:
-    first = next(parts)
-    first.rest = parts
-    return first
 
 
 def column_key(name: str) -> str:

@@ -1,10 +1,12 @@
 """What a run cost, stage by stage."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from headstart.base.cost import Cost, Ledger, total
 from headstart.base.energy import carbon_intensity
 from headstart.display.document import Block, Cell, Number, Table
+from headstart.display.page.charts import Bar
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Footprint:
     def cells(self) -> list[Cell]:
         wh = Number(1000 * self.kwh)
         return [Number(self.seconds, ",.1f"), wh, Number(self.co2e_grams)]
+
+    def bar(self, name: str, *, estimated: bool = False) -> Bar:
+        parts = [duration(self.seconds)]
+        if self.kwh:
+            parts += [f"{_rounded(1000 * self.kwh)} Wh", f"{_rounded(self.co2e_grams)} g CO2e"]
+        return Bar(name, self.seconds, "about " * estimated + ", ".join(parts), estimated)
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,26 @@ class RunCost:
             ],
         )
 
+    def stage_table(self) -> Table:
+        stages = {stage.stage: stage.spent + stage.reused for stage in self.stages}
+        notable = {stage: cost for stage, cost in stages.items() if cost.seconds >= 0.05}
+        return footprint_table("Cost by stage", "stage", notable)
+
+    def power_note(self) -> str:
+        if self.power == "not tracked":
+            return "Energy was not tracked."
+        measured = self.power == "measured"
+        how = "read from hardware counters" if measured else "estimated from the load"
+        return f"Energy is {how}; CO2e is for the region '{self.region}'."
+
+
+def footprint_table(title: str, first: str, costs: Mapping[str, Footprint]) -> Table:
+    """Without the columns of energy if that was not tracked."""
+    columns = 4 if any(cost.kwh for cost in costs.values()) else 2
+    rows: list[list[Cell]] = [[name, *cost.cells()] for name, cost in costs.items()]
+    header = [first, "seconds", "Wh", "g CO2e"]
+    return Table(title, header[:columns], [row[:columns] for row in rows])
+
 
 def power_source(cost: Cost) -> str:
     return "not tracked" if not cost.kwh else "estimated" if cost.estimated else "measured"
@@ -90,3 +118,7 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _rounded(value: float) -> Number:
+    return Number(value, ",.0f" if value >= 10 else ".2g")

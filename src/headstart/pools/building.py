@@ -80,7 +80,7 @@ class Builder:
 
     def _add(self, sources: list[SourceSamples], *, adapters: bool) -> list[str | None]:
         """Give each one's name, or None where it could not be added."""
-        profiler = Profiler(self.scheduler, self.messages, self.encoder)
+        profiler = Profiler(self.scheduler, self.encoder)
         on_ray = bool(self.scheduler.hardware.ray)
 
         def add(pair: tuple[SourceSamples, Profile]) -> str | None:

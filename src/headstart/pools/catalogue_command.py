@@ -53,7 +53,7 @@ class ListedSource:
             library=library,
             area=entry.area,
             kind=entry.kind.name,
-            classes=list(getattr(entry.kind, "classes", ())),
+            classes=list(entry.kind.classes),
             language=entry.language,
             rows=entry.rows,
             commercial=allows_commercial_use(entry.credit.licence),

@@ -1,23 +1,26 @@
 """`index`: turn a pool into a library, or add its sources to one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from headstart.base import output
 from headstart.base.energy import WORLD
-from headstart.base.errors import HeadstartError
+from headstart.base.errors import HeadstartError, counted
 from headstart.data.language import other_languages
+from headstart.display.costs import RunCost
+from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.progress import Messages
+from headstart.display.result import Result
 from headstart.models.encoding.checkpoint import DEFAULT_MODEL
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import for_encoder
 from headstart.pools.building import PRESET, Builder
+from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
 from headstart.pools.finding import refuse_libraries
-from headstart.pools.index_result import Indexed, IndexResult
 from headstart.pools.languages import for_languages, tell_of_languages
 from headstart.pools.library import Catalogue, Library, is_library
 from headstart.pools.raw_pool import list_pool
@@ -26,6 +29,50 @@ from headstart.pools.sources import read_each
 from headstart.profiles.profiler import DEFAULT_SAMPLE
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.scheduler import Scheduler
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """`adapter_rows` counts those that its adapter was trained on, and is None without one."""
+
+    source: str
+    kind: str
+    rows: int
+    adapter_rows: int | None
+    credit: Credit
+
+
+@dataclass(frozen=True, repr=False)
+class IndexResult(Result):
+    """All that the library now holds; `added` names what this run put there.
+
+    `shared_start` names the sources that one adapter has learnt from together.
+
+    Example:
+        >>> "news_topics" in library.added
+        True
+    """
+
+    folder: str
+    model: str
+    sources: list[Indexed]
+    added: list[str]
+    shared_start: list[str]
+    bytes: int
+    cost: RunCost
+    warnings: list[str]
+
+    def _blocks(self) -> list[Block]:
+        rows: list[list[Cell]] = [
+            [s.source, s.kind, s.rows, Number(s.adapter_rows, ",d"), s.credit.licence]
+            for s in self.sources
+        ]
+        return [
+            f"The library in {self.folder} holds {counted(len(rows), 'source')} for {self.model}, "
+            f"in {self.bytes / 1e6:,.1f} MB; this run added {len(self.added)}. Give it to --pool.",
+            Table("", ["source", "kind", "rows", "adapter's rows", "licence"], rows),
+            *self.cost.blocks(),
+        ]
 
 
 def index(

@@ -28,9 +28,8 @@ def align(examples: Examples, tokens: Tokens, spans: Array) -> AlignedTokens:
     occurrence = np.full(len(tokens.ids), -1)
     found_rows: list[int] = []
     found_words: list[int] = []
-    sides = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
     for row, (first, length) in enumerate(zip(tokens.starts, tokens.lengths, strict=True)):
-        for side, texts in enumerate(sides):
+        for side, texts in enumerate(examples.sides):
             of_side = first + np.flatnonzero(spans[first : first + length, 0] == side)
             matches = list(WORD.finditer(texts[row], endpos=spans[of_side, 2].max(initial=0)))
             if not matches:

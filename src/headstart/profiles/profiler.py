@@ -12,7 +12,6 @@ from headstart.base.cost import Stopwatch
 from headstart.base.digests import cache_key
 from headstart.data.examples import Examples
 from headstart.data.task import Task
-from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.recipe import FROZEN, Architecture, Recipe
 from headstart.models.training.points import MOST_POINTS
@@ -53,14 +52,9 @@ class Profiler:
     """Its encoder and its tagger are found when they are first needed."""
 
     def __init__(
-        self,
-        scheduler: Scheduler,
-        messages: Messages,
-        encoder: EncoderSettings,
-        pipeline: str = DEFAULT_PIPELINE,
+        self, scheduler: Scheduler, encoder: EncoderSettings, pipeline: str = DEFAULT_PIPELINE
     ) -> None:
-        self._scheduler, self._messages = scheduler, messages
-        self.encoder, self._pipeline = encoder, pipeline
+        self.scheduler, self.encoder, self._pipeline = scheduler, encoder, pipeline
 
     @cached_property
     def _tagger(self) -> Tagger:
@@ -72,7 +66,7 @@ class Profiler:
             _ = self._tagger
         if not uses_encoder(needs):
             return None
-        self._scheduler.hardware.require_device()
+        self.scheduler.hardware.require_device()
         return self.encoder.spec.checkpoint.name
 
     def complete(self, profiles: Sequence[Profile], needs: frozenset[Need]) -> list[Profile]:
@@ -104,7 +98,7 @@ class Profiler:
 
         def run(job: ApplyJob) -> Arrays:
             job = replace(job, model=replace(model, stage=_ENCODING), stage=_ENCODING)
-            return self._scheduler.apply(job, keep_model=False).arrays
+            return self.scheduler.apply(job, keep_model=False).arrays
 
         task = task.with_embeddings(run(ApplyJob(model, rows, "semb")))
         if model.kind.by_word:
@@ -113,14 +107,14 @@ class Profiler:
 
     def is_encoded(self, rows: Examples) -> bool:
         key = cache_key(self.encoder.spec, rows.text_digest)
-        return any(self._scheduler.store.has(section, key) for section in (_PLAIN, _WITH_WORDS))
+        return any(self.scheduler.store.has(section, key) for section in (_PLAIN, _WITH_WORDS))
 
     def _embeddings(self, datasets: Sequence[Examples], *, words: bool) -> list[Entry]:
         def start(missing: list[Examples]) -> Iterator[Entry]:
-            encoder = self._scheduler.load(self.encoder.spec)
+            encoder = self.scheduler.load(self.encoder.spec)
             from headstart.profiles.embedding import embed
 
-            embedded = embed(encoder, missing, self._scheduler.hardware.threads, words=words)
+            embedded = embed(encoder, missing, self.scheduler.hardware.threads, words=words)
             return (Entry(arrays, {}) for arrays in embedded)
 
         # A pass that kept the words has all that a plain pass has.
@@ -130,10 +124,10 @@ class Profiler:
 
     def _points(self, tasks: Sequence[Profile]) -> list[Entry]:
         def start(missing: list[Profile]) -> Iterator[Entry]:
-            encoder, untuned = self._scheduler.load(self.encoder.spec), Architecture(FROZEN)
+            encoder, untuned = self.scheduler.load(self.encoder.spec), Architecture(FROZEN)
             from headstart.models.training.network import Network
 
-            threads = self._scheduler.hardware.threads
+            threads = self.scheduler.hardware.threads
             networks = ((Network(encoder, untuned, t.kind), t.examples) for t in missing if t.kind)
             found = (network.points(rows.labelled(), threads=threads) for network, rows in networks)
             return (Entry(vars(points), {}) for points in found)
@@ -143,7 +137,7 @@ class Profiler:
 
     def _tags(self, datasets: Sequence[Examples]) -> list[Entry]:
         def start(missing: list[Examples]) -> Iterator[Entry]:
-            with self._scheduler.ledger.stage("loading"):
+            with self.scheduler.ledger.stage("loading"):
                 _ = self._tagger.language
             return (Entry({}, {}, self._tagger.count(rows.documents())) for rows in missing)
 
@@ -162,7 +156,7 @@ class Profiler:
 
         `start` loads its model at once and computes lazily, so that loading is no entry's cost.
         """
-        found, store, ledger = {}, self._scheduler.store, self._scheduler.ledger
+        found, store, ledger = {}, self.scheduler.store, self.scheduler.ledger
         with ledger.stage(stage):
             for key in keys:
                 if entry := next(filter(None, (store.get(s, key) for s in sections)), None):
@@ -171,7 +165,8 @@ class Profiler:
             missing = {k: rows for k, rows in zip(keys, datasets, strict=True) if k not in found}
             if missing:
                 entries, watch = start(list(missing.values())), Stopwatch()
-                with self._messages.bar(f"{stage.capitalize()}, by task", len(missing)) as advance:
+                what = f"{stage.capitalize()}, by task"
+                with self.scheduler.messages.bar(what, len(missing)) as advance:
                     for key, entry in zip(missing, entries, strict=True):
                         found[key] = replace(entry, costs={stage: watch.lap()})
                         store.put(sections[0], key, found[key])

@@ -24,14 +24,7 @@ from headstart.pools.source_samples import Sampling
 from headstart.profiles.profile import Need
 from headstart.profiles.profiler import DEFAULT_SAMPLE, Profiler, target_profile, uses_encoder
 from headstart.profiles.tagging import DEFAULT_PIPELINE
-from headstart.profiles.tuned import with_models
-from headstart.ranking.ordering import (
-    check_choices,
-    check_encoder,
-    choose_selector,
-    rank_sources,
-    recipe_for,
-)
+from headstart.ranking.ordering import check_choices, check_encoder, choose_selector, rank_sources
 from headstart.ranking.published import Situation, forecasts, together
 from headstart.ranking.result import Ranking, TargetSummary
 from headstart.ranking.selectors.default import Default
@@ -142,7 +135,7 @@ def rank(
                 usual = EncoderSettings(DEFAULT_MODEL, encoder.precision, encoder.max_length)
                 listed = Pool(None, usual, exclusions, messages, named=True, adapters=trains)
             encoder = listed.encoder
-            profiler = Profiler(scheduler, messages, encoder, pipeline)
+            profiler = Profiler(scheduler, encoder, pipeline)
             profile = target_profile(task, train, task.unlabelled(), seed)
             check_choices(profile, selector, listed, preset.recipe if trains else None)
             sources = listed.sources(
@@ -151,17 +144,10 @@ def rank(
             if uses_encoder(selector.needs):
                 others = languages_of_sources(encoder.model, sources)
                 tell_of_languages(encoder.model, others | {task.name: summary.languages}, messages)
-            model_name = check_encoder(
-                profile, selector, listed.libraries, profiler, messages, trains=trains
-            )
+            model_name = check_encoder(profile, selector, listed.libraries, profiler, trains=trains)
         profile, profiles = profiles_of(profiler, selector.needs, profile, sources)
         with scheduler.ledger.stage("ranking"):
-            if trains:
-                recipe = recipe_for(selector, listed.fitted(preset.recipe))
-                trained = [source.model(encoder.spec, recipe) for source in sources]
-                profile, profiles = with_models(
-                    scheduler, selector.needs, profile, profiles, trained, recipe
-                )
-            ranking = rank_sources(selector, profile, profiles, sources, seed)
+            recipe = listed.fitted(preset.recipe) if trains else preset.recipe
+            ranking = rank_sources(selector, profiler, recipe, profile, profiles, sources, seed)
         ranking = together(ranking, models)
         return found(ranking, model=model_name, cost=scheduler.cost(), warnings=messages.warnings)

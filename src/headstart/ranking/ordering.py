@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from headstart.base.errors import HeadstartError
-from headstart.display.progress import Messages
 from headstart.models.presets import with_tuning
 from headstart.models.recipe import Recipe
 from headstart.pools.library import Library
@@ -12,6 +11,7 @@ from headstart.pools.pool import Pool
 from headstart.pools.sources import Source
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
+from headstart.profiles.tuned import with_models
 from headstart.ranking.result import RankedSource
 from headstart.ranking.selectors.catalogue import find_selector
 from headstart.ranking.selectors.default import Default, WithAdapters
@@ -78,7 +78,6 @@ def check_encoder(
     selector: Selector,
     libraries: Sequence[Library],
     profiler: Profiler,
-    messages: Messages,
     *,
     trains: bool,
 ) -> str | None:
@@ -96,7 +95,7 @@ def check_encoder(
     model = profiler.check(selector.needs)
     if isinstance(selector, Learnt):
         for warning in selector.caveats(target, encoder.spec.checkpoint.revision):
-            messages.warn(warning)
+            profiler.scheduler.messages.warn(warning)
     return model
 
 
@@ -106,11 +105,20 @@ def recipe_for(selector: Selector, recipe: Recipe) -> Recipe:
 
 def rank_sources(
     selector: Selector,
+    profiler: Profiler,
+    recipe: Recipe,
     target: Profile,
     profiles: Sequence[Profile],
     sources: Sequence[Source],
     seed: int,
 ) -> list[RankedSource]:
+    """`recipe` trains the sources' models, if the selector needs them."""
+    if Need.SOURCE_MODELS in selector.needs:
+        recipe = recipe_for(selector, recipe)
+        models = [source.model(profiler.encoder.spec, recipe) for source in sources]
+        target, profiles = with_models(
+            profiler.scheduler, selector.needs, target, profiles, models, recipe
+        )
     return ordered(sources, profiles, selector._explained(target, profiles, seed))
 
 

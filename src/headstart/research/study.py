@@ -70,14 +70,10 @@ class Study:
     """`targets` are those of `every` whose sources can be ranked. A bare table has no `folder`."""
 
     def __init__(
-        self,
-        scores: Any,
-        settings: StudySettings,
-        layout: TableLayout,
-        scheduler: Scheduler,
-        messages: Messages,
+        self, scores: Any, settings: StudySettings, layout: TableLayout, scheduler: Scheduler
     ) -> None:
-        self.scheduler, self.messages, self.sampling = scheduler, messages, settings.sampling
+        self.scheduler, self.messages = scheduler, scheduler.messages
+        self.sampling = settings.sampling
         self.folder = folder = _grid_folder(scores)
         used = RECORD.read(folder.path / RECORD_FILE).settings if folder else {}
         encoder = EncoderSettings(
@@ -87,7 +83,7 @@ class Study:
             revision=None if settings.model else used.get("revision"),
             prompt=None if settings.model or not folder else used.get("prompt", ""),
         )
-        self.profiler = Profiler(scheduler, messages, encoder, settings.pipeline)
+        self.profiler = Profiler(scheduler, encoder, settings.pipeline)
         self.kernel_width = PRESETS[used.get("preset", "default")].kernel_width
         self.recipe = from_plain(Recipe, used.get("recipe", {}))
         self.tasks = tasks = folder.tasks() if folder else Tasks({})
@@ -120,7 +116,7 @@ class Study:
         if flat := [target.name for target in self.every if not np.ptp(target.scores)]:
             notes.append(f"Not ranked, since all their sources score alike: {listing(flat)}.")
         for note in [*notes, *triviality_warnings(self.every)]:
-            messages.warn(note)
+            self.messages.warn(note)
 
     def with_sources(self, needs: frozenset[Need]) -> list[TargetWithSources]:
         if self.folder is None:
@@ -165,9 +161,8 @@ class Study:
 def open_study(
     scores: Any, settings: StudySettings, layout: TableLayout | None = None
 ) -> Iterator[Study]:
-    messages = Messages(quiet=settings.quiet)
-    with Scheduler(settings.hardware, messages) as scheduler:
-        yield Study(scores, settings, layout or TableLayout(), scheduler, messages)
+    with Scheduler(settings.hardware, Messages(quiet=settings.quiet)) as scheduler:
+        yield Study(scores, settings, layout or TableLayout(), scheduler)
 
 
 def _grid_folder(scores: Any) -> GridFolder | None:

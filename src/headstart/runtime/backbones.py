@@ -43,12 +43,6 @@ class Backbone:
     asking: Asking | None = None
 
     @property
-    def cost(self) -> float:
-        """Give a number that grows as the time for a short row does."""
-        asked = sum(map(bool, self.asking.hypotheses)) if self.asking else 0
-        return self.encoder.checkpoint.cost(asked)
-
-    @property
     def is_tuned(self) -> bool:
         return self.architecture.tuning != FROZEN
 

@@ -1,10 +1,10 @@
 """What a command may run on."""
 
+import re
 from dataclasses import dataclass
 
 from headstart.base.energy import WORLD, carbon_intensity
-from headstart.base.errors import require_at_least, require_extra
-from headstart.models.encoding.spec import check_device_name
+from headstart.base.errors import HeadstartError, require_at_least, require_extra
 from headstart.runtime.local import core_count
 
 
@@ -16,7 +16,10 @@ class Hardware:
     ray: str | None = None
 
     def __post_init__(self) -> None:
-        check_device_name(self.device)
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+            raise HeadstartError(
+                f"Unknown device '{self.device}'. Choose auto, cpu, cuda, cuda:N or mps."
+            )
         require_at_least(1, "--workers", self.workers)
         carbon_intensity(self.region)
         if self.ray:

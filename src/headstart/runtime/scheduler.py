@@ -44,7 +44,7 @@ class Scheduler:
 
     def __init__(self, hardware: Hardware, messages: Messages) -> None:
         self.hardware, self.ledger, self.store = hardware, Ledger(), Store()
-        self._messages, self._encoders = messages, LoadedEncoders(hardware.device)
+        self.messages, self._encoders = messages, LoadedEncoders(hardware.device)
         self._workers = hardware.workers
         self._open = contextlib.ExitStack()
 
@@ -117,7 +117,7 @@ class Scheduler:
 
     def completed(self, what: str, futures: Sequence[Future[T]]) -> Iterator[T]:
         """Results as they come, under a progress bar. The first error is raised at once."""
-        with self._messages.bar(what, len(futures)) as advance:
+        with self.messages.bar(what, len(futures)) as advance:
             for future in as_completed(futures):
                 yield future.result()
                 advance()

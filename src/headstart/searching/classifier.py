@@ -206,5 +206,5 @@ def _is_a_place(dataset: Any) -> bool:
 def _distinct_names(classes: list[Any]) -> list[str]:
     """Names guide the model, so they change only where a reader would merge or drop one."""
     names = [str(label).strip() for label in classes]
-    kept = parse_classes(names, "")[0] == names and len(set(map(class_key, names))) == len(names)
+    kept = parse_classes(names)[0] == names and len(set(map(class_key, names))) == len(names)
     return names if kept else [f"{name} ({number})".strip() for number, name in enumerate(names)]

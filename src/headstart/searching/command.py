@@ -142,14 +142,14 @@ def search(
         earlier = output.earlier_run(out, "search")
         hardware.require_device()
         with scheduler.ledger.stage("reading"):
-            problem = read_problem(inputs, settings, scheduler, messages)
+            problem = read_problem(inputs, settings, scheduler)
         recorded = {**problem.for_record(), **settings.for_record(), "budget_seconds": seconds}
         recorded["learner"] = learner and file_digest(Path(learner).expanduser())
         work = digest(recorded, problem.digest)
         output.refuse_other_work(out, earlier, work, overwrite=overwrite)
         # Small products gain nothing from more threads, and sums then come out alike everywhere.
         with threadpool_limits(1, user_api="blas"):
-            decision = decide(problem, settings, scheduler, clock, messages)
+            decision = decide(problem, settings, scheduler, clock)
             with scheduler.ledger.stage("diagnosing"):
                 findings = diagnose(problem, decision)
         with output.replacing(out) as new:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from headstart.display.progress import Messages
 from headstart.models.training.trained import TrainingFailed
 from headstart.ranking.selectors.default import Default
 from headstart.ranking.selectors.gain_model import Normal
@@ -41,11 +40,7 @@ class Decision:
 
 
 def decide(
-    problem: Problem,
-    settings: SearchSettings,
-    scheduler: Scheduler,
-    clock: Clock,
-    messages: Messages,
+    problem: Problem, settings: SearchSettings, scheduler: Scheduler, clock: Clock
 ) -> Decision:
     rows, raw = problem.train, problem.source_jobs()
     if problem.linear and not scheduler.untrained(raw):
@@ -54,7 +49,7 @@ def decide(
         like = target_job(problem.encoders[0].spec, problem.recipe, rows, problem.kind, 0)
         clock.calibrate(scheduler, like if rows else raw[0])
     way = LinearHeads if problem.linear else TrainedFolds
-    fitter = way(problem, settings, scheduler, clock, messages)
+    fitter = way(problem, settings, scheduler, clock, scheduler.messages)
     ranker = settings.selector if isinstance(settings.selector, Default) else Default()
     ranker, trials = ranker.for_head(linear=problem.linear), Trials(fitter)
     pool = rank_pool(fitter)

@@ -4,15 +4,9 @@ from pathlib import Path
 
 from headstart.base.errors import counted
 from headstart.base.record import RECORD_FILE, RunRecord
-from headstart.display.costs import Footprint, duration
+from headstart.display.costs import Footprint, duration, footprint_table
 from headstart.display.document import Cell, Number, Table
 from headstart.display.page import charts
-from headstart.display.page.footprints import (
-    footprint_bar,
-    footprint_table,
-    power_note,
-    stage_table,
-)
 from headstart.display.page.rendering import Figure, render
 from headstart.ranking.result import GAIN_HEADER, RankedSource, gain_cells
 from headstart.ranking.selectors.gain import Gain
@@ -32,12 +26,10 @@ def search_report(folder: Path, record: RunRecord, *, texts: bool = True) -> tup
 def search_page(record: RunRecord, result: SearchResult, *, texts: bool) -> str:
     spent = result.cost.spent + result.cost.reused
     costs = {"This search": spent}
-    bars = [footprint_bar("This search", spent)]
-    if result.evidence.full_grid:
-        costs["The full grid (estimate)"] = result.evidence.full_grid
-        bars.append(
-            footprint_bar("The full grid (estimate)", result.evidence.full_grid, estimated=True)
-        )
+    bars = [spent.bar("This search")]
+    if grid := result.evidence.full_grid:
+        costs["The full grid (estimate)"] = grid
+        bars.append(grid.bar("The full grid (estimate)", estimated=True))
     return render(
         "headstart.searching",
         "search.html",
@@ -68,9 +60,9 @@ def search_page(record: RunRecord, result: SearchResult, *, texts: bool) -> str:
         progress_chart=_progress_chart(result),
         cost_chart=charts.Bars(bars),
         cost_table=footprint_table("Time, energy and CO2e", "work", costs),
-        stage_table=stage_table(result.cost),
+        stage_table=result.cost.stage_table(),
         reused=result.cost.reused.seconds and duration(result.cost.reused.seconds),
-        power_note=power_note(result.cost),
+        power_note=result.cost.power_note(),
     )
 
 

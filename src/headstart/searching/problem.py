@@ -81,9 +81,8 @@ class Problem(Target):
         return digest(self.kind, self.descriptions, rows, self.train.groups, sources, starts)
 
 
-def read_problem(
-    inputs: Inputs, settings: SearchSettings, scheduler: Scheduler, messages: Messages
-) -> Problem:
+def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler) -> Problem:
+    messages = scheduler.messages
     target = read_target(inputs, settings.sampling.seed, messages)
     task, train, kind = target.task, target.train, target.kind
     linear = settings.linear and kind is not None and kind.head is not None
@@ -128,10 +127,8 @@ def read_problem(
         languages["the test rows"] = other_languages(target.test)
     tell_of_languages(pool.encoder.model, languages | {task.name: summary.languages}, messages)
     if sources:
-        profiler = Profiler(scheduler, messages, pool.encoder, settings.pipeline)
-        check_encoder(
-            target.profile, settings.selector, pool.libraries, profiler, messages, trains=True
-        )
+        profiler = Profiler(scheduler, pool.encoder, settings.pipeline)
+        check_encoder(target.profile, settings.selector, pool.libraries, profiler, trains=True)
     encoders = settings.encoders(pool.encoder, linear=linear)
     target = replace(target, kind=kind, test=target.test and kind.as_learnt(target.test))
     return Problem(

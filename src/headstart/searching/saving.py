@@ -4,8 +4,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from headstart.data.kinds import StoredKind
 from headstart.data.overlap import Fingerprints
+from headstart.models.heads.familiar import Familiar
 from headstart.models.saved.manifest import (
     MODEL_FOLDER,
     STUDENT_FOLDER,
@@ -14,10 +17,12 @@ from headstart.models.saved.manifest import (
     member_folders,
 )
 from headstart.pools.sources import RawSource
+from headstart.runtime.backbones import LoadedBackbone
 from headstart.searching.decision import Decision
-from headstart.searching.familiarity import familiar_to
 from headstart.searching.fitting.fitter import Fitted, Fitter
 from headstart.searching.problem import Problem
+
+_FAMILIAR_ROWS = 500
 
 
 def _trained_on(problem: Problem, chosen: list[str]) -> TrainedOn:
@@ -76,3 +81,18 @@ def _save(folder: Path, fitted: Fitted, sources: list[str], fitter: Fitter) -> M
         for member, encoder, manifest, model in zip(*members, strict=True):
             save_model(member, encoder, manifest, replace(model, kind=fitted.kind))
     return whole
+
+
+def familiar_to(model: Fitted, fitter: Fitter) -> Familiar | None:
+    """Go by the labelled rows, or else the target's texts, as the first backbone reads them."""
+    problem = fitter.problem
+    rows = problem.train or problem.profile.examples
+    groups = fitter.groups if problem.train else np.arange(len(rows))
+    kept = np.sort(np.random.default_rng(0).permutation(len(rows))[:_FAMILIAR_ROWS])
+    if not (rows := rows.take(kept)):
+        return None
+    first = LoadedBackbone(fitter.scheduler, fitter.messages, model.first, model.kind, rows)
+    held_out = np.full((len(groups), model.kind.outputs), np.nan)
+    if model.kind.exclusive:
+        held_out[model.positions] = model.held_out
+    return Familiar.of(first.embeddings(rows), groups[kept], held_out[kept])

@@ -11,8 +11,8 @@ from headstart.pools.pool import profiles_of
 from headstart.pools.sources import RawSource, Source
 from headstart.profiles.profile import Need, Profile
 from headstart.profiles.profiler import Profiler
-from headstart.profiles.tuned import ModelProfiler, with_models
-from headstart.ranking.ordering import ordered, rank_sources, recipe_for
+from headstart.profiles.tuned import ModelProfiler
+from headstart.ranking.ordering import ordered, rank_sources
 from headstart.ranking.result import RankedSource
 from headstart.ranking.selectors.default import Default, WithAdapters
 from headstart.ranking.selectors.predictors import Predictors, adapter_predictors, cheap_predictors
@@ -42,9 +42,9 @@ def rank_pool(fitter: Fitter) -> RankedPool:
     problem, settings, scheduler = fitter.problem, fitter.settings, fitter.scheduler
     if not problem.sources:
         return RankedPool([], problem.profile, {}, {})
-    profiler = Profiler(scheduler, fitter.messages, problem.pool_encoder, settings.pipeline)
+    profiler = Profiler(scheduler, problem.pool_encoder, settings.pipeline)
     selector, seed, raw = settings.selector, settings.sampling.seed, problem.source_jobs()
-    encoder, untrained = profiler.encoder.spec, list(map(work_of, scheduler.untrained(raw)))
+    untrained = list(map(work_of, scheduler.untrained(raw)))
     if Need.SOURCE_MODELS in selector.needs and not fitter.clock.fits(untrained, share=0.5):
         fitter.messages.warn(
             f"The method '{selector.name}' trains every source, for which the budget is too "
@@ -62,12 +62,9 @@ def rank_pool(fitter: Fitter) -> RankedPool:
         if type(selector) is Default:
             ranking = ordered(sources, profiles, selector.forecasts(target, features))
         else:
-            described = target, profiles
-            if Need.SOURCE_MODELS in selector.needs:
-                recipe = recipe_for(selector, problem.recipe)
-                models = [source.model(encoder, recipe) for source in sources]
-                described = with_models(scheduler, selector.needs, *described, models, recipe)
-            ranking = rank_sources(selector, *described, sources, seed)
+            ranking = rank_sources(
+                selector, profiler, problem.recipe, target, profiles, sources, seed
+            )
     clues = {source.name: own for source, own in zip(sources, features, strict=True)}
     return RankedPool(ranking, target, {profile.name: profile for profile in profiles}, clues)
 

@@ -98,7 +98,7 @@ class Model:
 
     def __init__(self, folder: Path, manifest: Manifest, engine: Engine) -> None:
         self.folder, self._manifest, self._engine = folder, manifest, engine
-        self.classes_ = np.array(getattr(manifest.kind, "classes", ()), dtype=object)
+        self.classes_ = np.array(manifest.kind.classes, dtype=object)
         self.kind: str = manifest.kind.name
         self.sources, self.runtime = list(manifest.sources), engine.name
 

@@ -174,7 +174,7 @@ def test_the_guesses_that_suggest_added_do_not_come_back_as_labels(given, labels
 
 def test_answers_are_known_to_a_model_whose_label_had_another_name():
     table, data = load_table(Data(tasks([work("a")], []), kind="classification"))
-    assert task_from_table(table, data, find_label=False).rows.labels == ("a", None)
+    assert task_from_table(table, data, to_answer=True).rows.labels == ("a", None)
 
 
 @pytest.mark.parametrize("to_name", ["title", "text"])

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -23,13 +24,12 @@ POOL = {"topics": toy.topics(30), "films": toy.reviews(30, seed=3)}
 
 
 @pytest.fixture
-def run_cell(monkeypatch):
-    monkeypatch.setattr(selectors(), "_entries", dict(selectors()._entries))
-
+def run_cell():
     def run(name="mine", sign=1):
         exec(CELL.format(name=name, sign=sign), {"headstart": headstart, "__name__": "__main__"})
 
-    return run
+    with patch.dict(selectors()):
+        yield run
 
 
 def scores(ranking):

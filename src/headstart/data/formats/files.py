@@ -19,7 +19,7 @@ from headstart.data.formats.token_rows import may_hold_tokens
 from headstart.data.formats.workbooks import read_workbook
 from headstart.data.kinds import Layout, reads
 from headstart.data.splits import split_named
-from headstart.data.table import Table, chained
+from headstart.data.table import Table
 
 #: Gives one table or, where `Content.part_rows` asks and the format allows, one for each part.
 Reader = Callable[[Content], Iterable[Table]]
@@ -63,10 +63,9 @@ def read_file(
     return next(_read(Content(path, str(path), data.encoding, data, most_rows, blanks)))
 
 
-def read_file_in_parts(path: Path, origin: str, data: Data, part_rows: int) -> Table:
-    """Blank rows are kept. The later parts are in the table's `rest`."""
-    content = Content(path, origin, data.encoding, data, blanks=True, part_rows=part_rows)
-    return chained(_read(content))
+def read_file_in_parts(path: Path, origin: str, data: Data, part_rows: int) -> Iterator[Table]:
+    """Blank rows are kept. The later parts are read on demand."""
+    return _read(Content(path, origin, data.encoding, data, blanks=True, part_rows=part_rows))
 
 
 def _read(content: Content) -> Iterator[Table]:

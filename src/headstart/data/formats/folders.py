@@ -1,10 +1,14 @@
 """Folders that hold one task, as train, validation and test files or as a folder a class."""
 
 import tomllib
+import zipfile
+import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -107,6 +111,26 @@ def read_folder(folder: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Tabl
     if others := [path.name for path in files if not split_named(stem_of(path))]:
         table.notes.append(f"Ignored files that name no split: {listing(others)}.")
     return table
+
+
+def read_archive(path: Path, data: Data, rows: RowsOf, *, blanks: bool) -> Table:
+    """Read a zip archive as the folder that it holds. doccano hands out its exports so."""
+    with TemporaryDirectory() as scratch:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_BYTES:
+                    limit = limits.in_bytes(limits.WHOLE_BYTES)
+                    raise HeadstartError(f"{path} unpacks to over {limit}. Unpack it yourself.")
+                archive.extractall(scratch)
+        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
+            raise HeadstartError(f"Cannot unpack {path} ({error}). Unpack it yourself.") from error
+        folder = Path(scratch)
+        while len(inside := visible(folder)) == 1 and inside[0].is_dir():
+            folder = inside[0]
+        try:
+            return replace(read_folder(folder, data, rows, blanks=blanks), origin=str(path))
+        except HeadstartError as error:
+            raise HeadstartError(str(error).replace(scratch, str(path))) from error
 
 
 def _read_shards(paths: list[Path], data: Data, most: int | None, blanks: bool) -> Table:

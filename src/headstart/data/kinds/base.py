@@ -126,6 +126,8 @@ class Kind(ABC):
     What calibration adds to a kind takes no part in its equality, as it changes no output.
     """
 
+    #: A kind that has any declares this anew with `field()`, which leaves it no default.
+    classes: tuple[str, ...] = ()
     #: Vu et al.'s class of tasks.
     family: ClassVar[str] = "classification"
     #: None where a linear head on frozen features measured worse than training every candidate.
@@ -249,12 +251,6 @@ class Kind(ABC):
     def with_classes(self, names: Sequence[str], origin: str) -> Self:
         """Add classes that no row may have yet."""
         raise HeadstartError(f"--classes is for one class a row, which {origin} does not have.")
-
-    def guessed_targets(
-        self, scores: Array, held_out: Array, targets: Array
-    ) -> tuple[Array, Array]:
-        """Give targets and weights to unlabelled rows with these `scores`, if `exclusive`."""
-        raise NotImplementedError
 
     @staticmethod
     def words(text: str) -> Array:

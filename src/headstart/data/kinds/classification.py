@@ -1,7 +1,7 @@
 """One class a row, and what it shares with several."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -23,7 +23,6 @@ from headstart.data.kinds.base import (
 )
 from headstart.data.kinds.calibration import logit_scale
 from headstart.data.kinds.label_sets import without_one_hot_lists
-from headstart.data.kinds.self_training import pseudo_labels, pseudo_weights
 from headstart.data.labels import class_key, classes_of, parse_classes, respelt
 from headstart.data.limits import check_classes
 
@@ -32,7 +31,7 @@ from headstart.data.limits import check_classes
 class RowClasses(Kind):
     """A kind with an output for each class that a whole row may have, however that is spelt."""
 
-    classes: tuple[str, ...]
+    classes: tuple[str, ...] = field()
 
     @property
     def output_names(self) -> Sequence[str]:
@@ -65,7 +64,7 @@ class Classification(RowClasses):
     @staticmethod
     def read(cells: Cells) -> tuple[Examples, list[str]]:
         cells, one_hot = without_one_hot_lists(cells)
-        labels, notes = parse_classes(cells.single_labels(), cells.origin)
+        labels, notes = parse_classes(cells.single_labels())
         check_classes(len(set(labels) - {None}), cells.origin)
         return cells.examples(labels), one_hot + notes
 
@@ -131,12 +130,6 @@ class Classification(RowClasses):
 
     def support(self, outputs: Array, row: Examples) -> Array:
         return against_rivals(outputs, outputs.argmax(axis=1))
-
-    def guessed_targets(
-        self, scores: Array, held_out: Array, targets: Array
-    ) -> tuple[Array, Array]:
-        guessed = pseudo_labels(scores, held_out, targets)
-        return guessed, pseudo_weights(guessed)
 
     def with_classes(self, names: Sequence[str], origin: str) -> Self:
         """The labels' own spelling stays."""

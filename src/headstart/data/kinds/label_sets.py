@@ -50,7 +50,7 @@ def parse_sets(cells: Sequence[Any], origin: str) -> tuple[list[Label], list[str
             f"The labels of {origin} are lists of fractions. Turn those into 0s and 1s, or into "
             "the names of the classes, or name one place, as in --label 'COLUMN[0]'."
         )
-    names, spelling = parse_classes([clean_text(n) for row in rows for n in row or ()], origin)
+    names, spelling = parse_classes([clean_text(n) for row in rows for n in row or ()])
     spelt = iter(names)
     sets = [row and sorted({next(spelt) for _ in row} - {None}) for row in rows]
     return [None if set is None else tuple(set) for set in sets], notes + spelling

@@ -48,7 +48,7 @@ class Tagging(Kind):
     `curve` calibrates a span's confidence. If `fine`, plain text is cut into `PIECES` of words.
     """
 
-    classes: tuple[str, ...]
+    classes: tuple[str, ...] = field()
     scheme: schemes.Scheme | None
     name: Literal["tagging"] = "tagging"
     transitions: tuple[tuple[float, ...], ...] = field(default=(), compare=False)

@@ -61,8 +61,8 @@ class Checkpoint:
     def own_head(self) -> OwnHead:
         return OwnHead.of(read_json(self.folder / "config.json"))
 
-    def cost(self, hypotheses: int = 0) -> float:
-        return reading_cost(self.depth(), self.width(), hypotheses)
+    def cost(self) -> float:
+        return reading_cost(self.depth(), self.width())
 
     def depth(self) -> int:
         return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers")

@@ -121,13 +121,13 @@ class Encoder:
         return slide(zip(self._uncut(examples), starts, strict=True), self._limit(max_length))
 
     def _uncut(self, examples: Examples) -> Iterator[Uncut]:
-        sides = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
         for start in range(0, len(examples), _UNCUT_ROWS):
             with self._tokenizing:
-                chunk = (list(side[start : start + _UNCUT_ROWS]) for side in sides)
+                chunk = (list(side[start : start + _UNCUT_ROWS]) for side in examples.sides)
                 encoded = self.tokenizer(*chunk, truncation=False, verbose=False)
             typed = "token_type_ids" in encoded and self.stack.has_token_types
-            yield from (Uncut.of(row, len(sides), typed=typed) for row in encoded.encodings)
+            for row in encoded.encodings:
+                yield Uncut.of(row, len(examples.sides), typed=typed)
 
     def _require_offsets(self) -> None:
         if not self.tokenizer.is_fast:
@@ -143,8 +143,7 @@ class Encoder:
         self, examples: Examples, max_length: int | None, *, offsets: bool
     ) -> tuple[Tokens, Any]:
         limit = self._limit(max_length)
-        sides = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
-        cut = [clipped(side, limit) for side in sides]
+        cut = [clipped(side, limit) for side in examples.sides]
         # A long pair is cut evenly before the prompt goes in, as an exported tokenizer must do it.
         late = self.prompt_ids if examples.pairs is not None and not offsets else []
         if not late:

@@ -1,21 +1,15 @@
 """Which encoder to run: all that a worker needs to load it."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from headstart.base.errors import HeadstartError, require_at_least, require_one_of
+from headstart.base.errors import require_at_least, require_one_of
 from headstart.models.encoding.checkpoint import Checkpoint, find_checkpoint
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 DEFAULT_MAX_LENGTH = 256
-
-
-def check_device_name(device: str) -> None:
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
-        raise HeadstartError(f"Unknown device '{device}'. Choose auto, cpu, cuda, cuda:N or mps.")
 
 
 @dataclass(frozen=True)

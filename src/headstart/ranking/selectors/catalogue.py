@@ -8,9 +8,8 @@ from importlib.metadata import entry_points
 from headstart.base.errors import require_one_of
 from headstart.base.registry import Registry
 from headstart.ranking.representations.representation import REPRESENTATIONS
-from headstart.ranking.selectors.feature import parse_feature
+from headstart.ranking.selectors.feature import Nearest, parse_feature
 from headstart.ranking.selectors.selector import SELECTORS, Selector
-from headstart.ranking.selectors.similarity import Nearest
 
 _BUILT_IN = ("default", "label_aware", "simple", "task_embeddings")
 # Importing a module registers its selectors. Ours come first, so no user's can take their names.

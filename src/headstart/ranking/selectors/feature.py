@@ -19,11 +19,14 @@ from headstart.ranking.measures.aggregation import (
 )
 from headstart.ranking.measures.measure import MEASURES
 from headstart.ranking.representations.representation import REPRESENTATIONS, Representation, View
+from headstart.ranking.selectors.selector import SELECTORS, Selector
 
 for _module in ("counted", "embedded", "topics", "dce"):
     import_module(f"headstart.ranking.representations.{_module}")  # each registers its own
 
 _SIZES = {key.replace("_", "-"): key for key in asdict(Aggregation()) if key != "level"}
+_HIGHER_IS_NEARER = ("coverage", "first-bin")
+_IN_SIGNATURES = ("semb", "tf", "tfidf")
 
 
 @dataclass(frozen=True)
@@ -122,3 +125,26 @@ class Comparison:
                 seed=self._seed,
             )
         )
+
+
+class Nearest(Selector):
+    """The nearest first: by similarities for cosine, and otherwise the feature's values negated."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature, self.name = feature, feature.name
+        self.needs, self.summary = feature.representation.needs, feature.representation.summary
+        self.raw_data = self.name not in _IN_SIGNATURES
+
+    def score(self, target: Profile, sources: Sequence[Profile], seed: int) -> Array:
+        return nearness(self.feature, Comparison(target, sources, seed).values(self.feature))
+
+
+def nearness(feature: Feature, values: Array) -> Array:
+    if feature.measure in _HIGHER_IS_NEARER:
+        return values
+    return (feature.measure == "cosine") - values
+
+
+# Every representation is also a selector.
+for _name in REPRESENTATIONS:
+    SELECTORS.add(_name, Nearest(parse_feature(_name)))

@@ -10,8 +10,7 @@ from headstart.profiles.probe import labelled_vectors, probe_outputs
 from headstart.profiles.profile import Profile
 from headstart.ranking.measures.evidence import gaussian_evidence, linear_kernel, standard_features
 from headstart.ranking.measures.transferability import knn_accuracy
-from headstart.ranking.selectors.feature import parse_feature
-from headstart.ranking.selectors.similarity import Nearest
+from headstart.ranking.selectors.feature import Nearest, parse_feature
 from headstart.ranking.selectors.simple import ProbeEvidence, standardised
 
 Predictors = dict[str, float]

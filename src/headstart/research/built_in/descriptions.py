@@ -1,6 +1,5 @@
 """A task without its texts: a library's signature and, where allowed, a vector for each row."""
 
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from headstart.base.errors import HeadstartError
 from headstart.data.examples import Examples
 from headstart.data.kinds import StoredKind
 from headstart.models.training.points import Points
-from headstart.profiles.probe import probe_of
 from headstart.profiles.profile import Profile, Signature
 from headstart.profiles.terms import TermTotals
 
@@ -38,43 +36,6 @@ class Description:
 
 class WithheldVectorsError(HeadstartError):
     """A selector read more than the mean of a target's vectors, and only that is stored."""
-
-
-def describe(task: Profile, *, is_target: bool) -> tuple[Description, Arrays]:
-    """Describe a task by its terms and by any vectors that it has."""
-    totals, counts = task.term_totals, dict[int, Array]()
-    for term, occurrences in totals.occurrences.items():
-        key = zlib.crc32(term.encode())
-        counts[key] = counts.get(key, 0) + np.array([occurrences, totals.documents_with[term]])
-    # In the order of the hashes, since that of first use would spell out the first text.
-    terms = sorted(counts)
-    arrays = {
-        "terms": np.array(terms, dtype=np.uint32),
-        "term_counts": np.array([counts[key] for key in terms], dtype=np.uint32).reshape(-1, 2),
-    }
-    if task.vectors:
-        rows = task.vectors["semb"]
-        arrays["semb"] = rows.astype(np.float16) if is_target else rows.mean(axis=0)[None]
-    if task.vectors and task.kind:
-        arrays["probe"] = probe_of(task).astype(np.float16)
-    if task.vectors and task.kind and is_target:
-        points = task.points()
-        arrays |= {"labels": points.labels.astype(np.float32), "rows": points.rows}
-        if task.kind and task.kind.by_word:
-            arrays["words"] = points.vectors.astype(np.float16)
-    kind, paired = cast(StoredKind | None, task.kind), task.examples.pairs is not None
-    return Description(task.name, kind, task.size, task.sampled, paired), arrays
-
-
-def without_row_vectors(target: Arrays) -> Arrays:
-    """Keep only the mean of a target's vectors, since a text can be recovered from its own.
-
-    The probe goes too: among so few rows, a rare class's weights are nearly one row's vector.
-    """
-    kept = {name: array for name, array in target.items() if name not in ("semb", "words", "probe")}
-    if "semb" in target:
-        kept["mean"] = target["semb"].mean(axis=0, dtype=np.float32)
-    return kept
 
 
 def profile_of(description: Description, arrays: Arrays) -> Profile:

@@ -9,9 +9,9 @@ from headstart.display.costs import Footprint
 from headstart.display.task_map import TaskMap
 from headstart.profiles.profile import Need
 from headstart.ranking.selectors.catalogue import find_selector
+from headstart.ranking.selectors.feature import Nearest
 from headstart.ranking.selectors.feature_sets import representation_of
 from headstart.ranking.selectors.selector import Selector
-from headstart.ranking.selectors.similarity import Nearest
 from headstart.ranking.selectors.validation import predict_held_out
 from headstart.research.evaluation.quality import RankingScorer
 from headstart.research.evaluation.result import RepresentationQuality

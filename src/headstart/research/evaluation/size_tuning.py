@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from headstart.base.arrays import Array, Arrays
-from headstart.ranking.selectors.feature import Comparison, Feature
+from headstart.ranking.selectors.feature import Comparison, Feature, nearness
 from headstart.ranking.selectors.learners import Parameters
-from headstart.ranking.selectors.similarity import nearness
 from headstart.ranking.selectors.validation import bayesian_search, mean_ndcg
 from headstart.research.grids.scores import TargetScores
 from headstart.research.study import TargetWithSources

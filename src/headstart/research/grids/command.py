@@ -143,7 +143,7 @@ def grid(
         folder = GridFolder(out)
         with scheduler.ledger.stage("reading"):
             plan = Planner(messages, folder, design).plan(*listed)
-        result = _run(scheduler, messages, folder, plan, design, dry_run)
+        result = _run(scheduler, folder, plan, design, dry_run)
         if dry_run:
             return result
         result = replace(result, report_file=str(out / REPORT_FILE))
@@ -180,14 +180,9 @@ def _fix_recipe(out: Path, settings: dict[str, Any], asked: str) -> str:
 
 
 def _run(
-    scheduler: Scheduler,
-    messages: Messages,
-    folder: GridFolder,
-    plan: Plan,
-    design: GridDesign,
-    dry_run: bool,
+    scheduler: Scheduler, folder: GridFolder, plan: Plan, design: GridDesign, dry_run: bool
 ) -> GridResult:
-    runner = CellRunner(scheduler, folder, plan, design)
+    runner, messages = CellRunner(scheduler, folder, plan, design), scheduler.messages
     if outdated := len(runner.cells) - len(runner.done()):
         messages.warn(f"The data of {counted(outdated, 'earlier cell')} changed; dropped.")
     pending, estimate = runner.pending, runner.estimate()

@@ -10,10 +10,13 @@ from headstart.base.cost import Ledger, total
 from headstart.base.energy import WORLD, carbon_intensity
 from headstart.base.errors import counted, listing
 from headstart.base.record import RunRecord
-from headstart.display.costs import Footprint, RunCost, duration
+from headstart.display.costs import (
+    Footprint,
+    RunCost,
+    duration,
+)
 from headstart.display.document import Cell, Number, Table
 from headstart.display.page import charts
-from headstart.display.page.footprints import footprint_bar, power_note, stage_table
 from headstart.display.page.rendering import Figure, render
 from headstart.display.task_map import TARGET
 from headstart.research.grids.folder import GridFolder, current, measurements, work_done
@@ -61,9 +64,9 @@ def grid_report(folder: Path, record: RunRecord) -> tuple[str, str]:
         name=folder.resolve().name,
         views=views,
         failures_table=Table("Cells that failed", [*header, "cause"], failures),
-        whole=footprint_bar("", cost.spent).label,
-        stage_table=stage_table(cost),
-        power_note=power_note(cost),
+        whole=cost.spent.bar("").label,
+        stage_table=cost.stage_table(),
+        power_note=cost.power_note(),
     )
 
 
@@ -213,7 +216,7 @@ def _cost_chart(
 ) -> charts.Bars:
     pairs = (costs[target.name][source] for target in targets for source in target.sources)
     whole = Footprint.of(total(pairs) * (1 / len(targets)), region)
-    bars = [footprint_bar("Every source: the full grid", whole)]
+    bars = [whole.bar("Every source: the full grid")]
     for walk in walks:
         stop = next(stop for stop in walk.stops if stop.rule == f"top {_TRIED}")
         cost = Footprint(
@@ -222,5 +225,5 @@ def _cost_chart(
             whole.co2e_grams - stop.co2e_grams_saved,
         )
         name = f"{_TRIED} sources, {_ORDERS[walk.name]}: loses {stop.points_lost:.1f} points"
-        bars.append(footprint_bar(name, cost))
+        bars.append(cost.bar(name))
     return charts.Bars(bars)

@@ -155,7 +155,7 @@ def _read(
     data = replace(data, text=table.require_all(data.text), text_pair=pair, label=label)
     cells = table.columns.pop(table.require(by))
     values = [cell if isinstance(cell, list | tuple | np.ndarray) else [cell] for cell in cells]
-    names, notes = parse_classes([cell_text(v) for value in values for v in value], table.origin)
+    names, notes = parse_classes([cell_text(v) for value in values for v in value])
     spelt = iter(names)
     groups = [frozenset([next(spelt) for _ in value]) - {None} for value in values]
     task = task_from_table(

@@ -15,7 +15,7 @@ from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.heads.features import Features
 from headstart.models.heads.learner import Learner
 from headstart.models.heads.ridge import Head
-from headstart.models.heads.teaching import Teacher
+from headstart.models.heads.teaching import Teacher, pseudo_labels, pseudo_weights
 from headstart.models.presets import STUDENT_SCHEDULE, TUNING_SCHEDULE
 from headstart.models.training.trained import TrainedModel, TrainingFailed
 from headstart.ranking.selectors.gain_model import SettingModels
@@ -213,7 +213,8 @@ class LinearHeads(Fitter):
 
         def guessing(scores: Array) -> tuple[Array, Array]:
             if kind.exclusive:
-                guessed, weights = kind.guessed_targets(scores, fit.held_out, kind.matrix(rows))
+                guessed = pseudo_labels(scores, fit.held_out, kind.matrix(rows))
+                weights = pseudo_weights(guessed)
                 return guessed, _TAUGHT_WEIGHT * weights / weights.mean()
             return scores.astype(np.float32), np.full(len(scores), _TAUGHT_WEIGHT)
 
@@ -257,8 +258,8 @@ class LinearHeads(Fitter):
             return head
         features = _features(backbones, texts)
         scores = learner.scores(head, self._focus, features)
-        guesses = kind.guessed_targets(scores, fit.held_out, kind.matrix(self._rows.labelled()))
-        head = learner.with_guesses(features.vectors, *guesses)
+        guessed = pseudo_labels(scores, fit.held_out, kind.matrix(self._rows.labelled()))
+        head = learner.with_guesses(features.vectors, guessed, pseudo_weights(guessed))
         # It stays as sure as it was, for the calibration to hold.
         factor = scores.std() / (learner.scores(head, self._focus, features).std() or 1)
         return Head(factor * head.weight, factor * head.bias)

@@ -105,7 +105,7 @@ def export_card(manifest: Manifest, format: str, check: Check, repository: str |
         *("---", *(f"{key}: {json.dumps(value)}" for key, value in about.items()), "---", ""),
         f"# A {kind.name} model trained with Headstart\n",
         f"It is built on {escaped(manifest.encoder)}, whose licence applies to it too."
-        + classes * hasattr(kind, "classes"),
+        + classes * bool(kind.classes),
         "\n## Use\n",
         use[format].rstrip(),
         "\n## Checked against the trained model\n",

@@ -140,10 +140,9 @@ class Graph:
         return [self._padded(tokens, group) for group in tokens.by_budget(1)]
 
     def _windows(self, rows: Examples) -> Windows:
-        sides = [rows.texts] if rows.pairs is None else [rows.texts, rows.pairs]
         if self._kind.by_word:
-            encodings = (self._tokenizer.encode(*texts) for texts in zip(*sides, strict=True))
-            uncut = (Uncut.of(encoding, len(sides), typed=True) for encoding in encodings)
+            encodings = (self._tokenizer.encode(*texts) for texts in zip(*rows.sides, strict=True))
+            uncut = (Uncut.of(encoding, len(rows.sides), typed=True) for encoding in encodings)
             starts = (self._kind.words(text)[:, 0] for text in rows.last_texts)
             return slide(zip(uncut, starts, strict=True), self.manifest.max_length)
         found = self._tokenizer.encode_batch_fast(for_tokenizer(rows, self.manifest))

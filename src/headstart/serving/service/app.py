@@ -67,7 +67,7 @@ def build_app(manifest: Manifest, batcher: Batcher, max_bytes: int, messages: Me
     @app.get("/health")
     async def health() -> Health:
         """Say that the model is loaded, and what it takes."""
-        classes = list(getattr(manifest.kind, "classes", ()))
+        classes = list(manifest.kind.classes)
         return Health("ok", manifest.kind.name, list(manifest.columns.texts), classes)
 
     @app.get("/", include_in_schema=False)

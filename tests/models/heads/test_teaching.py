@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from headstart.data.kinds.self_training import pseudo_labels, pseudo_weights
+from headstart.models.heads.teaching import pseudo_labels, pseudo_weights
 
 
 def scores_of(labels, rng, lean=0.0):
