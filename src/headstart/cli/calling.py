@@ -75,7 +75,7 @@ def _for_typer(declared: Parameter, about: Any) -> Parameter:
 
 
 def _typed_as(annotation: Any) -> Any:
-    """Pick, of the types that an argument takes, the one for the command line."""
+    """Pick, of the types that an argument takes, the one for the command line; by default text."""
     types = get_args(annotation) or (annotation,)
     if any(get_origin(own) is Sequence for own in types):
         return list[str]

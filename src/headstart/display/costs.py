@@ -8,6 +8,8 @@ from headstart.base.energy import carbon_intensity
 from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.page.charts import Bar
 
+NOT_TRACKED = "not tracked"
+
 
 @dataclass(frozen=True)
 class Footprint:
@@ -95,7 +97,7 @@ class RunCost:
         return footprint_table("Cost by stage", "stage", notable)
 
     def power_note(self) -> str:
-        if self.power == "not tracked":
+        if self.power == NOT_TRACKED:
             return "Energy was not tracked."
         measured = self.power == "measured"
         how = "read from hardware counters" if measured else "estimated from the load"
@@ -111,7 +113,7 @@ def footprint_table(title: str, first: str, costs: Mapping[str, Footprint]) -> T
 
 
 def power_source(cost: Cost) -> str:
-    return "not tracked" if not cost.kwh else "estimated" if cost.estimated else "measured"
+    return NOT_TRACKED if not cost.kwh else "estimated" if cost.estimated else "measured"
 
 
 def duration(seconds: float) -> str:

@@ -180,6 +180,7 @@ class Library:
             self.save(replace(self.catalogue, sources=[kept[name] for name in sorted(kept)]))
 
     def save(self, catalogue: Catalogue) -> None:
+        """Replace the catalogue. Unlike `add`, this is for one thread at a time."""
         CATALOGUE.write(self.folder / CATALOGUE_FILE, catalogue)
         self.catalogue = catalogue
 

@@ -13,12 +13,13 @@ from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.training.trained import LOSSES, TrainedModel
 from headstart.runtime.cluster import ray_workers
+from headstart.runtime.executor import Executor
 from headstart.runtime.hardware import Hardware
 from headstart.runtime.jobs import OUTPUTS, SOURCE_TRAINING, AnyJob, ApplyJob, Trainable, TrainJob
 from headstart.runtime.local import local_workers
 from headstart.runtime.memory import returning_memory
 from headstart.runtime.store import Entry, Store
-from headstart.runtime.worker import Executor, LoadedEncoders
+from headstart.runtime.worker import LoadedEncoders
 
 if TYPE_CHECKING:
     from headstart.models.encoding.encoder import Encoder

@@ -14,8 +14,9 @@ from headstart.searching.fitting.linear import LinearHeads
 from headstart.searching.fitting.trained import TrainedFolds
 from headstart.searching.problem import Problem
 from headstart.searching.published import published_candidates
+from headstart.searching.ranked_pool import RankedPool, rank_pool
 from headstart.searching.settings import SearchSettings
-from headstart.searching.shortlist import RankedPool, rank_pool, shortlist
+from headstart.searching.shortlist import shortlist
 from headstart.searching.trials import Trials, failed
 
 _MOST_IN_AN_ENSEMBLE = 3

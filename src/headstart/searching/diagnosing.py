@@ -24,7 +24,7 @@ _FEWEST_TO_JUDGE = 5
 
 def diagnose(problem: Problem, decision: Decision) -> Findings:
     model, kind, train = decision.model, decision.model.kind, problem.train
-    class_rows = dict.fromkeys(kind.named_classes if train else getattr(kind, "classes", ()), 0)
+    class_rows = dict.fromkeys(kind.named_classes if train else kind.classes, 0)
     class_rows |= {c.label: c.rows for c in kind.per_class(train.labels, train.labels)}
     few = [name for name, rows in class_rows.items() if train and rows < _FEWEST_TO_JUDGE]
     found, judged = Findings(class_rows=class_rows, too_few_rows=few), None

@@ -22,7 +22,7 @@ from headstart.data.table import Table, cell_text
 
 T = TypeVar("T")
 Record = Mapping[str, Any]
-Path = tuple[Any, ...]
+CellPath = tuple[Any, ...]
 #: A file of up to this many rows is read whole, if they fit in `MOST_BYTES` of memory.
 MOST_ROWS, MOST_BYTES = 200_000, 300_000_000
 USUAL_LABEL = "label"
@@ -140,8 +140,8 @@ class ClassRows:
     def __init__(self, label: str | None, most: int, room: int) -> None:
         self._names, self._most, self._room = label_columns(label), most, room
         self._named, self._held = False, 0
-        self._rows: dict[Path, dict[str, list[Entry]]] = defaultdict(dict)
-        self._too_varied: set[Path] = set()
+        self._rows: dict[CellPath, dict[str, list[Entry]]] = defaultdict(dict)
+        self._too_varied: set[CellPath] = set()
         self._sure: list[Entry] | None = []
         self._sure_bytes = 0
 
@@ -166,7 +166,7 @@ class ClassRows:
 
     def needed(self, drawn: Iterable[tuple[Entry, Record]]) -> list[Entry]:
         """List the rows to keep, the most needed first, preferring those that were drawn."""
-        found: dict[tuple[Path, str], list[Entry]] = defaultdict(list)
+        found: dict[tuple[CellPath, str], list[Entry]] = defaultdict(list)
         for entry, record in drawn:
             for mark in self._classes(record):
                 found[mark].append(entry)
@@ -181,7 +181,7 @@ class ClassRows:
     def _share(self, values: Mapping[str, Any]) -> int:
         return max(1, min(_ROWS_A_CLASS, self._most // (10 * len(values))))
 
-    def _note(self, entry: Entry, path: Path, value: str) -> None:
+    def _note(self, entry: Entry, path: CellPath, value: str) -> None:
         if path in self._too_varied or (path not in self._rows and len(self._rows) > _MOST_VALUES):
             return
         values = self._rows[path]
@@ -194,7 +194,7 @@ class ClassRows:
             self._held -= sum(e.size for rows in self._rows.pop(path).values() for e in rows)
             self._too_varied |= {path, path[:1]}
 
-    def _classes(self, record: Record) -> Iterator[tuple[Path, str]]:
+    def _classes(self, record: Record) -> Iterator[tuple[CellPath, str]]:
         split = cell_text(record.get("split"))
         for name in self._names if self._named else record:
             if name in record and (self._named or (name,) not in self._too_varied):
@@ -203,7 +203,7 @@ class ClassRows:
                 yield from (_cached_values if plain else _values)(cell, (name, split))
 
 
-def _values(cell: Any, path: Path) -> list[tuple[Path, str]]:
+def _values(cell: Any, path: CellPath) -> list[tuple[CellPath, str]]:
     """Also a one-hot list as a whole, and the parts of a text such as `joy, fear` or `O B-PER`."""
     cell = unpacked(cell)
     if len(path) > _DEEPEST:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError, counted, require_one_of
-from headstart.display.costs import Footprint
+from headstart.display.costs import NOT_TRACKED, Footprint
 from headstart.display.document import Block, Cell, Number, Table
 from headstart.display.exports import FORMATS
 from headstart.display.result import Result
@@ -96,7 +96,7 @@ class Evaluation(Result):
     representations: list[RepresentationQuality] = field(default_factory=list)
     tuned_sizes: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
     savings: list[Savings] = field(default_factory=list)
-    power: str = "not tracked"
+    power: str = NOT_TRACKED
     region: str = WORLD
     warnings: list[str] = field(default_factory=list)
 

@@ -44,7 +44,10 @@ def quantise(path: Path, width: int, batches: Iterable[Mapping[str, Array]]) -> 
 def _moments(
     path: Path, names: list[str], batches: Iterable[Mapping[str, Array]]
 ) -> dict[str, tuple[Array, Array]]:
-    """The mean and the deviation of each channel of these tensors, which become outputs."""
+    """Give the mean and the deviation of each channel of these tensors.
+
+    They are appended to the file's outputs, so the caller must then replace it.
+    """
     # Protobuf merges messages that follow one another. Serialising the whole model for the
     # session would take several more copies of its weights.
     outputs = onnx.GraphProto(output=[onnx.ValueInfoProto(name=name) for name in names])

@@ -3,8 +3,9 @@ import pytest
 from headstart import HeadstartError
 from headstart.base.cost import Cost
 from headstart.models.training.trained import TrainingFailed
+from headstart.runtime.executor import Executor
 from headstart.runtime.store import Entry
-from headstart.runtime.worker import Executor, WorkerDied, WorkerUnavailable
+from headstart.runtime.worker import WorkerDied, WorkerUnavailable
 
 
 class Mortal:
