@@ -22,14 +22,15 @@ KIND = Classification(("a", "b"))
 
 
 def tried(accuracies, priors=None, rows=90, seed=0, every_round=False):
-    """The first is the one without a source. An accuracy of None fails."""
+    """The first is the one without a source. An accuracy of None fails; a list has each round's."""
     rng, gold = np.random.default_rng(seed), np.array(KIND.classes * (rows // 2))
     rounds = np.array_split(np.arange(rows), 3)
 
-    def one(name, held):
+    def one(name, number):
         if accuracies[name] is None:
             return TrainingFailed("out of memory")
-        right = rng.random(len(held)) < accuracies[name]
+        held = gold[rounds[number]]
+        right = rng.random(len(held)) < np.broadcast_to(accuracies[name], 3)[number]
         return Scored(np.where(right, held, np.where(held == "a", "b", "a")).tolist(), Cost())
 
     fitter = SimpleNamespace(
@@ -40,7 +41,7 @@ def tried(accuracies, priors=None, rows=90, seed=0, every_round=False):
         groups=np.arange(rows),
         clock=Clock(None),
         messages=Messages(quiet=True),
-        score=lambda running, number: [one(c.name, gold[rounds[number]]) for c in running],
+        score=lambda running, number: [one(c.name, number) for c in running],
     )
     (plain, *sources), trials = accuracies, Trials(fitter)
     others = [Candidate(n, (), (priors or {}).get(n, GainPrior(0, 0.05)), (n,)) for n in sources]
@@ -66,6 +67,13 @@ def test_only_those_that_may_still_win_run_again_and_the_winner_runs_every_round
     assert trials.ranked() == ["good", "plain", "bad"]
     assert [len(trials.round_scores(name)) for name in trials.ranked()] == [3, 1, 1]
     assert {len(rounds) for rounds in tried(accuracies, every_round=True).scored.values()} == {3}
+
+
+def test_later_rounds_decide_between_sources_after_no_transfer_was_dropped():
+    trials = tried({"plain": 0.3, "lucky": [1, 0.6, 0.6], "steady": [1, 0.95, 0.95]}, rows=300)
+    assert len(trials.scored["plain"]) == 1
+    assert trials.ranked() == ["steady", "lucky", "plain"]
+    assert trials.baseline() == "plain"
 
 
 def test_no_source_is_chosen_where_no_transfer_made_no_mistake():

@@ -72,17 +72,23 @@ class Trials:
         alive = [name for name in self.candidates if name not in self.failures]
         if not alive:
             raise failed(next(iter(self.failures.values())))
+        return self._by_merit(alive)
+
+    def _by_merit(self, names: Sequence[str]) -> list[str]:
+        # Against one that was dropped early, the others' later rounds would count for nothing.
+        reference = max(names, key=lambda name: len(self.scored[name]))
 
         def merit(name: str) -> tuple[bool, float]:
             perfect = self.candidates[name].is_plain and self.score(name) == 1
             price = _PRICE_OF_TIME * math.log2(self.candidates[name].slowness)
-            return perfect, self.gain(name, alive[0]).expected - price
+            return perfect, self.gain(name, reference).expected - price
 
-        return sorted(alive, key=merit, reverse=True)
+        return sorted(names, key=merit, reverse=True)
 
     def baseline(self) -> str | None:
         """The best single model without a source."""
-        return next((name for name in self.ranked() if self.candidates[name].is_plain), None)
+        plain = [n for n, own in self.candidates.items() if own.is_plain and n not in self.failures]
+        return self._by_merit(plain)[0] if plain else None
 
     def shared_rounds(self, *names: str) -> int:
         return min(len(self.scored[name]) for name in names)
