@@ -42,6 +42,8 @@ def test_few_label_search_and_its_peers(shared_bench, given):
     shared_bench.run("few_labels.plain", *given, 12)
     shared_bench.run("few_labels.search", *given, 12, 48, "--pool", "none")
     shared_bench.run("few_labels.search", *given, 12)
+    shared_bench.run("few_labels.search", *given, 12, "--pool", "none", "--resplit")
+    assert len(stored(shared_bench, "search_resplit.csv")) == 1
     small, _, row = stored(shared_bench, "search.csv")
     assert small["search"] == row["no_source"] and row["tried"]
     assert float(row["estimate_low"]) < float(row["estimate_high"])
