@@ -76,6 +76,15 @@ def test_later_rounds_decide_between_sources_after_no_transfer_was_dropped():
     assert trials.baseline() == "plain"
 
 
+def test_one_that_was_dropped_never_wins():
+    priors, dropped = {"unknown": GainPrior(0, 0.2), "known": GainPrior(0.03, 0.02)}, 0
+    for seed in range(10):
+        trials = tried(dict.fromkeys(["plain", *priors], 0.7), priors, seed=seed)
+        dropped += any(len(rounds) < 3 for rounds in trials.scored.values())
+        assert len(trials.scored[trials.ranked()[0]]) == 3
+    assert dropped >= 5
+
+
 def test_no_source_is_chosen_where_no_transfer_made_no_mistake():
     assert tried({"plain": 1, "a": 1}, {"a": GainPrior(0.5, 0.01)}).ranked()[0] == "plain"
 

@@ -46,6 +46,7 @@ class Trials:
     failures: dict[str, str] = field(default_factory=dict)
     standings: list[Standing] = field(default_factory=list)
     stopped: str = NO_LABELS
+    _dropped: set[str] = field(default_factory=set)
     _resampled: dict[tuple[str, int], Array] = field(default_factory=dict)
 
     def run(self, candidates: Sequence[Candidate], *, every_round: bool) -> None:
@@ -56,7 +57,8 @@ class Trials:
             running = [c for c in candidates if len(self.scored[c.name]) == number]
             if number and not every_round:
                 leader = self.ranked()[0]
-                running = [c for c in running if self._may_beat(c.name, leader)]
+                self._dropped |= {c.name for c in running if not self._may_beat(c.name, leader)}
+                running = [c for c in running if c.name not in self._dropped]
             running = self._in_time([c for c in running if c.name not in self.failures], number)
             for candidate, found in zip(running, self.fitter.score(running, number), strict=True):
                 if isinstance(found, TrainingFailed):
@@ -75,13 +77,16 @@ class Trials:
         return self._by_merit(alive)
 
     def _by_merit(self, names: Sequence[str]) -> list[str]:
-        # Against one that was dropped early, the others' later rounds would count for nothing.
-        reference = max(names, key=lambda name: len(self.scored[name]))
+        # Against one that was dropped early, the others' later rounds would count for nothing; and
+        # against one with a vague prior, so would their priors.
+        reference = min(
+            names, key=lambda name: (-len(self.scored[name]), self.candidates[name].prior.variance)
+        )
 
-        def merit(name: str) -> tuple[bool, float]:
+        def merit(name: str) -> tuple[bool, bool, float]:
             perfect = self.candidates[name].is_plain and self.score(name) == 1
             price = _PRICE_OF_TIME * math.log2(self.candidates[name].slowness)
-            return perfect, self.gain(name, reference).expected - price
+            return perfect, name not in self._dropped, self.gain(name, reference).expected - price
 
         return sorted(names, key=merit, reverse=True)
 
