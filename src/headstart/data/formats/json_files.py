@@ -1,7 +1,4 @@
-"""JSON and JSON Lines alike, since each is often saved under the other's name.
-
-SQuAD's and MRQA's nested layouts give one row a question.
-"""
+"""JSON and JSON Lines alike, since each is often saved under the other's name."""
 
 import json
 import re
@@ -13,16 +10,9 @@ from headstart.base.errors import HeadstartError
 from headstart.data import limits
 from headstart.data.formats.content import Content
 from headstart.data.formats.reservoir import Record, thinned
+from headstart.data.formats.squad import read_nested_questions
 from headstart.data.splits import split_named
-from headstart.data.table import (
-    Table,
-    as_number,
-    as_record,
-    cell_text,
-    from_records,
-    in_parts,
-    stack,
-)
+from headstart.data.table import Table, as_record, from_records, in_parts, stack
 
 _DECODER = json.JSONDecoder()
 #: What may stand between values, with the fence around those that were pasted from a chat.
@@ -49,7 +39,7 @@ def read_json(content: Content, *, named_as_lines: bool = False) -> Iterable[Tab
 def _table(values: list[Any], origin: str, unread: int = 0, streamed: bool = False) -> Table:
     """A lone value is a whole document, but a lone object that is `streamed` is a record."""
     limits.check_nesting(values, origin)
-    table = _nested_questions(values, origin)
+    table = read_nested_questions(values, origin)
     if table is None:
         whole = len(values) == 1 and not (streamed and isinstance(values[0], dict))
         table = _document(values[0], origin) if whole else from_records(values, origin)
@@ -133,68 +123,3 @@ def _from_mappings(document: dict[str, dict[str, Any]], origin: str) -> Table:
         return from_records(document.values(), origin)
     limits.check_shape(len(inner), len(document), origin)
     return Table(origin, {k: [v.get(row) for row in inner] for k, v in document.items()})
-
-
-def _nested_questions(values: list[Any], origin: str) -> Table | None:
-    """None unless the JSON values of a file are in SQuAD's or MRQA's layout."""
-    if len(values) == 1 and isinstance(values[0], dict) and "data" in values[0]:
-        values = [values[0]["data"]]
-    if len(values) == 1 and isinstance(values[0], list):
-        values = values[0]
-    if values and isinstance(values[0], dict) and list(values[0]) == ["header"]:
-        values = values[1:]
-    if not (values and isinstance(values[0], dict) and _is_nested(values[0])):
-        return None
-    rows: list[dict[str, Any]] = []
-    try:
-        rows.extend(row for article in values for row in _questions(article))
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise HeadstartError(
-            f"Question {len(rows) + 1} of {origin} is not in the SQuAD or MRQA layout: {cause}."
-        ) from error
-    return from_records(rows, origin)
-
-
-def _is_nested(record: dict[str, Any]) -> bool:
-    paragraphs = record.get("paragraphs")
-    first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else record
-    return isinstance(first, dict) and "qas" in first
-
-
-def _questions(article: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for paragraph in article.get("paragraphs", [article]):
-        context = paragraph["context"] or ""
-        for entry in paragraph["qas"]:
-            # Plain values, such as the title or a question's own split, stay as columns.
-            others = {**article, **paragraph, **entry}
-            plain = {key: value for key, value in others.items() if isinstance(value, str | int)}
-            answers = _answers(entry, context)
-            yield {**plain, "question": entry["question"], "context": context, "answers": answers}
-
-
-def _answers(entry: dict[str, Any], context: str) -> Any:
-    if entry.get("is_impossible"):
-        return []
-    if "detected_answers" not in entry:
-        return entry.get("answers")
-    detected = [
-        _detected(answer, context) for answer in entry["detected_answers"] if answer["char_spans"]
-    ]
-    return detected + [{"text": text} for text in entry.get("answers", [])]
-
-
-def _detected(found: dict[str, Any], context: str) -> dict[str, Any]:
-    """MRQA's spans include their last character, and may differ from the answer in case or spacing.
-
-    One that differs by more has slipped, and the answer's own text is then to be looked for.
-    """
-    start, end = (as_number(cell_text(offset)) for offset in found["char_spans"][0])
-    spanned = "" if start is None or end is None else context[int(start) : int(end) + 1]
-    stated = cell_text(found.get("text"))
-    slipped = stated and stated in context and _letters(spanned) != _letters(stated)
-    return {"text": stated if slipped or not spanned else spanned, "answer_start": start}
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
