@@ -10,7 +10,6 @@ from headstart.base.errors import HeadstartError, listing
 from headstart.data.examples import Examples
 from headstart.data.kinds import StoredKind
 from headstart.data.language import other_languages
-from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.presets import PRESETS
 from headstart.models.training.trained import TrainedModel, TrainingFailed
@@ -34,7 +33,6 @@ _LEAST_SPREAD = 0.2
 @dataclass(frozen=True)
 class Builder:
     scheduler: Scheduler
-    messages: Messages
     encoder: EncoderSettings
     library: Library
 
@@ -67,7 +65,7 @@ class Builder:
         made = self.library.catalogue
         if made.start and not set(made.start.sources) <= set(tasks):
             if new := [name for name in tasks if name not in made.start.sources]:
-                self.messages.warn(
+                self.scheduler.messages.warn(
                     f"The shared start has not learnt from {listing(new)}. To train it anew, give "
                     "--pool all the library's datasets."
                 )
@@ -88,7 +86,7 @@ class Builder:
             try:
                 profile = profiler.on_a_worker(profile) if on_ray else profile
             except TrainingFailed as failure:
-                self.messages.warn(
+                self.scheduler.messages.warn(
                     f"Skipped the source {source.name}, as encoding failed: {failure}."
                 )
                 return None
@@ -120,7 +118,9 @@ class Builder:
             model = self.scheduler.train(job)
             self._require_spread(job, model)
         except TrainingFailed as failure:
-            self.messages.warn(f"{source.name} has no adapter, as training failed: {failure}.")
+            self.scheduler.messages.warn(
+                f"{source.name} has no adapter, as training failed: {failure}."
+            )
             return None
         return StoredAdapter(self.library.store_model(model), kind, len(rows))
 
@@ -154,7 +154,9 @@ class Builder:
         try:
             content = self.library.store_model(self.scheduler.train(job))
         except TrainingFailed as failure:
-            self.messages.warn(f"The shared start of {start.name} was not trained: {failure}.")
+            self.scheduler.messages.warn(
+                f"The shared start of {start.name} was not trained: {failure}."
+            )
             return None
         rows = sum(len(rows) for rows, _ in job.tasks)
         return StoredStart(content, job.architecture, list(start.sources), rows, data)

@@ -137,7 +137,7 @@ def index(
             encoder = for_languages(encoder, list(languages.values()))
         tell_of_languages(encoder.model, languages, messages)
         library = _library_in(out, encoder)
-        builder = Builder(scheduler, messages, encoder, library)
+        builder = Builder(scheduler, encoder, library)
         added = builder.add_sources(sources, adapters=adapters, overwrite=overwrite)
         if adapters if shared_start is None else shared_start:
             builder.add_starts(sources)

@@ -50,7 +50,7 @@ def decide(
         like = target_job(problem.encoders[0].spec, problem.recipe, rows, problem.kind, 0)
         clock.calibrate(scheduler, like if rows else raw[0])
     way = LinearHeads if problem.linear else TrainedFolds
-    fitter = way(problem, settings, scheduler, clock, scheduler.messages)
+    fitter = way(problem, settings, scheduler, clock)
     ranker = settings.selector if isinstance(settings.selector, Default) else Default()
     ranker, trials = ranker.for_head(linear=problem.linear), Trials(fitter)
     pool = rank_pool(fitter)

@@ -73,7 +73,10 @@ class Fitter(ABC):
     settings: SearchSettings
     scheduler: Scheduler
     clock: Clock
-    messages: Messages
+
+    @property
+    def messages(self) -> Messages:
+        return self.scheduler.messages
 
     @property
     @abstractmethod
