@@ -44,8 +44,7 @@ def redealt(fitter: Fitter, seed: int) -> Fitter:
     rows = rows.where(label in problem.kind.classes for label in rows.labels)
     order = np.random.default_rng(seed).permutation(len(rows))
     train, test = map(rows.take, np.split(order, [len(problem.train)]))
-    given = (fitter.settings, fitter.scheduler, fitter.clock, fitter.messages)
-    return type(fitter)(replace(problem, train=train, test=test), *given)
+    return replace(fitter, problem=replace(problem, train=train, test=test))
 
 
 def observations(target: str, found: Run) -> Iterator[Observation]:

@@ -46,8 +46,8 @@ class Trials:
     failures: dict[str, str] = field(default_factory=dict)
     standings: list[Standing] = field(default_factory=list)
     stopped: str = NO_LABELS
-    _dropped: set[str] = field(default_factory=set)
-    _resampled: dict[tuple[str, int], Array] = field(default_factory=dict)
+    _dropped: set[str] = field(default_factory=set, init=False)
+    _resampled: dict[tuple[str, int], Array] = field(default_factory=dict, init=False)
 
     def run(self, candidates: Sequence[Candidate], *, every_round: bool) -> None:
         """After the first round, only those that may still win go on, unless `every_round`."""

@@ -51,7 +51,7 @@ class _Fit:
 
 @dataclass
 class LinearHeads(Fitter):
-    _fits: dict[tuple[str, int], _Fit] = field(default_factory=dict)
+    _fits: dict[tuple[str, int], _Fit] = field(default_factory=dict, init=False)
 
     @cached_property
     def rounds(self) -> list[Array]:

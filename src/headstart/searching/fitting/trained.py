@@ -33,8 +33,8 @@ _TUNED_SHARE = 0.5
 class TrainedFolds(Fitter):
     """Without labels there are no folds, and a source's model is taken as it is."""
 
-    _held_out: dict[str, list[Array]] = field(default_factory=dict)
-    _as_they_come: dict[Backbone, TrainedModel] = field(default_factory=dict)
+    _held_out: dict[str, list[Array]] = field(default_factory=dict, init=False)
+    _as_they_come: dict[Backbone, TrainedModel] = field(default_factory=dict, init=False)
 
     @cached_property
     def rounds(self) -> list[Array]:
