@@ -6,9 +6,10 @@ import pytest
 from headstart import Data, HeadstartError
 from headstart.base.storage import plain
 from headstart.data.examples import Examples
+from headstart.data.kinds import Classification
 from headstart.data.known_task import task_like
 from headstart.data.loading import load_table, load_task
-from headstart.data.related import related_rows
+from headstart.data.related import held_out_together, related_rows
 
 
 def sentences(count, length, letters="abcdefghij", size=5, gap=" "):
@@ -95,3 +96,38 @@ def test_conflicting_labels_are_counted_and_kept():
     task = load_task(Data([{"text": text, "label": label} for text, label in votes]))
     assert len(task.rows) == 12
     assert task.notes == ("2 texts have conflicting labels. Every row is kept.",)
+
+
+def held_out(texts, groups=None):
+    rows = Examples(tuple(texts), None, (None,) * len(texts), groups and tuple(groups))
+    numbers, parted = held_out_together(rows, Classification.families_of_rows(rows))
+    return [numbers.tolist().index(number) for number in numbers], parted
+
+
+def test_a_group_of_most_rows_is_parted_but_its_near_copies_and_other_groups_are_not():
+    texts = sentences(14, 12)
+    texts[1] = f"RT {texts[0]}"
+    assert held_out(texts, ["staff"] * 12 + ["ann"] * 2) == ([0, 0, *range(2, 13), 12], 12)
+    assert held_out(texts, ["staff"] * 9 + ["ann"] * 5) == ([0] * 9 + [9] * 5, 0)
+
+
+@pytest.mark.parametrize("groups", [None, ["x"] * 20, [f"row {n}" for n in range(20)]])
+def test_exact_copies_stay_together_where_all_rows_are_related(groups):
+    texts = [
+        f"The customer with number {n} asked us about an invoice on that day" for n in range(10)
+    ]
+    assert held_out(texts * 2, groups) == ([*range(10)] * 2, 20)
+
+
+def test_authors_stay_whole_where_one_stock_phrase_would_join_them_all():
+    texts, authors = sentences(9, 12), [*"aaabbbccc"]
+    assert held_out([*texts, *["Thanks!"] * 3], [*authors, *"abc"]) == (
+        [0, 0, 0, 3, 3, 3, 6, 6, 6, 0, 3, 6],
+        12,
+    )
+
+
+def test_one_text_is_parted_only_if_there_is_no_other():
+    assert held_out(["yes"] * 4 + ["no"]) == ([0, 0, 0, 0, 4], 0)
+    assert held_out(["yes"] * 3) == ([0, 1, 2], 3)
+    assert held_out([]) == ([], 0)

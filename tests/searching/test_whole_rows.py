@@ -96,6 +96,14 @@ def test_related_rows_are_held_out_together(search, related):
         assert apart > together + 0.1
 
 
+def test_one_author_of_nearly_all_rows_leaves_the_estimate_as_it_is(search):
+    rows = toy.reviews(80)
+    signed = [{**row, "author": "staff" if n > 7 else f"user {n}"} for n, row in enumerate(rows)]
+    plain, found = search(rows, "plain"), search(signed)
+    assert found.estimate.score == pytest.approx(plain.estimate.score, abs=0.02)
+    assert any("too many to hold out together" in warning for warning in found.warnings)
+
+
 def test_repeated_texts_keep_their_votes(search):
     voted = [
         {"text": word, "label": "neg" if n == 0 else "pos"}

@@ -5,13 +5,15 @@ and are ignored, which also keeps the number of comparisons linear in the rows.
 """
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.data.examples import Examples
+from headstart.data.overlap import Fingerprints
 from headstart.data.scripts import SPACED_WORD, UNSPACED_WORD
 
 #: What passing a text on adds or changes: links, addresses, mentions and marks such as RT.
@@ -23,25 +25,63 @@ _MOST_CHANGED = 6
 #: A shingle is boilerplate in more texts than this, or in over a fifth of them.
 _MOST_TEXTS = 50
 _BATCH = 2000
+#: Of all rows. A larger group would be scored, and the model calibrated, by a head with few labels.
+_LARGEST_SHARE = 2 / 3
 
 
 def related_rows(rows: Examples, families: Array) -> Array:
     """Give one number to all rows that a family, a group or near-copying links."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if not len(rows):
         return np.zeros(0, dtype=int)
     texts = rows.documents()
     shingles = list(_shingles(texts))
     wordings = _first_equal(list(map(_wording, texts, shingles)))
-    groups = _first_equal([group or None for group in rows.groups or [""] * len(rows)])
-    every = np.arange(len(rows))
-    links = [np.stack([every, to]) for to in (wordings, groups, _first_equal(families.tolist()))]
     distinct = np.unique(wordings)
-    links += [distinct[pairs] for pairs in _near_copies([shingles[row] for row in distinct])]
-    ends = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(rows), len(rows)))
+    near = (distinct[pairs] for pairs in _near_copies([shingles[row] for row in distinct]))
+    return _linked([wordings.tolist(), families.tolist(), _groups_of(rows)], near)
+
+
+def held_out_together(rows: Examples, families: Array) -> tuple[Array, int]:
+    """Number the related rows, but part a group so large that the rest cannot stand in for it.
+
+    Also give the size of that group, or 0. It keeps as many of its links as leave it small enough,
+    and at least those between exact copies.
+    """
+    groups, most = related_rows(rows, families), _LARGEST_SHARE * len(rows)
+    crowded = np.bincount(groups)[groups] > most
+    if not crowded.any():
+        return groups, 0
+    for parts in _partings(rows.where(crowded), families[crowded]):
+        if np.bincount(parts).max() <= most:
+            break
+    groups[crowded] = len(rows) + parts
+    if len(set(groups)) == 1:
+        groups = np.arange(len(rows))
+    return groups, int(crowded.sum()) if len(set(groups[crowded])) > 1 else 0
+
+
+def _partings(rows: Examples, families: Array) -> Iterator[Array]:
+    """Yield ways to number these rows, by ever fewer of their links."""
+    copies, groups = Fingerprints.of(rows).whole.tolist(), _groups_of(rows)
+    yield _linked([families.tolist(), groups])
+    if any(groups):  # a stock phrase that every author writes is no reason to join them all
+        yield _linked([[group or copy for group, copy in zip(groups, copies, strict=True)]])
+        yield related_rows(replace(rows, groups=None), families)
+    yield _linked([copies])
+
+
+def _groups_of(rows: Examples) -> list[str | None]:
+    return [group or None for group in rows.groups or [""] * len(rows)]
+
+
+def _linked(keys: Sequence[list[Any]], pairs: Iterable[Array] = ()) -> Array:
+    """Give one number to all rows that an equal value of any key, or one of the pairs, links."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    every = np.arange(len(keys[0]))
+    ends = np.concatenate([*(np.stack([every, _first_equal(key)]) for key in keys), *pairs], axis=1)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(every), len(every)))
     return np.asarray(connected_components(graph, directed=False)[1], dtype=int)
 
 

@@ -11,7 +11,7 @@ from headstart.base.arrays import Array
 from headstart.base.cost import Cost
 from headstart.data.examples import Examples, Label
 from headstart.data.kinds import Kind
-from headstart.data.related import related_rows
+from headstart.data.related import held_out_together
 from headstart.data.sampling import stratified_folds
 from headstart.display.progress import Messages
 from headstart.models.encoding.spec import DEFAULT_MAX_LENGTH, EncoderSpec
@@ -103,8 +103,14 @@ class Fitter(ABC):
     def groups(self) -> Array:
         """A number for each labelled row, shared by those that are only held out together."""
         rows = self.problem.train
-        groups = related_rows(rows, self.problem.kind.families_of_rows(rows))
-        return groups if len(set(groups)) > 1 else np.arange(len(rows))
+        groups, parted = held_out_together(rows, self.problem.kind.families_of_rows(rows))
+        if parted:
+            self.messages.warn(
+                f"{parted:,} of the {len(rows):,} labelled rows are related, by their group or "
+                "their wording: too many to hold out together. So the estimate is only for new "
+                "rows that are as like them."
+            )
+        return groups
 
     @cached_property
     def _unlabelled(self) -> Examples:
