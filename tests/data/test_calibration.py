@@ -91,3 +91,11 @@ def test_the_expected_score_allows_for_classes_that_the_rows_have_missed():
         expected.append(kind.expected_score(seen, seen, all_named=False))
         real.append(len(set(seen) & set(new)) / len(set(new)))
     assert np.mean(expected) == pytest.approx(np.mean(real), abs=0.05)
+
+
+@pytest.mark.parametrize("rounding", [-1e-6, 1e-6])
+def test_rounding_does_not_decide_a_class_that_is_on_every_row(rounding):
+    rows = Examples(("",) * 80, None, (("always", "half"), ("always",)) * 40)
+    kind = MultiLabel.fit(rows.labels, "rows")
+    calibration = kind.calibration(held_out := kind.matrix(rows).astype(float), rows)
+    assert calibration.kind.decode(calibration(held_out + rounding), rows) == list(rows.labels)

@@ -10,6 +10,8 @@ _LOG_DEVIATION, _LOG_RANGE = 0.7, (-2.7, 2.2)
 #: The separation of all the classes together counts for this many of one class's rows.
 _POOLED_ROWS = 10
 _LEAST_SEPARATION, _MOST_CORRELATION = 0.3, 0.98
+#: A class on every row has scores that differ only by rounding, which must not decide it.
+_LEAST_SPREAD = 1e-4
 
 
 def best_scale(log_likelihood: Callable[[float], float]) -> float:
@@ -52,7 +54,8 @@ def log_odds_and_thresholds(scores: Array, targets: Array) -> tuple[Array, Array
     """
     from scipy.special import ndtr
 
-    rows, mean, spread = targets.sum(axis=0), scores.mean(axis=0), scores.std(axis=0) + 1e-9
+    rows, mean = targets.sum(axis=0), scores.mean(axis=0)
+    spread = scores.std(axis=0).clip(_LEAST_SPREAD)
     share = (rows + 0.5) / (len(targets) + 1)
     variance = share * (1 - share)
     correlation = ((scores - mean) / spread * targets).mean(axis=0) / np.sqrt(variance)
