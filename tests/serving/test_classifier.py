@@ -95,3 +95,18 @@ def test_clones_keep_their_runs_apart_from_the_estimators_own(tiny, tmp_path):
     assert folder == str(tmp_path / "run" / "clones" / "3" / "model")
     assert len(list(tmp_path.glob("run/clones/*/run.json"))) == 3
     assert (tmp_path / "run" / "run.json").read_bytes() == own
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        (np.where(POSITIVE, "pos", "bad"), {"bad": "awful", "neutral": "fine", "pos": "great"}),
+        (2 * POSITIVE, {0: "awful", 1: "fine", 2: "great"}),
+    ],
+)
+def test_a_class_that_is_only_named_is_one_of_its_classes(tiny, given, named):
+    options = {"effort": "low", "classes": named}
+    fitted = Classifier("none", model=tiny, workers=1, search_options=options).fit(TEXTS, given)
+    assert fitted.classes_.tolist() == list(named)
+    assert fitted.predict_proba(TEXTS).sum(axis=1) == pytest.approx(1)
+    assert fitted.score(TEXTS, given) > 0.8

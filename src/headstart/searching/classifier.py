@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from headstart.base.arrays import Array
-from headstart.base.errors import HeadstartError
+from headstart.base.errors import HeadstartError, listing
 from headstart.base.output import CLONES_FOLDER
 from headstart.base.storage import writing
 from headstart.data.dataset import Data
@@ -95,7 +95,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             folder = Path(result.model_folder)
             files = (path for path in folder.rglob("*") if path.is_file())
             self._files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in files}
-        self.classes_, self.result_, self._names = classes, result, list(names.values())
+        rowless = [name for name in result.class_rows if name not in names.values()]
+        classes = np.concatenate([classes, _as_labels(rowless, classes)])
+        order, self.result_ = classes.argsort(), result
+        self.classes_, self._names = classes[order], [[*names.values(), *rowless][n] for n in order]
         self._columns = column_names_of(X)
         self._loaded: Model | None = None
         return self
@@ -175,6 +178,15 @@ def _as_data(sides: list[list[Any]], names: list[str], labels: list[Any]) -> Dat
     table = {**dict(zip(names, sides, strict=True)), label: labels}
     pair = names.pop() if paired else None
     return Data(table, text=names, text_pair=pair, label=label, kind=Classification.name)
+
+
+def _as_labels(names: list[str], given: Array) -> Array:
+    """Give classes that only `classes` has named the type of the labels that were given."""
+    if all(isinstance(label, str) for label in given):
+        return np.array(names, dtype=str if given.dtype.kind == "U" else object)
+    if not all(name.removeprefix("-").isdecimal() for name in names):
+        raise ValueError(f"The labels are numbers, but `classes` also names {listing(names)}.")
+    return np.array(list(map(int, names)), dtype=given.dtype)
 
 
 def _new_folder(parent: Path) -> Path:
