@@ -22,7 +22,7 @@ KIND = Classification(("a", "b"))
 
 
 def tried(accuracies, priors=None, rows=90, seed=0, every_round=False):
-    """The first is the one without a source. An accuracy of None fails; a list has each round's."""
+    """The first, and "frozen", have no source. An accuracy of None fails; a list is by round."""
     rng, gold = np.random.default_rng(seed), np.array(KIND.classes * (rows // 2))
     rounds = np.array_split(np.arange(rows), 3)
 
@@ -44,7 +44,10 @@ def tried(accuracies, priors=None, rows=90, seed=0, every_round=False):
         score=lambda running, number: [one(c.name, number) for c in running],
     )
     (plain, *sources), trials = accuracies, Trials(fitter)
-    others = [Candidate(n, (), (priors or {}).get(n, GainPrior(0, 0.05)), (n,)) for n in sources]
+    others = [
+        Candidate(n, (), (priors or {}).get(n, GainPrior(0, 0.05)), (n,) * (n != "frozen"))
+        for n in sources
+    ]
     trials.run([Candidate(plain, ()), *others], every_round=every_round)
     return trials
 
@@ -83,6 +86,11 @@ def test_one_that_was_dropped_never_wins():
         dropped += any(len(rounds) < 3 for rounds in trials.scored.values())
         assert len(trials.scored[trials.ranked()[0]]) == 3
     assert dropped >= 5
+
+
+def test_a_perfect_first_round_does_not_bring_a_dropped_one_back():
+    trials = tried({"plain": [1, 0.8, 0.8], "frozen": 1}, {"frozen": GainPrior(-0.1, 0.01)})
+    assert (trials.score("frozen"), trials.ranked()) == (1, ["plain", "frozen"])
 
 
 def test_no_source_is_chosen_where_no_transfer_made_no_mistake():

@@ -86,7 +86,7 @@ class Trials:
         def merit(name: str) -> tuple[bool, bool, float]:
             perfect = self.candidates[name].is_plain and self.score(name) == 1
             price = _PRICE_OF_TIME * math.log2(self.candidates[name].slowness)
-            return perfect, name not in self._dropped, self.gain(name, reference).expected - price
+            return name not in self._dropped, perfect, self.gain(name, reference).expected - price
 
         return sorted(names, key=merit, reverse=True)
 
