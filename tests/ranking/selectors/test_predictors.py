@@ -54,7 +54,7 @@ def test_a_bad_record_lowers_a_source_and_is_given_as_the_reason(tasks):
     predictors = cheap_predictors(tasks.target, [first, twin], 0)
     plain, known = Default().forecasts(tasks.target, predictors)
     assert known.score < plain.score - 0.05
-    assert known.reason == "it has done badly on other targets"
+    assert known.reason == "it missed its forecast on other targets"
 
 
 @pytest.mark.parametrize(

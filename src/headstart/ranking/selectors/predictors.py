@@ -47,7 +47,7 @@ REASONS = {
     "agreement": ("its labels agree with yours", "its labels disagree with yours"),
     "leaning": ("sure about your texts", "unsure about your texts"),
     "evidence": ("its adapter separates your labels", "its adapter blurs your labels"),
-    RECORD: ("it has done well on other targets", "it has done badly on other targets"),
+    RECORD: ("it beat its forecast on other targets", "it missed its forecast on other targets"),
 }
 #: Predictors that restate another on a different scale, or for one case.
 SAME_REASON = {
