@@ -61,8 +61,8 @@ class Run:
 
     def read(self, rows: Examples) -> tuple[Array, Array]:
         """With `outputs` and `familiar`, this lets a run stand in for its model's engine."""
-        model, quiet = self.decision.model, Messages(quiet=True)
-        first = LoadedBackbone(_scheduler(), quiet, model.first, model.kind, rows.take([0]))
+        model = self.decision.model
+        first = LoadedBackbone(_scheduler(), model.first, model.kind, rows.take([0]))
         return self.outputs(rows), first.embeddings(rows)
 
     def score(self, *, baseline: bool = False) -> float:

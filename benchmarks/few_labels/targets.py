@@ -73,6 +73,8 @@ TARGETS = {
 }
 #: The sets of these kinds are tested on fewer rows than the usual 400, as they cost more to read.
 _TEST_ROWS = {"multilabel": 300, "regression": 300, "tagging": 300, "long": 150, "qa": 300}
+#: After a target's name, it puts numbers in place of the classes' names.
+CODED = "_coded"
 STORED = Path(__file__).with_name("scores")
 KEY = ["target", "rows", "seed"]
 
@@ -134,13 +136,17 @@ def draws(given: argparse.Namespace) -> Iterable[Draw]:
 
 def family_of(target: str) -> str:
     """Name the kind of target, as its sets do: `classes`, `language`, `tagging` and so on."""
-    sets = (name for name, targets in TARGETS.items() if target in targets.split())
-    family = next(sets, "").rpartition("-")[0]
+    family = _set_of(target).rpartition("-")[0]
     return family if family in ("language", *_TEST_ROWS) else "classes"
 
 
 def is_reported(target: str) -> bool:
-    return any(target in own.split() for name, own in TARGETS.items() if name.endswith("report"))
+    return _set_of(target).endswith("report")
+
+
+def _set_of(target: str) -> str:
+    sets = (name for name, own in TARGETS.items() if target.removesuffix(CODED) in own.split())
+    return next(sets, "")
 
 
 def with_families(runs: pl.DataFrame) -> pl.DataFrame:
@@ -149,12 +155,23 @@ def with_families(runs: pl.DataFrame) -> pl.DataFrame:
 
 @cache
 def task_named(data: Path, name: str) -> Task:
+    if name.endswith(CODED):
+        return _with_codes(task_named(data, name.removesuffix(CODED)))
     files = [*data.glob(f"**/{name}.json*"), *data.glob(f"tagging/{name}"), data / name]
     task = load_task(Data(files[0]))
     if family_of(name) == Regression.name != task.kind:  # as in "4 stars"
         numbers = tuple(float(label.split()[0]) for label in task.rows.labels)
         return replace(task, kind=Regression.name, rows=replace(task.rows, labels=numbers))
     return task
+
+
+def _with_codes(task: Task) -> Task:
+    codes = {name: str(n) for n, name in enumerate(KINDS[task.kind].counts(task.rows.labels))}
+    labels = tuple(
+        codes[label] if isinstance(label, str) else tuple(sorted(codes[name] for name in label))
+        for label in task.rows.labels
+    )
+    return replace(task, rows=replace(task.rows, labels=labels))
 
 
 def shuffled(data: Path, target: str) -> Examples:

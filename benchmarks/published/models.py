@@ -60,7 +60,7 @@ def measured(draw: Draw, only: list[str] | None, *, pairs: bool) -> list[dict[st
         parts = {"test": slice(None), "first_half": slice(half), "second_half": slice(half, None)}
         lines.append(
             {
-                "type": Situation.of(problem.summary, problem.kind).type,
+                "type": Situation.of(problem.summary, problem.kind, problem.descriptions).type,
                 "candidate": candidate.name,
                 "models": " ".join(candidate.sources),
                 "place": max(map(places.get, candidate.sources), default=0),

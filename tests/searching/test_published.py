@@ -11,12 +11,13 @@ from published_models import build, own_outputs
 
 import headstart
 from headstart import HeadstartError
+from headstart.data.kinds import Tagging
 from headstart.models.own_head import SCORES, OwnHead
 from headstart.pools import published
 from headstart.pools.licences import allows_commercial_use
 from headstart.pools.published import Record, named_model
 from headstart.ranking import published as ranking
-from headstart.runtime.jobs import TrainJob
+from headstart.runtime.jobs import OUTPUTS, TrainJob
 from headstart.runtime.pace import Pace
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.fitting import fitter, trained
@@ -166,6 +167,20 @@ def test_unlabelled_rows_teach_a_student_that_stands_in(make, search, favoured, 
     assert search(make(20), nli, overwrite=True).student is None and not student.exists()
 
 
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_taggers_student_learns_from_words_as_predict_cuts_them(
+    labelled, search, favoured, tmp_path, monkeypatch
+):
+    taught, of = set(), Tagging.words
+    monkeypatch.setattr(Tagging, "words", staticmethod(lambda text: taught.add(text) or of(text)))
+    rows = [{"text": f"Row {n}: to  Paris, then (北京)."} for n in range(60)]
+    tagger = build(tmp_path / "tagger", "tagger", "bert")
+    given = {"target": toy.sentences(20), "unlabelled": rows} if labelled else {"target": rows}
+    assert search(pool=tagger, effort="low", **given).student
+    cut = {f"Row {n} : to Paris , then ( 北 京 ) ." for n in range(60)}
+    assert {text for text in taught if text.startswith("Row ")} == cut
+
+
 def test_rows_too_long_to_teach_a_student_are_said_to_be(search, favoured, nli, monkeypatch):
     monkeypatch.setattr(fitter, "_MOST_TAUGHT_TOKENS", 100)
     texts = [{"text": row["text"]} for row in toy.reviews(60, seed=3)]
@@ -244,6 +259,28 @@ def test_a_reader_competes_with_trained_candidates_teaches_and_exports(
     assert shipped.score == pytest.approx(found.test_score)
     alone = from_card(out, monkeypatch)([(row["question"], row["context"]) for row in test])
     assert [own[0]["text"] for own in alone] == [one.label for one in shipped.predictions]
+
+
+def test_a_readers_student_owes_nothing_to_earlier_labels(search, favoured, tmp_path, monkeypatch):
+    folder = build(tmp_path / "reader", "reader", "bert")
+    unlabelled = [{k: row[k] for k in ("question", "context")} for row in toy.questions(55, seed=2)]
+    none = {"answers": {"text": [], "answer_start": []}}
+    rows, silent = (
+        [row | none if n < count else row for n, row in enumerate(toy.questions(12))]
+        for count in (1, 9)
+    )
+
+    apply, errors = Scheduler.apply, []
+
+    def checked(scheduler, job, **options):
+        entry = apply(scheduler, job, **options)
+        errors.append(abs(entry.arrays[OUTPUTS] - scheduler.run(job).arrays[OUTPUTS]).max())
+        return entry
+
+    search(rows, folder, unlabelled=unlabelled, effort="low")
+    monkeypatch.setattr(Scheduler, "apply", checked)
+    assert search(silent, folder, unlabelled=unlabelled, effort="low", overwrite=True).student
+    assert max(errors) < 1e-4
 
 
 def test_a_reader_with_no_place_for_adapters_is_only_tried_as_it_comes(
@@ -375,3 +412,12 @@ def test_a_large_model_is_not_asked_about_many_classes(listed, options, pool, cl
     rows = [{**row, "label": f"topic {n % classes}"} for n, row in enumerate(toy.reviews(36))]
     found = headstart.rank(rows, ["built-in", pool], **options).ranking
     assert [e.source for e in found if e.megabytes] == [f"org/{name}" for name in ranked]
+
+
+def test_coded_classes_have_their_own_record_and_cost_no_hypotheses(listed, search):
+    listed[0] = replace(listed[0], layers=24, width=1024)
+    listed[0].record["coded classification"] = Record(0.01, 0.02, 5)
+    rows = [{**row, "label": n % 9} for n, row in enumerate(toy.reviews(36))]
+    assert search(rows, "built-in").tried == {"org/better"}
+    names = {str(n): f"topic {n}" for n in range(9)}
+    assert search(rows, "built-in", classes=names, overwrite=True).tried == {"org/free"}

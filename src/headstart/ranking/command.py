@@ -8,6 +8,7 @@ from typing import Any
 
 from headstart.base.energy import WORLD
 from headstart.base.errors import HeadstartError
+from headstart.data.class_descriptions import descriptions_of
 from headstart.data.dataset import as_data
 from headstart.data.held_out import read_task, with_unlabelled
 from headstart.data.kinds import KINDS
@@ -116,9 +117,11 @@ def rank(
             summary = TargetSummary.of(task, train := task.training())
             if named and not train:
                 raise HeadstartError(f"Ranking {named[0].name} takes a target with labels.")
-            models = (
-                forecasts(published, Situation.of(summary, task.describe(train))) if train else []
-            )
+            models = []
+            if train:
+                kind = task.describe(train)
+                descriptions = descriptions_of(kind.named_classes, {})
+                models = forecasts(published, Situation.of(summary, kind, descriptions))
             found = partial(Ranking, target=summary, method=selector.name, sample=sample, seed=seed)
             if models and rest == NO_POOL:
                 only = together([], models)

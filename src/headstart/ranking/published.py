@@ -38,26 +38,31 @@ _USES = {
 
 @dataclass(frozen=True)
 class Situation:
-    """All that is asked of a target to rank models for it."""
+    """All that is asked of a target to rank models for it.
+
+    `coded` classes, such as 0 and 1, have no words that a model could be asked about.
+    """
 
     kind: Kind
     paired: bool
+    coded: bool
     rows: int
     english: bool
 
     @classmethod
-    def of(cls, target: TargetSummary, kind: Kind) -> Self:
+    def of(cls, target: TargetSummary, kind: Kind, descriptions: Sequence[str]) -> Self:
         paired = bool(target.columns.text_pair) and not kind.by_word
-        return cls(kind, paired, target.rows, not target.languages)
+        coded = bool(kind.named_classes) and not descriptions
+        return cls(kind, paired, coded, target.rows, not target.languages)
 
     @property
     def type(self) -> str:
         """The key of a record."""
-        return "pairs" if self.paired else cast(StoredKind, self.kind).name
+        return "pairs" if self.paired else "coded " * self.coded + cast(StoredKind, self.kind).name
 
     def slowness(self, model: Published) -> float:
         """Foresee its time for a row, over the small encoder's."""
-        asked = model.head.role == ENTAILMENT and not self.paired
+        asked = model.head.role == ENTAILMENT and not (self.paired or self.coded)
         return model.slowness(min(len(self.kind.named_classes), MOST_ASKED) if asked else 0)
 
     def suits(self, model: Published) -> bool:

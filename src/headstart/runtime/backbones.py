@@ -11,7 +11,6 @@ from headstart.base.arrays import Array
 from headstart.base.digests import cache_key, digest
 from headstart.data.examples import Examples
 from headstart.data.kinds import Kind
-from headstart.display.progress import Messages
 from headstart.models.encoding.spec import EncoderSpec
 from headstart.models.encoding.windows import Windows
 from headstart.models.heads.features import Features
@@ -55,14 +54,9 @@ class LoadedBackbone:
     """Gives a task's features, measured from the middle of `rows`, and takes the head for them."""
 
     def __init__(
-        self,
-        scheduler: Scheduler,
-        messages: Messages,
-        backbone: Backbone,
-        kind: Kind,
-        rows: Examples,
+        self, scheduler: Scheduler, backbone: Backbone, kind: Kind, rows: Examples
     ) -> None:
-        self.backbone, self._scheduler, self._messages = backbone, scheduler, messages
+        self.backbone, self._scheduler = backbone, scheduler
         encoder = scheduler.load(backbone.encoder)
         from headstart.models.backbones.building import network_for
 
@@ -124,7 +118,7 @@ class LoadedBackbone:
     def _read(self, rows: Examples) -> Iterator[tuple[Windows, Array]]:
         scheduler, network = self._scheduler, self._network
         compute = partial(network.vectors, threads=scheduler.hardware.threads)
-        with self._messages.bar("Encoding rows", len(rows), logged=False) as advance:
+        with scheduler.messages.bar("Encoding rows", len(rows), logged=False) as advance:
             for part in rows.in_parts():
                 with scheduler.ledger.stage(ENCODING_ROWS):
                     windows = network.windows(part)

@@ -101,7 +101,7 @@ def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler)
     if kind is None and (named := [model for model in published if model.named]):
         kind, published, listed = kind_of(named[0]), named[:1], NO_POOL
         kind = kind.with_positive(task.positive, task.origin)
-    models = forecasts(published, Situation.of(summary, kind)) if kind else []
+    models = forecasts(published, Situation.of(summary, kind, target.descriptions)) if kind else []
     if kind and train and not linear:  # a model then answers by itself, which its head must allow
         models = [f for f in models if f.model.head.matching(kind.output_names).any(axis=1).all()]
     # Under a linear head or beside a published model, the built-in datasets gain too little to be
@@ -130,7 +130,9 @@ def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler)
         profiler = Profiler(scheduler, pool.encoder, settings.pipeline)
         check_encoder(target.profile, settings.selector, pool.libraries, profiler, trains=True)
     encoders = settings.encoders(pool.encoder, linear=linear)
-    target = replace(target, kind=kind, test=target.test and kind.as_learnt(target.test))
+    profile = replace(target.profile, examples=kind.with_unlabelled_cut(target.profile.examples))
+    test = target.test and kind.as_learnt(target.test)
+    target = replace(target, kind=kind, profile=profile, test=test)
     return Problem(
         **vars(target),
         summary=summary,

@@ -91,7 +91,7 @@ def familiar_to(model: Fitted, fitter: Fitter) -> Familiar | None:
     kept = np.sort(np.random.default_rng(0).permutation(len(rows))[:_FAMILIAR_ROWS])
     if not (rows := rows.take(kept)):
         return None
-    first = LoadedBackbone(fitter.scheduler, fitter.messages, model.first, model.kind, rows)
+    first = LoadedBackbone(fitter.scheduler, model.first, model.kind, rows)
     held_out = np.full((len(groups), model.kind.outputs), np.nan)
     if model.kind.exclusive:
         held_out[model.positions] = model.held_out

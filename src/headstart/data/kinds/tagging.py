@@ -105,6 +105,14 @@ class Tagging(Kind):
             self, fine=all(len(PIECES.findall(t)) <= len(WORDS.findall(t)) for t in texts)
         )
 
+    def with_unlabelled_cut(self, rows: Examples) -> Examples:
+        cut = PIECES if self.fine else WORDS
+        texts = (
+            joined(cut.findall(rows.shown(row))) if label is None else rows.texts[row]
+            for row, label in enumerate(rows.labels)
+        )
+        return replace(rows, texts=tuple(texts))
+
     def as_learnt(self, rows: Examples) -> Examples:
         if self.fine or not rows.originals:
             return rows

@@ -118,7 +118,7 @@ class LinearHeads(Fitter):
     def _load(self, backbones: Sequence[Backbone]) -> list[LoadedBackbone]:
         rows = self.problem.train.take(self.rounds[0]) if self.rounds else self._rows
         task = (self.problem.kind, rows)
-        return [LoadedBackbone(self.scheduler, self.messages, own, *task) for own in backbones]
+        return [LoadedBackbone(self.scheduler, own, *task) for own in backbones]
 
     def _learner(self, backbones: Sequence[LoadedBackbone], rows: Examples) -> Learner:
         problem, parts = self.problem, [backbone.features(rows) for backbone in backbones]

@@ -8,6 +8,7 @@ import numpy as np
 
 from headstart.base.arrays import Array
 from headstart.base.cost import total
+from headstart.base.digests import digest
 from headstart.data.examples import Examples
 from headstart.data.kinds.base import Calibration
 from headstart.data.sampling import stratified_sample
@@ -84,8 +85,7 @@ class TrainedFolds(Fitter):
         small = Backbone(problem.encoders[0].spec, problem.recipe.architecture)
         if not self.clock.fits([work_of(self._job(small, problem.train + texts))]):
             return None
-        outputs = self.scheduler.apply(ApplyJob(teacher.models[0], texts)).arrays[OUTPUTS]
-        taught = replace(texts, labels=tuple(teacher.kind.decode(outputs, texts)))
+        taught = replace(texts, labels=tuple(teacher.kind.decode(teacher.outputs(texts), texts)))
         self.messages.say("Teaching a student...")
         return self._finish(Candidate("student", (small,)), taught)
 
@@ -118,7 +118,7 @@ class TrainedFolds(Fitter):
         backbone = replace(backbone, architecture=replace(backbone.architecture, tuning=FROZEN))
         if backbone not in self._as_they_come:
             task = (self.problem.kind, self.problem.train)
-            loaded = LoadedBackbone(self.scheduler, self.messages, backbone, *task)
+            loaded = LoadedBackbone(self.scheduler, backbone, *task)
             self._as_they_come[backbone] = loaded.with_head(loaded.own_head(), np.empty(0))
         return self._as_they_come[backbone]
 
@@ -156,4 +156,5 @@ class TrainedFolds(Fitter):
 def _calibrated(model: TrainedModel, calibration: Calibration) -> TrainedModel:
     weight, bias = model.tensors["head.weight"], model.tensors["head.bias"]
     head = {"head.weight": (calibration.scale * weight.T).T, "head.bias": calibration(bias)}
-    return replace(model, tensors=model.tensors | head)
+    identity = digest(model.cache_identity, *(array.tobytes().hex() for array in head.values()))
+    return replace(model, tensors=model.tensors | head, cache_identity=identity)
