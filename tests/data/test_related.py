@@ -27,6 +27,9 @@ def related(texts, groups=None, families=None):
     ("length", "copy"),
     [
         (3, "RT @someone: {} https://t.co/x1".format),
+        (4, "Hi, {}".format),
+        (6, "{} Many thanks!".format),
+        (7, "Hello {} please".format),
         (12, "{} 4711".format),
         (12, lambda text: text.replace(text.split()[5], "changed")),
         (20, "{}\nKind regards, Ann Lee, Head of Sales at Example".format),
@@ -54,6 +57,19 @@ def test_short_texts_stay_apart():
     texts = ["1 cup sugar", "2 cup sugar", "flights to boston", "flights to denver", "🙂", "🙁", ""]
     assert related(texts) == [*range(7)]
     assert (related([]), related(["!"])) == ([], [0])
+
+
+def test_short_texts_that_differ_in_a_word_or_share_few_stay_apart():
+    texts = ["how do I reset my pin", "how do I reset my card", "how do I", "how do I pay"]
+    assert related(texts) == [*range(4)]
+
+
+def test_of_two_group_columns_the_one_that_joins_more_rows_counts():
+    rows = [
+        {"text": text, "label": n % 2, "doc_id": f"d{n // 2}", "author": f"a{n // 4}"}
+        for n, text in enumerate(sentences(40, 6))
+    ]
+    assert load_task(Data(rows, text="text", label="label")).columns.group == "author"
 
 
 def test_families_and_groups_link_up_and_blanks_do_not():

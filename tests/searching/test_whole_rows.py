@@ -96,6 +96,23 @@ def test_related_rows_are_held_out_together(search, related):
         assert apart > together + 0.1
 
 
+def test_the_test_score_is_also_given_without_the_relatives_of_labelled_rows(search):
+    rng = random.Random(0)
+    rows = [
+        {"text": " ".join(rng.choices(toy.WORDS, k=12)), "label": rng.choice("xy")}
+        for _ in range(80)
+    ]
+    copies = [{**row, "text": f"Hello {row['text']}"} for row in rows[:40]]
+    found, alone = (
+        search(rows[:40], test=copies + rows[40:]),
+        search(rows[:40], "b", test=rows[40:]),
+    )
+    assert (found.related_test_rows, alone.related_test_rows) == (40, 0)
+    assert found.unrelated_test_score == pytest.approx(alone.test_score)
+    assert "But 50% of them" in str(found) and "But" not in str(alone)
+    assert "says little" in " ".join(str(search(rows[:40], "c", test=copies)).split())
+
+
 def test_one_author_of_nearly_all_rows_leaves_the_estimate_as_it_is(search):
     rows = toy.reviews(80)
     signed = [{**row, "author": "staff" if n > 7 else f"user {n}"} for n, row in enumerate(rows)]

@@ -91,15 +91,19 @@ def refuse_several_texts(origin: str, use: str) -> NoReturn:
 
 
 def find_group(table: Table, data: Data, taken: Sequence[str | None]) -> str | None:
-    """Give the column that `data` names, or a free one whose name and repeats show groups."""
+    """Give the column that `data` names, or a free one whose name and repeats show groups.
+
+    Of several it is the one that joins most rows, as an author's documents lie within that author.
+    """
     if data.group:
         return None if str(data.group).lower() == "none" else table.require(data.group)
+    repeats = {}
     for name, cells in table.columns.items():
         if name not in taken and column_names.GROUPS.fullmatch(column_key(name)):
             filled = list(filter(None, group_names(cells)))
             if _FEWEST_GROUPS <= len(set(filled)) < len(filled):
-                return name
-    return None
+                repeats[name] = len(filled) - len(set(filled))
+    return max(repeats, key=repeats.__getitem__, default=None)
 
 
 def group_names(cells: Sequence[object]) -> tuple[str, ...]:

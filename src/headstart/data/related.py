@@ -20,6 +20,8 @@ from headstart.data.scripts import SPACED_WORD, UNSPACED_WORD
 _INCIDENTAL = r"(?:https?://|www\.)[!-~]+|[a-z0-9._+-]{0,30}@[a-z0-9_.-]+|\b(?:rt\b|(?:re|fwd?):)"
 #: Two texts may share fewer words than this by chance.
 _FEWEST_SHARED = 7
+#: A text of so many words is copied by one that adds this many before and after it.
+_SHORTEST_CORE, _PADDINGS = 4, [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0)]
 #: Two changed words alter this many shingles.
 _MOST_CHANGED = 6
 #: A shingle is boilerplate in more texts than this, or in over a fifth of them.
@@ -34,11 +36,16 @@ def related_rows(rows: Examples, families: Array) -> Array:
     if not len(rows):
         return np.zeros(0, dtype=int)
     texts = rows.documents()
-    shingles = list(_shingles(texts))
+    words = list(_words(texts))
+    shingles = list(map(_shingles, words))
     wordings = _first_equal(list(map(_wording, texts, shingles)))
     distinct = np.unique(wordings)
-    near = (distinct[pairs] for pairs in _near_copies([shingles[row] for row in distinct]))
-    return _linked([wordings.tolist(), families.tolist(), _groups_of(rows)], near)
+    near = [
+        *_near_copies([shingles[row] for row in distinct]),
+        _padded([words[n] for n in distinct]),
+    ]
+    keys = [wordings.tolist(), families.tolist(), _groups_of(rows)]
+    return _linked(keys, (distinct[pairs] for pairs in near))
 
 
 def held_out_together(rows: Examples, families: Array) -> tuple[Array, int]:
@@ -99,8 +106,8 @@ def _first_equal(values: list[Any]) -> Array:
     return np.array([n if v is None else first.setdefault(v, n) for n, v in enumerate(values)])
 
 
-def _shingles(texts: list[str]) -> Iterator[Array]:
-    """Hash each word of each text together with its two neighbours."""
+def _words(texts: list[str]) -> Iterator[Array]:
+    """Hash each word of each text."""
     import polars as pl
 
     for start in range(0, len(texts), _BATCH):
@@ -108,10 +115,27 @@ def _shingles(texts: list[str]) -> Iterator[Array]:
         plain = folded.str.replace_all(rf"{_INCIDENTAL}|\d+", " ")
         words = plain.str.extract_all(f"{SPACED_WORD}|{UNSPACED_WORD}")
         ends = np.cumsum(words.list.len().to_numpy(), dtype=int)
-        hashes = words.explode().drop_nulls().hash().to_numpy()
-        before, after = np.append(np.uint64(0), hashes), np.append(hashes, np.uint64(0))
-        before[ends], after[ends] = 0, 0
-        yield from np.split(before[:-1] * 3 + hashes * 5 + after[1:] * 7, ends[:-1])
+        yield from np.split(words.explode().drop_nulls().hash().to_numpy(), ends[:-1])
+
+
+def _shingles(words: Array) -> Array:
+    """Hash each word together with its two neighbours."""
+    shingles = words * 5
+    shingles[1:] += words[:-1] * 3
+    shingles[:-1] += words[1:] * 7
+    return shingles
+
+
+def _padded(texts: list[Array]) -> Array:
+    """Give the places of short texts that are another with a word or two around it, as in `Hi,`."""
+    lengths = range(_SHORTEST_CORE, _FEWEST_SHARED + _MOST_CHANGED)
+    short = {words.tobytes(): n for n, words in enumerate(texts) if len(words) in lengths}
+    cores = (
+        (n, short.get(texts[n][start : len(texts[n]) - end].tobytes()))
+        for n in short.values()
+        for start, end in _PADDINGS
+    )
+    return np.array([pair for pair in cores if pair[1] is not None], int).reshape(-1, 2).T
 
 
 def _near_copies(shingles: list[Array]) -> Iterator[Array]:

@@ -3,8 +3,13 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
+
+import numpy as np
 
 from headstart.data.examples import Examples, Label
+from headstart.data.kinds import Kind
+from headstart.data.related import related_rows
 from headstart.data.splits import TRAIN
 from headstart.data.task import Task
 from headstart.searching.decision import Decision
@@ -35,6 +40,7 @@ def diagnose(problem: Problem, decision: Decision) -> Findings:
     if problem.test and model.test_outputs is not None:
         judged = Judged(kind, problem.test, model.test_outputs)
         found = replace(found, mistakes=judged.worst_mistakes(explainer_for(model, problem)))
+        found = _with_related_test_rows(found, kind, train, problem.test, judged.predicted)
     if judged is None:
         return found
     return replace(
@@ -63,6 +69,19 @@ def _estimated(
     now = estimate(kind, rows.labels, predicted, groups, shift=shift, all_named=problem.all_named)
     curve = learning_curve(len(problem.train), losses, now)
     return replace(found, estimate=now, held_out_scores=scores, learning_curve=curve)
+
+
+def _with_related_test_rows(
+    found: Findings, kind: Kind, train: Examples, test: Examples, predicted: list[Label]
+) -> Findings:
+    """Count the test rows that folds would have kept with labelled ones, and score the others."""
+    groups = related_rows(train + test, kind.families_of_rows(train + test))
+    unrelated = ~np.isin(groups[len(train) :], groups[: len(train)])
+    found = replace(found, related_test_rows=int((~unrelated).sum()))
+    if unrelated.all() or unrelated.sum() < _FEWEST_TO_JUDGE:
+        return found
+    score = kind.score(test.where(unrelated).labels, list(compress(predicted, unrelated)))
+    return replace(found, unrelated_test_score=score)
 
 
 def _positions(task: Task, rows: Examples) -> list[int]:

@@ -14,6 +14,8 @@ _NAMED_SOURCES, _WEAK_CLASSES, _WEAK_MARGIN = 5, 3, 0.05
 _SLOWER = 1.5
 #: A threshold is worth naming if it still answers this share of the rows.
 _USEFUL_COVERAGE = 0.5
+#: Of the test rows. Fewer that are related to labelled ones move the score by less than its noise.
+_TELLING_SHARE = 0.05
 
 
 def points(score: float, sign: str = "") -> str:
@@ -33,7 +35,7 @@ def verdict(found: Outcome) -> str:
     if not found.target.rows:
         return _made_without_labels(found)
     if found.test_score is not None:
-        return f"The model scores {_test_scores(found)}."
+        return f"The model scores {_test_scores(found)}.{_related_test_rows(found)}"
     if estimate := found.estimate:
         expected = f"{found.metric} {points(estimate.score)} on new rows"
         return f"Expect {expected} ({interval(estimate.low, estimate.high)})."
@@ -188,6 +190,15 @@ def _is_published(found: Outcome) -> bool:
 def _test_scores(found: Outcome) -> str:
     scores = " and ".join(f"{n} {score_in_words(n, s)}" for n, s in found.test_scores.items())
     return f"{scores} on {counted(found.test_rows, 'test row')}{lacking(found.unknown_classes)}"
+
+
+def _related_test_rows(found: Outcome) -> str:
+    if (share := found.related_test_rows / found.test_rows) < _TELLING_SHARE:
+        return ""
+    related = f" But {share:.0%} of them have a near-copy or their group among your labelled rows"
+    if found.unrelated_test_score is None:
+        return f"{related}, so that says little about other texts."
+    return f"{related}; on the others it scores {points(found.unrelated_test_score)}."
 
 
 def _made_without_labels(found: Outcome) -> str:

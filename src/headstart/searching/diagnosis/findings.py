@@ -16,6 +16,8 @@ class Findings:
     scores cannot be judged. `held_out_scores` are those of the labelled rows as they came.
     `per_class`, `confusions` and `coverage` are on the test rows if there are any, and else on the
     labelled rows, held out. `mistakes` are test rows, and `suspects` labelled ones.
+    `related_test_rows` have a near-copy or their group among the labelled rows, and
+    `unrelated_test_score` leaves them out.
     """
 
     estimate: Estimate | None = None
@@ -28,3 +30,5 @@ class Findings:
     suspects: list[Suspect] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
     learning_curve: list[CurvePoint] = field(default_factory=list)
+    related_test_rows: int = 0
+    unrelated_test_score: float | None = None
