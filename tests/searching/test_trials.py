@@ -64,6 +64,12 @@ def test_a_measured_lead_is_weighed_against_the_prior_by_their_variances():
     assert trials.gain("plain", "a").expected == pytest.approx(-trials.gain("a", "plain").expected)
 
 
+def test_a_narrow_prior_gives_way_to_a_lead_far_beyond_it():
+    trials = tried({"plain": 0.05, "reader": 0.9}, {"reader": GainPrior(0.1, 0.05)}, rows=30)
+    gain, lead = trials.gain("reader", "plain"), trials.score("reader", 1) - trials.score("plain")
+    assert len(trials.scored["plain"]) == 1 and lead > 0.7 and gain.low > 0.25
+
+
 def test_only_those_that_may_still_win_run_again_and_the_winner_runs_every_round():
     accuracies = {"plain": 0.7, "good": 0.95, "bad": 0.3}
     trials = tried(accuracies, rows=600)

@@ -116,8 +116,11 @@ class Trials:
         ours, theirs = self.candidates[name].prior, self.candidates[over].prior
         mean, variance = ours.mean - theirs.mean, (ours.variance + theirs.variance) * (name != over)
         if variance and (rounds := self.shared_rounds(name, over)):
-            weight = variance / (variance + self.noise(name, over, rounds))
-            mean += weight * (self._lead(name, over) - mean)
+            noise, surprise = self.noise(name, over, rounds), self._lead(name, over) - mean
+            # A lead far beyond what the prior allows shows that it was too narrow for this target.
+            variance = max(variance, (surprise / _CLOSE) ** 2 - noise)
+            weight = variance / (variance + noise)
+            mean += weight * surprise
             variance *= 1 - weight
         return Gain.of(mean, variance)
 
