@@ -6,7 +6,7 @@ import toy
 from seqeval.metrics import f1_score
 
 import headstart
-from headstart.data.kinds import schemes
+from headstart.data.kinds import Regression, schemes
 from headstart.data.loading import load_task
 from headstart.models.presets import with_tuning
 from headstart.models.recipe import Recipe
@@ -144,3 +144,11 @@ def test_the_code_in_a_models_readme_gives_each_words_logits(name, encoder, tmp_
         else [row.texts[0], text, kind.words(text)[:, 0].tolist()]
     )
     np.testing.assert_allclose(scope["outputs"](*given), toy.outputs(encoder, job, row), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("number", "shown"),
+    [(52990.4, "52990"), (-1234567.0, "-1234567"), (999.99, "1000"), (3.14159, "3.142")],
+)
+def test_a_large_number_is_shown_in_full(number, shown):
+    assert Regression(0, 1).in_words(number, None) == shown

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headstart.base.errors import counted
 from headstart.base.text import shortened
+from headstart.data.kinds.base import number_in_words
 from headstart.data.kinds.entities import FoundEntity, marked
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
 from headstart.display.result import Result
@@ -27,7 +28,7 @@ class Suggestion:
         text = shortened(" | ".join(filter(None, (self.text, self.text_pair))), _SHOWN_WIDTH)
         guess = shortened(comma_joined(self.prediction), _SHOWN_WIDTH // 3)
         if isinstance(self.prediction, float):
-            guess = f"{self.prediction:.4g}"
+            guess = number_in_words(self.prediction)
         if self.entities and self.text_pair is None:
             text = shortened(marked(self.text, self.entities), 3 * _SHOWN_WIDTH)
             guess = counted(len(self.entities), "span")

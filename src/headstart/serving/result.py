@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from headstart.base.errors import counted, listing
-from headstart.data.kinds.base import Prediction, score_in_words
+from headstart.data.kinds.base import Prediction, number_in_words, number_style, score_in_words
 from headstart.data.kinds.entities import marked
 from headstart.display.document import Block, Cell, Number, Table, comma_joined
 from headstart.display.result import Result
@@ -67,7 +67,9 @@ class Predictions(Result):
 
 
 def _certainty(row: Prediction) -> Cell:
-    return "{:.4g} to {:.4g}".format(*row.interval) if row.interval else Number(row.confidence)
+    return (
+        " to ".join(map(number_in_words, row.interval)) if row.interval else Number(row.confidence)
+    )
 
 
 def _label(row: Prediction) -> Cell:
@@ -76,5 +78,5 @@ def _label(row: Prediction) -> Cell:
     if row.label is None:
         return "-"
     if isinstance(row.label, float):
-        return Number(row.label, ".4g")
+        return Number(row.label, number_style(row.label))
     return "(no answer)" if row.label == "" else comma_joined(row.label)

@@ -376,8 +376,17 @@ class Kind(ABC):
         return []
 
 
+def number_style(number: float, digits: int = 4) -> str:
+    """Give the format that shows so many significant digits, but a price or a year in full."""
+    return ".0f" if 10 ** (digits - 1) <= abs(number) < 1e15 else f".{digits}g"
+
+
+def number_in_words(number: float, digits: int = 4) -> str:
+    return format(number, number_style(number, digits))
+
+
 def score_in_words(name: str, score: float) -> str:
-    return f"{score:.3g}" if name == MEAN_ERROR else f"{100 * score:.1f}"
+    return number_in_words(score, digits=3) if name == MEAN_ERROR else f"{100 * score:.1f}"
 
 
 def lacking(unknown: Sequence[str]) -> str:

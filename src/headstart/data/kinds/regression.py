@@ -16,6 +16,7 @@ from headstart.data.kinds.base import (
     HeadSettings,
     Kind,
     Prediction,
+    number_in_words,
     refuse_positive,
 )
 from headstart.data.kinds.voting import Voting, mean_score
@@ -69,7 +70,8 @@ class Regression(Kind):
     @staticmethod
     def counts(labels: Sequence[Label]) -> dict[str, int]:
         counts, edges = np.histogram(labels, bins=5)
-        return {f"{edges[i]:g} to {edges[i + 1]:g}": int(count) for i, count in enumerate(counts)}
+        ends = [number_in_words(edge, digits=6) for edge in edges]
+        return {f"{ends[i]} to {ends[i + 1]}": int(count) for i, count in enumerate(counts)}
 
     def output_labels(self, column: str | None) -> list[str]:
         return [column] if column else list(self.output_names)
@@ -114,7 +116,7 @@ class Regression(Kind):
         return 0
 
     def in_words(self, label: Label, row: Examples) -> str:
-        return f"{label:.4g}"
+        return number_in_words(label)
 
     def probabilities(self, outputs: Array) -> Array:
         return super().probabilities(-2 * (outputs - _FIFTHS) ** 2)
