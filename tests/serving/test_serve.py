@@ -251,3 +251,13 @@ def test_the_page_shows_markup_as_text(encoder, tmp_path):
                 page.get_by_role("button", name="Predict").click()
                 assert "over the limit" in page.get_by_role("alert").text_content()
     assert not faults
+
+
+def test_one_of_several_columns_may_hold_a_number(options, tmp_path):
+    rows = [{**row, "tier": n % 3} for n, row in enumerate(toy.reviews(12))]
+    data = headstart.Data(rows, text=["text", "tier"], label="label")
+    found = headstart.search(data, "none", out=tmp_path / "run", effort="low", **options)
+    with served(found.model_folder) as port:
+        number, spelt = call(port, {"texts": [["good", 1], ["good", "1"]]})[1]["predictions"]
+        assert number["probabilities"] == pytest.approx(spelt["probabilities"])
+        assert call(port, {"texts": [["good", [1]]]})[0] == 422

@@ -70,6 +70,8 @@ def read_question(body: bytes, manifest: Manifest) -> tuple[list[Any], dict[str,
 
 def question_schema(manifest: Manifest) -> dict[str, Any]:
     names, text = manifest.columns.texts, {"type": ["string", "null"]}
+    if manifest.columns.more_texts:
+        text = {"type": ["string", "number", "boolean", "null"]}
     row = {"type": "object", "properties": dict.fromkeys(names, text), "required": names}
     listed = {"type": "array", "items": text, "minItems": len(names), "maxItems": len(names)}
     tokens = [{"type": "array", "items": {"type": "string"}}] * manifest.kind.by_word
@@ -84,9 +86,13 @@ def _text(cell: Any, number: int, manifest: Manifest) -> Any:
     if isinstance(cell, dict) and cell.keys() >= set(names):
         cell = [cell[name] for name in names] if len(names) > 1 else cell[names[0]]
     if len(names) > 1:
-        takes = f"a list of {len(names)} strings, or an object with the keys {listing(names)}"
+        # Among several columns, one may hold numbers or flags.
+        cells, noun = (
+            (str | int | float, "cells") if manifest.columns.more_texts else (str, "strings")
+        )
+        takes = f"a list of {len(names)} {noun}, or an object with the keys {listing(names)}"
         fits = isinstance(cell, list) and len(cell) == len(names)
-        fits = fits and all(isinstance(part, str | None) for part in cell)
+        fits = fits and all(part is None or isinstance(part, cells) for part in cell)
     else:
         takes = "a string" + " or a list of tokens" * manifest.kind.by_word
         tokens = isinstance(cell, list) and all(isinstance(token, str) for token in cell)
