@@ -63,7 +63,9 @@ def test_labels_come_back_as_they_were_given(labels, encoder, tmp_path, monkeypa
         task = load_task(data)
         seen.made = make(tmp_path / "model", encoder, task.describe(task.rows))
         seen.given = dict(zip(task.rows.labels, labels, strict=True))
-        return SimpleNamespace(model_folder=seen.made.folder)
+        return SimpleNamespace(
+            model_folder=seen.made.folder, class_rows=task.describe(task.rows).classes
+        )
 
     monkeypatch.setattr("headstart.searching.classifier.search", search)
     classifier = Classifier().fit(pd.Series(TEXTS[:12]), labels)
@@ -110,3 +112,11 @@ def test_a_class_that_is_only_named_is_one_of_its_classes(tiny, given, named):
     assert fitted.classes_.tolist() == list(named)
     assert fitted.predict_proba(TEXTS).sum(axis=1) == pytest.approx(1)
     assert fitted.score(TEXTS, given) > 0.8
+
+
+def test_a_blank_text_is_scored_as_a_mistake_and_sets_of_labels_are_refused(tiny):
+    fitted = Classifier("none", model=tiny, workers=1, search_options={"effort": "low"})
+    with pytest.raises(ValueError, match="one label a text"):
+        fitted.fit(TEXTS[:2], [["a", "b"], ["a"]])
+    answers = fitted.fit(TEXTS, POSITIVE.astype(int)).predict(TEXTS[:3]).tolist()
+    assert fitted.score(["", *TEXTS[:3]], [0, *answers]) == 0.75

@@ -90,7 +90,7 @@ def test_a_classifier_matches_a_frames_columns_by_name(names, encoder, tmp_path,
         task = load_task(data)
         assert (task.columns.fields, bool(task.rows.pairs)) == (len(names), len(names) == 2)
         made = make(tmp_path / "model", encoder, task.describe(task.rows), columns=task.columns)
-        return SimpleNamespace(model_folder=made.folder)
+        return SimpleNamespace(model_folder=made.folder, class_rows={})
 
     monkeypatch.setattr("headstart.searching.classifier.search", search)
     frame = pd.DataFrame(ROWS)

@@ -81,6 +81,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = as_cells(column_or_1d(np.asarray(y, dtype=object), warn=True))
         check_consistent_length(sides[0], labels)
         known = [label for label in labels if label is not None]
+        if any(isinstance(label, list | tuple | set | np.ndarray) for label in known):
+            raise ValueError("A Classifier takes one label a text. For several, use `search`.")
         if len({isinstance(label, str) for label in known}) > 1:  # NumPy would make them all text
             raise ValueError("The labels are a mix of strings and numbers. Use one or the other.")
         given = np.array(known)
@@ -121,6 +123,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             labels = labels.astype(object)
             labels[blank] = None
         return labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy, in which a blank text counts as a mistake."""
+        check_consistent_length(predicted := self.predict(X), y)
+        return float(np.average(predicted == column_or_1d(y), weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
