@@ -216,3 +216,15 @@ def test_an_object_of_several_answers_stops_with_their_names():
 def test_the_objects_of_a_paired_task_are_not_answers():
     rows = [{"premise": "a b", "hypothesis": "c d", "label": {"choices": [n]}} for n in "xy"]
     assert load_task(Data(rows)).rows.labels == ("x", "y")
+
+
+def test_a_named_column_that_no_row_has_is_said_to_be_left_out():
+    rows = [{"text": f"row {n}", "joy": n % 2, "fear": 1, "spam": 0} for n in range(4)]
+    notes = load_task(Data(rows, label="joy,fear,spam")).notes
+    assert notes == ("Left out the classes that no row has: spam.",)
+
+
+@pytest.mark.parametrize(("distinct", "told"), [(40, True), (12, False)])
+def test_whole_numbers_that_hardly_recur_get_a_hint(distinct, told):
+    task = load_task(Data([{"text": f"row {n}", "label": 7 * (n % distinct)} for n in range(48)]))
+    assert any("--kind regression" in note for note in task.notes) == told

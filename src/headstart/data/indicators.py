@@ -39,6 +39,8 @@ def with_indicators(table: Table, data: Data) -> tuple[Table, Data]:
     else:
         return table, data
     label, sets = data.label or ",".join(classes), _class_sets(table, classes)
+    if any(sets) and (empty := [n for n in classes if not any(n in (s or ()) for s in sets)]):
+        notes.append(f"Left out the classes that no row has: {listing(empty)}.")
     joined = replace(table, columns={**table.columns, label: sets}, notes=table.notes + notes)
     return joined, replace(data, label=label, kind=data.kind or kind_of_class_sets(sets))
 

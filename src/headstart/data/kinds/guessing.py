@@ -22,6 +22,8 @@ from headstart.data.labels import are_codes, are_few, are_scores, may_be_lists_o
 from headstart.data.table import as_number, cell_text, column_key
 
 _SAMPLE = 1000
+#: So many whole numbers may well be classes, however few rows each has.
+_USUAL_CODES = 10
 
 
 def guess_kind(cells: Cells) -> str:
@@ -144,6 +146,12 @@ def notes_on_guess(kind: str, cells: Cells, labels: Sequence[Any]) -> list[str]:
     counts = Counter(label for label in labels if label is not None)
     if kind == Classification.name and are_scores(counts):
         return ["Read the labels as codes of classes. If they are scores, pass --kind regression."]
+    numbers = len(counts) > _USUAL_CODES and None not in map(as_number, map(str, counts))
+    if kind == Classification.name and numbers and not are_few(counts):
+        return [
+            f"Read the {len(counts)} distinct whole numbers as classes. "
+            "If they are amounts, pass --kind regression."
+        ]
     if kind == Regression.name and are_few(counts):
         return [
             f"Read the {len(counts)} distinct labels as scores. "
