@@ -140,6 +140,15 @@ def test_a_joined_winner_scores_as_reported_however_it_is_shipped(
     assert [one["score"] for one in classify(given)] == pytest.approx(sure, abs=1e-3)
 
 
+def test_a_winner_says_what_its_published_part_leaves_unread(search, favoured, nli, tmp_path):
+    found = search(toy.reviews(12), nli, effort="low")
+    headstart.export(tmp_path / "run", out=tmp_path / "shipped", quiet=True)
+    for folder in (found.model_folder, tmp_path / "shipped"):
+        assert not headstart.predict(folder, ["good film"], quiet=True).warnings
+        (warning,) = headstart.predict(folder, ["good film " * 100], quiet=True).warnings
+        assert "published part reads only the first" in warning
+
+
 def test_a_joined_winner_goes_offline_and_into_int8_and_suggests(search, favoured, nli, tmp_path):
     texts = [row["text"] for row in toy.reviews(30, seed=2)]
     expected = search(toy.reviews(24), nli).model.predict_proba(texts)
@@ -418,6 +427,7 @@ def test_coded_classes_have_their_own_record_and_cost_no_hypotheses(listed, sear
     listed[0] = replace(listed[0], layers=24, width=1024)
     listed[0].record["coded classification"] = Record(0.01, 0.02, 5)
     rows = [{**row, "label": n % 9} for n, row in enumerate(toy.reviews(36))]
-    assert search(rows, "built-in").tried == {"org/better"}
+    found = search(rows, "built-in")
+    assert found.tried == {"org/better"} and any("are codes" in w for w in found.warnings)
     names = {str(n): f"topic {n}" for n in range(9)}
     assert search(rows, "built-in", classes=names, overwrite=True).tried == {"org/free"}

@@ -40,7 +40,8 @@ _USES = {
 class Situation:
     """All that is asked of a target to rank models for it.
 
-    `coded` classes, such as 0 and 1, have no words that a model could be asked about.
+    `coded` classes, such as 0 and 1, have no words that a model could be asked about. Of a pair's
+    classes it is never asked.
     """
 
     kind: Kind
@@ -52,7 +53,7 @@ class Situation:
     @classmethod
     def of(cls, target: TargetSummary, kind: Kind, descriptions: Sequence[str]) -> Self:
         paired = bool(target.columns.text_pair) and not kind.by_word
-        coded = bool(kind.named_classes) and not descriptions
+        coded = bool(kind.named_classes) and not (descriptions or paired)
         return cls(kind, paired, coded, target.rows, not target.languages)
 
     @property

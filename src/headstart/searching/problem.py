@@ -101,7 +101,13 @@ def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler)
     if kind is None and (named := [model for model in published if model.named]):
         kind, published, listed = kind_of(named[0]), named[:1], NO_POOL
         kind = kind.with_positive(task.positive, task.origin)
-    models = forecasts(published, Situation.of(summary, kind, target.descriptions)) if kind else []
+    situation = kind and Situation.of(summary, kind, target.descriptions)
+    models = forecasts(published, situation) if situation else []
+    if linear and published and situation and situation.coded:
+        messages.warn(
+            "The classes are codes, so a published model cannot be asked about them, and gains "
+            "little. Say what each means with --classes."
+        )
     if kind and train and not linear:  # a model then answers by itself, which its head must allow
         models = [f for f in models if f.model.head.matching(kind.output_names).any(axis=1).all()]
     # Under a linear head or beside a published model, the built-in datasets gain too little to be

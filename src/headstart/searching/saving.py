@@ -72,8 +72,9 @@ def _save(folder: Path, fitted: Fitted, sources: list[str], fitter: Fitter) -> M
         )
         for model, encoder in zip(fitted.models, encoders, strict=True)
     ]
-    apart = len(manifests) > 1 and any(own.asking for own in manifests)
-    whole = replace(manifests[0], models=len(manifests), joined=fitted.joined, apart=apart)
+    whole = replace(manifests[0], models=len(manifests), joined=fitted.joined)
+    if lengths := [own.max_length for own in manifests[1:] if own.asking]:
+        whole = replace(whole, apart=True, published_length=min(lengths))
     with scheduler.ledger.stage("saving"):
         if whole.models > 1:
             save_combination(folder, whole)

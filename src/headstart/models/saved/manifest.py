@@ -65,6 +65,8 @@ class Manifest:
     asking: Asking | None = None
     #: Whether each of the `models` has a tokenizer of its own and so, in an export, its own graph.
     apart: bool = False
+    #: The tokens of a text that its published members read, where only the first reads all.
+    published_length: int | None = None
     #: What asked for the labels, if they came from Label Studio.
     control: Control | None = None
     #: The rows that no comparison may score it on. Models of earlier releases lack this.
@@ -72,19 +74,24 @@ class Manifest:
 
     def unread_warning(self, rows: Examples) -> str | None:
         """Say which limit some of these rows pass, if any do."""
-        if self.passages:
-            columns = fields_of(rows, self.passages.fields)
-            passed = any(len(text) > READ_CHARACTERS for column in columns for text in column)
-            limit = f"{READ_CHARACTERS:,} characters"
-        else:
-            long = (text for text in rows.documents() if len(text) > self.max_length)
-            passed = not self.kind.by_word and any(word_count(t) > self.max_length for t in long)
-            limit = f"{self.max_length} tokens"
-        return (
-            f"This model reads only the first {limit} of a text, and some have more."
-            if passed
-            else None
-        )
+
+        def passed(tokens: int) -> bool:
+            long = (text for text in rows.documents() if len(text) > tokens)
+            return not self.kind.by_word and any(word_count(text) > tokens for text in long)
+
+        more = "of a text, and some have more"
+        if not self.passages:
+            limit = f"This model reads only the first {self.max_length} tokens {more}."
+            return limit if passed(self.max_length) else None
+        columns = fields_of(rows, self.passages.fields)
+        if any(len(text) > READ_CHARACTERS for column in columns for text in column):
+            return f"This model reads only the first {READ_CHARACTERS:,} characters {more}."
+        if self.published_length and passed(self.published_length):
+            return (
+                f"This model's published part reads only the first {self.published_length} tokens "
+                f"{more}, so their start counts for most. To avoid that, use --pool none."
+            )
+        return None
 
 
 MANIFEST = Format("headstart model", 3, Manifest)
