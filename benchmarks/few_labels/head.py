@@ -32,6 +32,7 @@ VARIANTS = {
     "shared start": ({"pool": "built-in"}, {}),
     "built-in sources": ({"top": 3}, {}),
     "no focus": ({}, {"focus": 0}),
+    "five times the focus": ({}, {"focus": 50}),
 }
 
 

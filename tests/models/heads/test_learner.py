@@ -38,7 +38,7 @@ def test_ridge_agrees_with_scikit_learn(width, monkeypatch):
 
 def test_each_held_out_score_is_that_of_a_balanced_fit_without_its_fold():
     vectors, folds = vectors_for(LABELS), np.arange(30) % 3
-    found, scaled = learner(vectors).held_out(folds, 0), vectors / vectors.std(axis=0) / 12**0.5
+    found, scaled = learner(vectors).held_out(folds), vectors / vectors.std(axis=0) / 12**0.5
     for fold in range(3):
         seen, labels = folds != fold, LABELS[folds != fold]
         model = Ridge(1).fit(scaled[seen], TARGETS[seen], 20 / 3 / np.bincount(labels)[labels])
@@ -50,9 +50,9 @@ def test_labels_that_are_noise_are_not_predicted(share):
     """A row that a head had seen would come out right."""
     rng, labels = np.random.default_rng(0), np.arange(200) % 2
     own = learner(rng.normal(size=(200, 500)).astype(np.float32), np.eye(2)[labels])
-    found = own.held_out(np.arange(200) // 2 % 10, 0, rng.random((10, 200)) < share)
+    found = own.held_out(np.arange(200) // 2 % 10, rng.random((10, 200)) < share)
     assert (found.argmax(axis=1) == labels).mean() == pytest.approx(0.5, abs=0.1)
-    assert (own.scores(own.fit(), 0).argmax(axis=1) == labels).all()
+    assert (own.scores(own.fit()).argmax(axis=1) == labels).all()
 
 
 def test_a_sources_head_counts_as_far_as_the_labels_bear_it_out():
@@ -73,16 +73,14 @@ def test_a_class_without_rows_is_answered_by_its_name():
     assert not (learner(vectors_for(LABELS), targets).fit()(new).argmax(axis=1) == 3).any()
 
 
-def test_focus_is_a_softmax_over_a_texts_passages_for_each_output():
-    vectors, passages, sizes = (
-        vectors_for(LABELS),
-        vectors_for([0, 1, 2, 1]),
-        np.array([3.0, 9, 5, 2]),
-    )
-    vectors[4] = np.average(passages, axis=0, weights=sizes)
-    own = learner(vectors, long_texts=(LongTexts(passages, sizes, np.full(4, 4), 0),))
+@pytest.mark.parametrize(("long_rows", "focus"), [(1, 10), (15, 10), (16, 2)])
+def test_focus_is_a_softmax_over_passages_which_is_softer_after_long_rows(long_rows, focus):
+    vectors, rows = vectors_for(LABELS), np.arange(long_rows).repeat(4)
+    passages, sizes = vectors_for(rows % 3, seed=1), np.tile([3.0, 9, 5, 2], long_rows)
+    vectors[0] = np.average(passages[:4], axis=0, weights=sizes[:4])
+    own = learner(vectors, long_texts=(LongTexts(passages, sizes, rows, 0),))
     head = own.fit()
-    weights = softmax(10 * head(passages) + np.log(sizes)[:, None], axis=0)
-    expected = head(vectors)
-    expected[4] = (weights * head(passages)).sum(axis=0)
-    np.testing.assert_allclose(own.scores(head, 10), expected, atol=1e-5)
+    weights = softmax(focus * head(passages[:4]) + np.log(sizes[:4])[:, None], axis=0)
+    found = own.scores(head)
+    np.testing.assert_allclose(found[0], (weights * head(passages[:4])).sum(axis=0), atol=1e-5)
+    np.testing.assert_allclose(found[long_rows:], head(vectors)[long_rows:], atol=1e-5)

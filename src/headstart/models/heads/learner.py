@@ -19,6 +19,9 @@ _NAME_STRENGTH, _SOURCE_STRENGTH, _DOUBT_OF_A_PRIOR = 0.6, 0.3, 0.3
 _SOURCE_ALONE = 0.3
 #: Of a name that stands in for a row, where the rows' is one.
 _STAND_IN_SPREAD = 0.6
+#: Of the focus. Means of passages lie close together, so a head that has learnt from them is steep,
+#: and its scores for single passages spread far. On the development targets this share did best.
+_FOCUS_AFTER_LONG_ROWS = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Learner:
     That is the vector of each class's name in `names`, and the `source_weight` of a head that has
     learnt the same outputs elsewhere. Where some class has no row, each name also counts as one:
     as a mere prior, it would be outvoted by rows that all deny that class.
+
+    `focus` says how sharply a long text's most decisive passage outweighs the others.
     """
 
     def __init__(
@@ -48,6 +53,9 @@ class Learner:
     ) -> None:
         self._features, self._settings, self._labelled = features, settings, len(targets)
         self.outputs: int = targets.shape[1]
+        long_rows = {row for texts in features.long_texts for row in texts.rows.tolist()}
+        mostly_long = 2 * len(long_rows) > self._labelled > 0
+        self.focus = settings.focus * (_FOCUS_AFTER_LONG_ROWS if mostly_long else 1)
         vectors, variances = features.vectors, features.vectors.var(axis=0)
         floor = _LEAST_VARIANCE * variances.mean() + 1e-12
         self._factors = np.sqrt(features.shares / (variances + floor))
@@ -90,16 +98,16 @@ class Learner:
         ]
         return self._solve(vectors, np.vstack([self._targets, guessed]), weights, priors)
 
-    def scores(self, head: Head, focus: float, features: Features | None = None) -> Array:
+    def scores(self, head: Head, features: Features | None = None) -> Array:
         """Apply a head to its own rows or to others, with `focus` on their decisive passages."""
         features = features or self._features
         scores = head(features.vectors)
-        for texts in features.long_texts if focus else ():
-            rows, lead = texts.lead(head.weight, focus)
+        for texts in features.long_texts if self.focus else ():
+            rows, lead = texts.lead(head.weight, self.focus)
             scores[rows] += lead
         return scores
 
-    def held_out(self, folds: Array, focus: float, kept: Array | None = None) -> Array:
+    def held_out(self, folds: Array, kept: Array | None = None) -> Array:
         """Score each unit by a head that has seen no unit of its fold.
 
         `kept` has a mask for each fold of the only units that its head may see.
@@ -108,7 +116,7 @@ class Learner:
         for fold in np.unique(folds):
             held = folds == fold
             if (seen := ~held if kept is None else ~held & kept[fold]).any():
-                scores[held] = self.scores(self.fit(seen), focus)[held]
+                scores[held] = self.scores(self.fit(seen))[held]
         return scores
 
     @cached_property

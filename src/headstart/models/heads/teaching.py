@@ -54,11 +54,10 @@ class Teacher:
     learner: Learner
     features: Features
     guessing: Callable[[Array], tuple[Array, Array]]
-    focus: float
 
     def scores(self, units: Array | None = None) -> Array:
         """Score the unlabelled rows from these labelled units, by default all."""
-        return self.learner.scores(self.learner.fit(units), self.focus, self.features)
+        return self.learner.scores(self.learner.fit(units), self.features)
 
     def held_out(self, student: Learner, vectors: Array, folds: Array) -> Array:
         """Give a student's scores for the labelled units, each held out from both of them.
@@ -68,5 +67,5 @@ class Teacher:
         scores = np.zeros((len(folds), student.outputs))
         for held in (folds == fold for fold in np.unique(folds)):
             head = student.with_guesses(vectors, *self.guessing(self.scores(~held)), ~held)
-            scores[held] = student.scores(head, self.focus)[held]
+            scores[held] = student.scores(head)[held]
         return scores

@@ -46,6 +46,7 @@ class _Fit:
 
     held_out: Array
     calibration: Calibration
+    focus: float
     folds: int = 0
 
 
@@ -58,7 +59,7 @@ class LinearHeads(Fitter):
         return [self._sample(min(_TRIAL_ROWS, len(self._positions)))] if self.problem.train else []
 
     def plain(self, encoder: EncoderSpec, gains: SettingModels) -> list[Candidate]:
-        return readings(self, encoder, self._rows, focused=bool(self._focus))
+        return readings(self, encoder, self._rows, focused=bool(self._head.focus))
 
     def score(self, candidates: Sequence[Candidate], number: int) -> list[Scored | TrainingFailed]:
         found: list[Scored | TrainingFailed] = []
@@ -91,13 +92,10 @@ class LinearHeads(Fitter):
 
     @property
     def _head(self) -> HeadSettings:
-        assert self.problem.kind.head is not None
-        return self.problem.kind.head
-
-    @property
-    def _focus(self) -> float:
-        """A pair's answer lies in how its texts compare, and not in a passage of either."""
-        return 0.0 if self.problem.columns.text_pair else self._head.focus
+        head = self.problem.kind.head
+        assert head is not None
+        # A pair's answer lies in how its texts compare, and not in a passage of either.
+        return replace(head, focus=0.0) if self.problem.columns.text_pair else head
 
     @cached_property
     def _positions(self) -> Array:
@@ -151,14 +149,15 @@ class LinearHeads(Fitter):
         """Score every row by heads that have learnt from this `share` of the other folds' rows."""
         kind, rows = self.problem.kind, self.problem.train.take(positions)
         if not rows:
-            return _Fit(np.empty((0, kind.outputs)), Calibration(kind))
+            return _Fit(np.empty((0, kind.outputs)), Calibration(kind), learner.focus)
         units = kind.units(rows)
         count = int(np.clip(_UNITS_IN_ALL_FOLDS // units.sum(), *_FOLDS))
         kept = np.random.default_rng(0).random((count, len(rows))) < share
         folds = self._folds(positions, count)
         with self.scheduler.ledger.stage("fitting heads"):
-            scores = learner.held_out(folds.repeat(units), self._focus, kept.repeat(units, axis=1))
-            return _Fit(scores, kind.calibration(self._head.scale * scores, rows), folds.max() + 1)
+            scores = learner.held_out(folds.repeat(units), kept.repeat(units, axis=1))
+            calibration = kind.calibration(self._head.scale * scores, rows)
+        return _Fit(scores, calibration, learner.focus, folds.max() + 1)
 
     def _outputs(self, fit: _Fit) -> Array:
         return fit.calibration(self._head.scale * fit.held_out)
@@ -218,7 +217,7 @@ class LinearHeads(Fitter):
                 return guessed, _TAUGHT_WEIGHT * weights / weights.mean()
             return scores.astype(np.float32), np.full(len(scores), _TAUGHT_WEIGHT)
 
-        teacher = Teacher(learner, _features(backbones, texts), guessing, self._focus)
+        teacher = Teacher(learner, _features(backbones, texts), guessing)
         guessed, weights = guessing(teacher.scores())
         # Loaded anew, or its head would take the place of the teacher's own.
         (small,) = self._load([backbones[0].backbone])
@@ -243,7 +242,8 @@ class LinearHeads(Fitter):
         student = (self._learner([small], rows), small.features(self._unlabelled).vectors)
         with self.scheduler.ledger.stage(_TEACHING):
             scores = teacher.held_out(*student, folds)
-        return _Fit(scores, kind.calibration(self._head.scale * scores, rows), _FOLDS[0])
+        calibration = kind.calibration(self._head.scale * scores, rows)
+        return _Fit(scores, calibration, teacher.learner.focus, _FOLDS[0])
 
     def _self_trained(
         self, backbones: Sequence[LoadedBackbone], learner: Learner, fit: _Fit
@@ -257,11 +257,11 @@ class LinearHeads(Fitter):
         if self.problem.train and not self.clock.fits([reading]):
             return head
         features = _features(backbones, texts)
-        scores = learner.scores(head, self._focus, features)
+        scores = learner.scores(head, features)
         guessed = pseudo_labels(scores, fit.held_out, kind.matrix(self._rows.labelled()))
         head = learner.with_guesses(features.vectors, guessed, pseudo_weights(guessed))
         # It stays as sure as it was, for the calibration to hold.
-        factor = scores.std() / (learner.scores(head, self._focus, features).std() or 1)
+        factor = scores.std() / (learner.scores(head, features).std() or 1)
         return Head(factor * head.weight, factor * head.bias)
 
     def _with_head(
@@ -273,7 +273,7 @@ class LinearHeads(Fitter):
         ends = np.cumsum([backbone.columns for backbone in backbones])
         weights = np.split(scale[:, None] * head.weight, ends[:-1], axis=1)
         return [
-            backbone.with_head(Head(weight, bias), self._focus / scale)
+            backbone.with_head(Head(weight, bias), fit.focus / scale)
             for backbone, weight in zip(backbones, weights, strict=True)
         ]
 
