@@ -72,6 +72,15 @@ def test_it_opens_with_the_verdict_and_can_leave_out_the_texts(cli, searched, co
     assert "Shared terms" not in words(written["file"])
 
 
+def test_a_report_without_texts_only_counts_the_warnings_which_may_quote_some(copy):
+    record = json.loads((copy / "run.json").read_bytes())
+    record["result"]["warnings"] = ["Skipped notes: row 3 quotes 'Jane Roe has'."]
+    (copy / "run.json").write_text(json.dumps(record))
+    assert "Jane Roe" in words(headstart.report(copy).file)
+    bare = Path(headstart.report(copy, texts=False).file).read_text(encoding="utf-8")
+    assert "Jane Roe" not in bare and "1 warning" in bare
+
+
 def test_a_call_is_recorded_without_its_data(searched):
     assert f"headstart.search(target=headstart.Data(source=<list>, name='mine{SCRIPT}')" in words(
         searched.report_file

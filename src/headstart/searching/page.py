@@ -44,7 +44,7 @@ def search_page(record: RunRecord, result: SearchResult, *, texts: bool) -> str:
         coverage_table=tables.coverage(result),
         curve_chart=result.learning_curve and _curve_chart(result),
         figures=_figures(result, spent),
-        warnings=result.warnings,
+        warnings=result.warnings if texts else _in_place_of(result.warnings),
         result=result,
         texts=texts,
         ranked={ranked.source: ranked for ranked in result.ranking},
@@ -198,3 +198,8 @@ def _progress_chart(result: SearchResult) -> charts.Progress | None:
     return charts.Progress(
         f"Cross-validated {result.metric}", lines, result.evidence.seconds, steps=True
     )
+
+
+def _in_place_of(warnings: list[str]) -> list[str]:
+    """Only count them, as a warning may quote a row."""
+    return [f"run.json has {counted(len(warnings), 'warning')}, left out here."] if warnings else []
