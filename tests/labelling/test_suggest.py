@@ -68,6 +68,13 @@ def test_only_new_texts_are_suggested_once_with_their_rows_and_columns(cli, run,
     assert (code, "--overwrite" in error, toy.read_csv(out)) == (2, True, written)
 
 
+def test_the_searchs_test_rows_are_not_suggested(tiny, tmp_path):
+    test = [{"text": text, "label": "pos"} for text in NEW[:8]]
+    headstart.search(LABELLED, "none", test=test, effort="low", out=tmp_path, model=tiny, **OPTIONS)
+    found = headstart.suggest(tmp_path, NEW, **OPTIONS).suggestions
+    assert {one.text for one in found} == set(NEW[8:])
+
+
 def test_the_guesses_never_come_back_as_labels(run, tmp_path):
     for name in ("next.csv", "next.xlsx", "next.json"):
         headstart.suggest(run, NEW, rows=4, out=tmp_path / name, **OPTIONS)

@@ -16,8 +16,8 @@ class RunRecord:
     """`work` hashes the inputs and settings, to tell a repeated run from another one.
 
     `invocation` is the command line, or the call from Python, where data in memory is named only
-    by its type. `labelled` holds a search's labelled texts as hashes, so that none of them is
-    suggested for labelling again.
+    by its type. `labelled` and `tested` hold a search's labelled texts and its test rows as hashes,
+    so that none of them is suggested for labelling again.
     """
 
     command: str
@@ -28,6 +28,7 @@ class RunRecord:
     result: dict[str, Any]
     invocation: str = ""
     labelled: str = ""
+    tested: str = ""
 
     @classmethod
     def now(

@@ -125,7 +125,8 @@ def _known_to(saved: Saved, messages: Messages) -> tuple[Fingerprints, dict[str,
             "again. Search again, and give the --out folder."
         )
         return Fingerprints.from_text(""), {}
-    return Fingerprints.from_text(record.labelled), result.class_rows
+    known = map(Fingerprints.from_text, (record.labelled, record.tested))
+    return Fingerprints.union(known), result.class_rows
 
 
 def _unlabelled(task: Task, labelled: Fingerprints) -> Array:

@@ -158,7 +158,8 @@ def search(
             result = result_of(decision, findings, out)
             record = RunRecord.now("search", work, recorded, result.to_json(), asked)
             labelled = Fingerprints.of(problem.task.rows.labelled()).as_text()
-            record = replace(record, labelled=labelled)
+            tested = Fingerprints.of(problem.test).as_text() if problem.test else ""
+            record = replace(record, labelled=labelled, tested=tested)
             RECORD.write(new / RECORD_FILE, record)
             written = try_report(new, lambda: search_report(out, record)[1], messages)
     return result if written else replace(result, report_file=None)
