@@ -104,6 +104,7 @@ def test_clones_keep_their_runs_apart_from_the_estimators_own(tiny, tmp_path):
     [
         (np.where(POSITIVE, "pos", "bad"), {"bad": "awful", "neutral": "fine", "pos": "great"}),
         (2 * POSITIVE, {0: "awful", 1: "fine", 2: "great"}),
+        ([np.nan, *2.0 * POSITIVE[1:]], {0: "awful", 1: "fine", 2: "great"}),
     ],
 )
 def test_a_class_that_is_only_named_is_one_of_its_classes(tiny, given, named):
@@ -120,3 +121,6 @@ def test_a_blank_text_is_scored_as_a_mistake_and_sets_of_labels_are_refused(tiny
         fitted.fit(TEXTS[:2], [["a", "b"], ["a"]])
     answers = fitted.fit(TEXTS, POSITIVE.astype(int)).predict(TEXTS[:3]).tolist()
     assert fitted.score(["", *TEXTS[:3]], [0, *answers]) == 0.75
+    assert fitted.score(["", *TEXTS[:3]], [None, *answers], sample_weight=[1, 2, 3, 4]) == 1
+    with pytest.raises(ValueError, match="type of its classes"):
+        fitted.score(TEXTS[:3], list(map(str, answers)))

@@ -78,7 +78,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> "Classifier":
         sides = as_sides(X)
-        labels = as_cells(column_or_1d(np.asarray(y, dtype=object), warn=True))
+        labels = _labels_of(y)
         check_consistent_length(sides[0], labels)
         known = [label for label in labels if label is not None]
         if any(isinstance(label, list | tuple | set | np.ndarray) for label in known):
@@ -125,9 +125,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the accuracy, in which a blank text counts as a mistake."""
-        check_consistent_length(predicted := self.predict(X), y)
-        return float(np.average(predicted == column_or_1d(y), weights=sample_weight))
+        """Give the accuracy on the rows that have a label. A blank text counts as a mistake."""
+        predicted, labels = self.predict(X), _labels_of(y)
+        check_consistent_length(predicted, labels, sample_weight)
+        known = np.array([label is not None for label in labels])
+        if {isinstance(n, str) for n in itertools.compress(labels, known)} != {
+            isinstance(self.classes_[0], str)
+        }:
+            raise ValueError(f"Give labels of the type of its classes: {self.classes_.tolist()}.")
+        weights = known * np.asarray(1.0 if sample_weight is None else sample_weight)
+        return float(np.average(predicted == np.array(labels, dtype=object), weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -187,6 +194,10 @@ def _as_data(sides: list[list[Any]], names: list[str], labels: list[Any]) -> Dat
     return Data(table, text=names, text_pair=pair, label=label, kind=Classification.name)
 
 
+def _labels_of(y: Any) -> list[Any]:
+    return as_cells(column_or_1d(np.asarray(y, dtype=object), warn=True))
+
+
 def _as_labels(names: list[str], given: Array) -> Array:
     """Give classes that only `classes` has named the type of the labels that were given."""
     if all(isinstance(label, str) for label in given):
@@ -224,6 +235,7 @@ def _is_a_place(dataset: Any) -> bool:
 
 def _distinct_names(classes: list[Any]) -> list[str]:
     """Names guide the model, so they change only where a reader would merge or drop one."""
-    names = [str(label).strip() for label in classes]
+    # Floats are whole here: they are the integers of a column that also has a NaN.
+    names = [str(int(label) if isinstance(label, float) else label).strip() for label in classes]
     kept = parse_classes(names)[0] == names and len(set(map(class_key, names))) == len(names)
     return names if kept else [f"{name} ({number})".strip() for number, name in enumerate(names)]
