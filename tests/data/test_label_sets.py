@@ -218,10 +218,10 @@ def test_the_objects_of_a_paired_task_are_not_answers():
     assert load_task(Data(rows)).rows.labels == ("x", "y")
 
 
-def test_a_named_column_that_no_row_has_is_said_to_be_left_out():
+def test_a_named_column_that_no_row_has_is_spoken_of():
     rows = [{"text": f"row {n}", "joy": n % 2, "fear": 1, "spam": 0} for n in range(4)]
     notes = load_task(Data(rows, label="joy,fear,spam")).notes
-    assert notes == ("Left out the classes that no row has: spam.",)
+    assert notes == ("Found no row with these classes: spam.",)
 
 
 @pytest.mark.parametrize(("distinct", "told"), [(40, True), (12, False)])

@@ -21,6 +21,7 @@ from headstart.runtime.jobs import OUTPUTS, TrainJob
 from headstart.runtime.pace import Pace
 from headstart.runtime.scheduler import Scheduler
 from headstart.searching.fitting import fitter, trained
+from headstart.searching.fitting.linear import LinearHeads
 from headstart.searching.trials import Trials
 
 
@@ -149,6 +150,25 @@ def test_a_winner_says_what_its_published_part_leaves_unread(search, favoured, n
         assert "published part reads only the first" in warning
 
 
+def test_a_student_never_learns_a_test_row(search, favoured, nli, monkeypatch):
+    taught, teach = [], LinearHeads._student
+    monkeypatch.setattr(
+        LinearHeads,
+        "_student",
+        lambda own, *a: taught.extend(own._unlabelled.texts) or teach(own, *a),
+    )
+    test = [{**row, "text": f"{row['text']} {n}" * 30} for n, row in enumerate(toy.reviews(10))]
+    others = [f"text number {n}" for n in range(60)]
+    unlabelled = {"text": [*others, *(row["text"] for row in test)]}
+    found = search(toy.reviews(12), nli, test=test, unlabelled=unlabelled, effort="low")
+    assert taught == others and any("published part" in warning for warning in found.warnings)
+
+
+def test_a_mistyped_exclusion_is_refused_where_only_models_are_tried(tmp_path):
+    with pytest.raises(HeadstartError, match=r"deberta-v3-large-zeroshot-v2\.0"):
+        headstart.search(toy.reviews(12), exclude="deberta-v3-large-zeroshot", out=tmp_path / "run")
+
+
 def test_a_joined_winner_goes_offline_and_into_int8_and_suggests(search, favoured, nli, tmp_path):
     texts = [row["text"] for row in toy.reviews(30, seed=2)]
     expected = search(toy.reviews(24), nli).model.predict_proba(texts)
@@ -183,10 +203,11 @@ def test_a_taggers_student_learns_from_words_as_predict_cuts_them(
     taught, of = set(), Tagging.words
     monkeypatch.setattr(Tagging, "words", staticmethod(lambda text: taught.add(text) or of(text)))
     rows = [{"text": f"Row {n}: to  Paris, then (北京)."} for n in range(60)]
+    rows.append({"text": ["Row", "St.", "Paul", "..."]})
     tagger = build(tmp_path / "tagger", "tagger", "bert")
     given = {"target": toy.sentences(20), "unlabelled": rows} if labelled else {"target": rows}
     assert search(pool=tagger, effort="low", **given).student
-    cut = {f"Row {n} : to Paris , then ( 北 京 ) ." for n in range(60)}
+    cut = {f"Row {n} : to Paris , then ( 北 京 ) ." for n in range(60)} | {"Row St. Paul ..."}
     assert {text for text in taught if text.startswith("Row ")} == cut
 
 

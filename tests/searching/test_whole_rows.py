@@ -110,7 +110,7 @@ def test_the_test_score_is_also_given_without_the_relatives_of_labelled_rows(sea
     assert (found.related_test_rows, alone.related_test_rows) == (40, 0)
     assert found.unrelated_test_score == pytest.approx(alone.test_score)
     assert "But 50% of them" in str(found) and "But" not in str(alone)
-    assert "says little" in " ".join(str(search(rows[:40], "c", test=copies)).split())
+    assert "may say little" in " ".join(str(search(rows[:40], "c", test=copies)).split())
 
 
 def test_one_author_of_nearly_all_rows_leaves_the_estimate_as_it_is(search):

@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,14 @@ class Cells:
             texts = tuple(map(joined_fields, zip(texts, *more, strict=True)))
         pairs = None if self.pairs is None else self._texts(self.pairs, self.columns.text_pair)
         return Examples(texts, pairs, tuple(labels))
+
+    def unlabelled(self) -> Examples:
+        """Keep single plain texts as `originals` too, in case a tagger has to cut them later."""
+        rows = self.examples([None] * len(self.texts))
+        if self.more_texts or self.pairs is not None:
+            return rows
+        both = zip(self.texts, rows.texts, strict=True)
+        return replace(rows, originals=tuple("" if _is_token_list(c) else text for c, text in both))
 
     def single_labels(self) -> list[str]:
         """A list of one label, as some exports write, is that label, and an empty list none."""

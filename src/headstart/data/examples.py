@@ -31,7 +31,7 @@ class Examples:
     labels: tuple[Annotated[Label, BeforeValidator(as_label)], ...]
     #: Each row's document, thread or author, or "" for none.
     groups: _Unstored = field(default=None, compare=False)
-    #: Where `texts` were cut into tokens, each as the user gave it, or "" if it came as tokens.
+    #: Where `texts` are cut into tokens, each as the user gave it, or "" if it came as tokens.
     originals: _Unstored = field(default=None, compare=False)
 
     def __len__(self) -> int:

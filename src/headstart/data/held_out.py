@@ -121,6 +121,21 @@ def without_copies(train: Examples, test: Examples, messages: Messages) -> Examp
     return train.where(~copied)
 
 
+def unlabelled_without_copies(task: Task, test: Examples | None, messages: Messages) -> Examples:
+    """Give the target's unlabelled rows but the test set's, unless it has no other row at all."""
+    rows = task.unlabelled()
+    if not (test and rows and (copied := copies_of(test, rows)).any()):
+        return rows
+    if copied.all() and not task.has_labels:
+        messages.warn(
+            "Every text is also a test row, so the model has seen the texts it is scored on."
+        )
+        return rows
+    found = counted(int(copied.sum()), "unlabelled row")
+    messages.warn(f"Not learning from {found} found in the test set.")
+    return rows.where(~copied)
+
+
 def read_task(data: Data, messages: Messages) -> Task:
     task = load_task(data)
     messages.warn_about(task.name, task.notes)

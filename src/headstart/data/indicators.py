@@ -40,7 +40,7 @@ def with_indicators(table: Table, data: Data) -> tuple[Table, Data]:
         return table, data
     label, sets = data.label or ",".join(classes), _class_sets(table, classes)
     if any(sets) and (empty := [n for n in classes if not any(n in (s or ()) for s in sets)]):
-        notes.append(f"Left out the classes that no row has: {listing(empty)}.")
+        notes.append(f"Found no row with these classes: {listing(empty)}.")
     joined = replace(table, columns={**table.columns, label: sets}, notes=table.notes + notes)
     return joined, replace(data, label=label, kind=data.kind or kind_of_class_sets(sets))
 

@@ -282,8 +282,7 @@ def _read(cells: Cells, splits: Sequence[str], kind: str | None) -> tuple[str, E
         kind = guess_kind(cells)
     if cells.more_texts and kind in KINDS and KINDS[kind].by_word:
         refuse_several_texts(cells.origin, kind)
-    nothing = [None] * len(splits)
-    rows, notes = KINDS[kind].read(cells) if kind in KINDS else (cells.examples(nothing), [])
+    rows, notes = KINDS[kind].read(cells) if kind in KINDS else (cells.unlabelled(), [])
     notes += notes_on_guess(kind, cells, rows.labels) if guessed and kind else []
     labels = list(zip(splits, rows.labels, strict=True))
     labelled_splits = {split for split, label in labels if label not in (None, ())}

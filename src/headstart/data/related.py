@@ -51,8 +51,7 @@ def related_rows(rows: Examples, families: Array) -> Array:
 def held_out_together(rows: Examples, families: Array) -> tuple[Array, int]:
     """Number the related rows, but part a group so large that the rest cannot stand in for it.
 
-    Also give the size of that group, or 0. It keeps as many of its links as leave it small enough,
-    and at least those between exact copies.
+    Also give the size of that group, or 0. It keeps as many of its links as leave it small enough.
     """
     groups, most = related_rows(rows, families), _LARGEST_SHARE * len(rows)
     crowded = np.bincount(groups)[groups] > most

@@ -99,7 +99,8 @@ class Exclusions:
         known = sorted({str(data.name) for data in raw} | {name for _, name in held})
         for name in self.names:
             if name not in known and name not in map("/".join, held):
-                raise unknown("source", name, known, "--exclude")
+                models = [model.short_name for model in catalogue()]
+                raise unknown("source", name, [*known, *models], "--exclude")
 
 
 def _is_commercial(data: Data, messages: Messages) -> bool:

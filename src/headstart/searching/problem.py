@@ -13,7 +13,7 @@ from headstart.models.encoding.spec import EncoderSettings
 from headstart.models.recipe import Recipe
 from headstart.pools.descriptions import Credit
 from headstart.pools.exclusions import Exclusions
-from headstart.pools.finding import NO_POOL, has_catalogue, split_models
+from headstart.pools.finding import NO_POOL, built_in_libraries, has_catalogue, split_models
 from headstart.pools.languages import for_languages, languages_of_sources, tell_of_languages
 from headstart.pools.pool import Pool
 from headstart.pools.published import Published
@@ -98,6 +98,8 @@ def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler)
     singly = bool(settings.top) or Need.SOURCE_MODELS in settings.selector.needs
     named, listed = split_models(inputs.pool)
     published, exclusions = _published(named, inputs, settings, messages)
+    if inputs.pool is None and exclusions.names:  # whose datasets may go unasked, and so unchecked
+        exclusions.require_known([], built_in_libraries())
     if kind is None and (named := [model for model in published if model.named]):
         kind, published, listed = kind_of(named[0]), named[:1], NO_POOL
         kind = kind.with_positive(task.positive, task.origin)
@@ -136,7 +138,7 @@ def read_problem(inputs: Inputs, settings: SearchSettings, scheduler: Scheduler)
         profiler = Profiler(scheduler, pool.encoder, settings.pipeline)
         check_encoder(target.profile, settings.selector, pool.libraries, profiler, trains=True)
     encoders = settings.encoders(pool.encoder, linear=linear)
-    profile = replace(target.profile, examples=kind.with_unlabelled_cut(target.profile.examples))
+    profile = replace(target.profile, examples=kind.as_learnt(target.profile.examples))
     test = target.test and kind.as_learnt(target.test)
     target = replace(target, kind=kind, profile=profile, test=test)
     return Problem(

@@ -35,11 +35,16 @@ def _trained_on(problem: Problem, chosen: list[str]) -> TrainedOn:
 def save_winner(run: Path, decision: Decision) -> None:
     """Save the model and any student in the folder of a run."""
     fitter, model = decision.trials.fitter, decision.model
-    for name, fitted in ((MODEL_FOLDER, model), (STUDENT_FOLDER, model.student)):
-        if fitted:
-            manifest = _save(run / name, fitted, list(decision.winner.sources), fitter)
-            if familiar := familiar_to(fitted, fitter):
-                familiar.write(run / name)
+
+    def save(folder: Path, fitted: Fitted) -> Manifest:
+        manifest = _save(folder, fitted, list(decision.winner.sources), fitter)
+        if familiar := familiar_to(fitted, fitter):
+            familiar.write(folder)
+        return manifest
+
+    manifest = save(run / MODEL_FOLDER, model)
+    if model.student:
+        save(run / STUDENT_FOLDER, model.student)
     for rows in filter(None, (fitter.problem.train, fitter.problem.test)):
         if unread := manifest.unread_warning(rows):
             fitter.messages.warn(unread)

@@ -14,6 +14,7 @@ from headstart.data.held_out import (
     read_test,
     training_and_test,
     unknown_classes,
+    unlabelled_without_copies,
     with_unlabelled,
 )
 from headstart.data.kinds import KINDS, Classification, Kind
@@ -102,7 +103,7 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
         tested, rows = read_test(task, data, test, messages) if test else (None, None)
         train = task.training()
         texts = Fingerprints.union(Fingerprints.of(part.rows) for part in (task, tested) if part)
-    profile = target_profile(task, train, task.unlabelled(), seed)
+    profile = target_profile(task, train, unlabelled_without_copies(task, rows, messages), seed)
     kind = profile.kind
     if named:
         kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)

@@ -195,9 +195,10 @@ def _test_scores(found: Outcome) -> str:
 def _related_test_rows(found: Outcome) -> str:
     if (share := found.related_test_rows / found.test_rows) < _TELLING_SHARE:
         return ""
-    related = f" But {share:.0%} of them have a near-copy or their group among your labelled rows"
+    group = f" or their '{name}'" if (name := found.target.columns.group) else ""
+    related = f" But {share:.0%} of them share much of their text{group} with a labelled row"
     if found.unrelated_test_score is None:
-        return f"{related}, so that says little about other texts."
+        return f"{related}, so that may say little about other texts."
     return f"{related}; on the others it scores {points(found.unrelated_test_score)}."
 
 

@@ -261,10 +261,6 @@ class Kind(ABC):
         """Give the kind that cuts plain text into words as these rows are cut."""
         return self
 
-    def with_unlabelled_cut(self, rows: Examples) -> Examples:
-        """Cut the rows without a label, which were read before any kind was known, as prose."""
-        return rows
-
     def as_learnt(self, rows: Examples) -> Examples:
         """Cut the rows that came as plain text in the way that this kind has learnt."""
         return rows

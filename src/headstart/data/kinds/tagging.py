@@ -105,21 +105,13 @@ class Tagging(Kind):
             self, fine=all(len(PIECES.findall(t)) <= len(WORDS.findall(t)) for t in texts)
         )
 
-    def with_unlabelled_cut(self, rows: Examples) -> Examples:
-        cut = PIECES if self.fine else WORDS
-        texts = (
-            joined(cut.findall(rows.shown(row))) if label is None else rows.texts[row]
-            for row, label in enumerate(rows.labels)
-        )
-        return replace(rows, texts=tuple(texts))
-
     def as_learnt(self, rows: Examples) -> Examples:
-        if self.fine or not rows.originals:
+        if not rows.originals:
             return rows
         texts, labels = list(rows.texts), list(rows.labels)
         for row, (text, label) in enumerate(zip(rows.originals, rows.labels, strict=True)):
-            if text and isinstance(label, SpanTags | None):
-                texts[row] = joined(WORDS.findall(text))
+            if text and (label is None or (isinstance(label, SpanTags) and not self.fine)):
+                texts[row] = joined((PIECES if self.fine else WORDS).findall(text))
                 labels[row] = label and tagged(text, label.spans, WORDS)
         return replace(rows, texts=tuple(texts), labels=tuple(labels))
 
