@@ -141,16 +141,17 @@ def test_mistakes_are_marked_in_their_sentences(found):
 
 
 def test_suggestions_are_spans_for_the_projects_control(found, tmp_path):
-    shown = headstart.suggest(found.model_folder, TEXTS, rows=3, out=tmp_path / "t.json", **QUIET)
+    texts = [row["text"] for row in orders(20, seed=2)]
+    shown = headstart.suggest(found.model_folder, texts, rows=3, out=tmp_path / "t.json", **QUIET)
     assert " | FOOD]-[" in str(shown)
     tasks = json.loads((tmp_path / "t.json").read_text(encoding="utf-8"))
     for task, picked in zip(tasks, shown.suggestions, strict=True):
-        assert task["data"]["text"] == picked.text == TEXTS[picked.row]
+        assert task["data"]["text"] == picked.text == texts[picked.row]
         assert all(CONTROL.items() < result.items() for result in task["predictions"][0]["result"])
         task["annotations"] = task.pop("predictions")
     accepted = [row.entities for row in headstart.inspect(tasks).head]
     assert accepted == [
         [Entity(e.start, e.end, e.label, e.text) for e in s.entities] for s in shown.suggestions
     ]
-    headstart.suggest(found.model_folder, TEXTS, rows=3, out=tmp_path / "t.jsonl", **QUIET)
+    headstart.suggest(found.model_folder, texts, rows=3, out=tmp_path / "t.jsonl", **QUIET)
     assert pl.read_ndjson(tmp_path / "t.jsonl")["entities"].null_count() == 3

@@ -12,6 +12,7 @@ import headstart
 from headstart import HeadstartError
 from headstart.data.kinds import Classification, MultiLabel
 from headstart.data.kinds.base import Prediction
+from headstart.data.loading import load_task
 from headstart.labelling.selection import best_batch, doubts, spellings
 
 LABELLED = toy.reviews(20)
@@ -73,6 +74,25 @@ def test_the_searchs_test_rows_are_not_suggested(tiny, tmp_path):
     headstart.search(LABELLED, "none", test=test, effort="low", out=tmp_path, model=tiny, **OPTIONS)
     found = headstart.suggest(tmp_path, NEW, **OPTIONS).suggestions
     assert {one.text for one in found} == set(NEW[8:])
+
+
+def test_picked_rows_that_were_marked_unlabelled_count_once_they_are_labelled(run, tmp_path):
+    rows = [{"text": text, "label": "", "split": "unlabelled"} for text in NEW]
+    headstart.suggest(run, toy.write(tmp_path / "new.csv", rows), rows=3, out=tmp_path / "next.csv")
+    picked = [{**row, "label": "pos"} for row in toy.read_csv(tmp_path / "next.csv")]
+    stale = [{**row, "split": "unlabelled"} for row in picked[:2]]
+    task = load_task(headstart.Data(picked + stale, text="text", label="label"))
+    assert len(task.training()) == 3 and any("labels of 2 rows" in note for note in task.notes)
+
+
+def test_classes_that_had_a_column_each_get_one_each_to_fill_in(tiny, tmp_path):
+    rows = [
+        {"text": row["text"], "joy": n % 2, "fear": n % 3 // 2} for n, row in enumerate(LABELLED)
+    ]
+    searched(headstart.Data(rows, label="joy,fear"), tiny, tmp_path / "run")
+    headstart.suggest(tmp_path / "run", NEW, rows=2, out=tmp_path / "next.csv", **OPTIONS)
+    row = toy.read_csv(tmp_path / "next.csv")[0]
+    assert (row["joy"], row["fear"]) == ("", "") and "joy,fear" not in row
 
 
 def test_the_guesses_never_come_back_as_labels(run, tmp_path):

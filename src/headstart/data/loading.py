@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 from headstart.base.digests import digest
 from headstart.base.errors import HeadstartError, counted, listing, require_at_least, require_one_of
@@ -199,6 +200,11 @@ def task_from_table(
     missing = sum(labels[row] is None and splits[row] != UNLABELLED for row in kept)
     if kind != UNLABELLED and missing:
         notes.append(f"Kept {counted(missing, 'row')} with no label as unlabelled text.")
+    if labelled and (hidden := _hidden_labels(table, columns, splits)):
+        notes.append(
+            f"Ignored the labels of {counted(hidden, 'row')} whose split is {UNLABELLED}. "
+            f"To learn from them, make it {TRAIN}."
+        )
     if rows.groups and not data.group:
         notes.append(
             f"Rows with the same '{columns.group}' are held out together. "
@@ -229,6 +235,15 @@ def task_from_table(
         reading={key: told for key in _OF_EVERY_FILE if (told := getattr(data, key)) is not None},
         control=next((question.control for question in table.questions.values()), None),
     )
+
+
+def _hidden_labels(table: Table, columns: Columns, splits: Sequence[str]) -> int:
+    """Count the labels of rows that are marked as having none, unless they are all one filler."""
+    if not (columns.label and UNLABELLED in splits):
+        return 0
+    cells = compress(table.columns[columns.label], (split == UNLABELLED for split in splits))
+    given = [text for text in map(cell_text, cells) if not is_missing(text) and text != "[]"]
+    return 0 if set(map(class_key, given)) in _WITHHELD else len(given)
 
 
 def _conflicts(rows: Examples) -> int:

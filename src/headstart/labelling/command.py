@@ -20,6 +20,7 @@ from headstart.data.kinds import Kind
 from headstart.data.kinds.base import Prediction
 from headstart.data.loading import load_table
 from headstart.data.overlap import Fingerprints
+from headstart.data.splits import TRAIN, UNLABELLED
 from headstart.data.table import Control
 from headstart.data.task import Task
 from headstart.display.progress import Messages
@@ -98,7 +99,13 @@ def suggest(
             own = {name: records.columns.get(name, cells) for name, cells in table.columns.items()}
             picked, schema = replace(records, columns=own).take(positions), Schema()
             label = task.columns.label or manifest.columns.label or "label"
-            picked.columns.setdefault(label, [None] * len(positions))
+            blank = _label_columns(label, kind)
+            picked.columns.update({n: [None] * len(positions) for n in blank if n not in own})
+            if split := task.columns.split:  # as their labels would be ignored otherwise
+                marks = zip(
+                    picked.columns[split], (task.splits[kept[n]] for n in batch), strict=True
+                )
+                picked.columns[split] = [TRAIN if s == UNLABELLED else cell for cell, s in marks]
             schema.add(picked)
             added = AnswerColumns(schema, kind, (), messages, flagged=bool(engine.familiar))
             part = added.beside(picked, guesses)
@@ -107,12 +114,18 @@ def suggest(
                 control = task.control or manifest.control or Control(label, served(kind).control)
                 control = replace(control, to_name=control.to_name or field)
                 # An empty label among the data would come back beside the annotator's.
-                part = {name: cells for name, cells in part.items() if name != label}
+                part = {name: cells for name, cells in part.items() if name not in blank}
                 label_studio.write_tasks(built, part, guesses, control, field)
             else:
                 write_table(built, added.schema, [part])
     found = list(map(_suggestion, positions, (texts.take([n]) for n in batch), guesses))
     return Suggestions(found, count, str(path) if path else None, messages.warnings)
+
+
+def _label_columns(label: str, kind: Kind) -> list[str]:
+    """Give the label's column or, where each class had its own, as in `joy,fear`, those."""
+    names = [name.strip() for name in label.split(",")]
+    return names if kind.named_classes and set(kind.named_classes) <= set(names) else [label]
 
 
 def _known_to(saved: Saved, messages: Messages) -> tuple[Fingerprints, dict[str, int]]:
