@@ -102,6 +102,21 @@ def test_lists_of_one_class_are_classes_and_empty_ones_unlabelled():
     assert task_of([["joy"], []], kind="multilabel").rows.labels == (("joy",), ())
 
 
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (
+            ["bed, food", "food, pool, view", "pool, spa", "bed, spa, view", "bed, view"],
+            "multilabel",
+        ),
+        (["home|bath|other", "home|other", "toys|cars", "toys|cars|parts"], "classification"),
+        (["Paris, France", "Nice, France", "Paris, Texas", "Austin, Texas"], "classification"),
+    ],
+)
+def test_parts_that_never_stand_alone_are_classes_if_they_combine_freely(labels, kind):
+    assert task_of(labels).kind == kind
+
+
 def test_a_hash_joins_classes_only_where_they_also_stand_alone():
     assert task_of(["a, b", "c", "c#a, b"]).rows.labels[2] == ("a, b", "c")
     for labels in (("C", "C#", "F", "F#"), ("FOOD#PRICE", "FOOD#STYLE", "DRINK#PRICE")):

@@ -7,6 +7,7 @@ is classification and `[]` is unlabelled, unless the kind is named.
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -26,6 +27,8 @@ YES, NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n"
 _SWITCHES = {"0", "1", "0.0", "1.0", "true", "false"}
 #: In fewer rows, classes may keep to their places by chance.
 _FEWEST_ROWS = 10
+#: Fewer parts, such as `other`, stand at several levels of a hierarchy too.
+_FEWEST_MOVING = 3
 
 
 def parse_sets(cells: Sequence[Any], origin: str) -> tuple[list[Label], list[str]]:
@@ -57,12 +60,24 @@ def parse_sets(cells: Sequence[Any], origin: str) -> tuple[list[Label], list[str
 
 
 def joining_marks(cells: Collection[str]) -> list[re.Pattern[str]]:
-    """Those that part cells, as in `joy, fear`, into classes that mostly also stand alone."""
+    """Those that part cells, as in `joy, fear`, into classes that stand alone or combine freely."""
     marks = []
     for mark in _MARKS:
-        parts = {part.strip() for cell in cells if mark.search(cell) for part in mark.split(cell)}
-        marks += [mark] * (2 * len(parts & set(cells)) > len(parts))
+        parted = [
+            [part.strip() for part in mark.split(cell)] for cell in cells if mark.search(cell)
+        ]
+        parts = set(chain.from_iterable(parted))
+        marks += [mark] * (2 * len(parts & set(cells)) > len(parts) or _combine_freely(parted))
     return marks
+
+
+def _combine_freely(parted: Sequence[list[str]]) -> bool:
+    """Tell whether many parts are words that stand at several places, unlike those of a path."""
+    placed = {(part, place) for parts in parted for place, part in enumerate(parts)}
+    places = Counter(part for part, _ in placed if any(map(str.isalpha, part)))
+    moving = {part for part, count in places.items() if count > 1}
+    every = list(chain.from_iterable(parted))
+    return len(moving) >= _FEWEST_MOVING and 3 * sum(part in moving for part in every) > len(every)
 
 
 def are_indicators(rows: Sequence[list[Any] | None]) -> bool:
