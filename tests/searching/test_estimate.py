@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 import headstart
 from headstart.data.examples import Examples
-from headstart.data.kinds import Classification
+from headstart.data.kinds import Classification, Regression
 from headstart.data.kinds.answering import Answering
 from headstart.searching import diagnosing
 from headstart.searching.diagnosis.estimate import cross_calibrated, estimate
@@ -79,3 +79,11 @@ def test_a_search_estimates_from_those_labels(make, options, tmp_path, monkeypat
     monkeypatch.setattr(diagnosing, "cross_calibrated", lambda kind, outputs, rows, _: rows.labels)
     found = headstart.search(make(20), "none", out=tmp_path / "run", **options)
     assert found.estimate.score > 0.9 > max(found.held_out_scores.values())
+
+
+def test_a_negative_correlation_on_few_rows_leaves_the_interval_wide():
+    gold = [float(n) for n in range(10)]
+    found = estimate(
+        Regression.fit(gold, "rows"), gold, [5, 9, 7, 8, 3, 6, 1, 4, 0, 2], np.arange(10)
+    )
+    assert (found.score, found.low) == (0, 0) and found.high > 0.2

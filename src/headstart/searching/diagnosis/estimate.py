@@ -46,7 +46,8 @@ def estimate(
     score = kind.expected_score(gold, predicted, all_named=all_named) + shift
     # Rows without a mistake still leave room for about one (Laplace's rule of succession).
     room = 1 / (kind.decisions(gold) * len(set(groups)) / len(groups) + 2)
-    score -= room * max(2 * score - 1, 0)
+    # A few held-out rows often give a negative correlation, which would take the interval with it.
+    score = max(score - room * max(2 * score - 1, 0), 0)
     variance = resampled_scores(kind, gold, predicted, groups).var()
     # The new rows are a sample too.
     resampled = math.sqrt(variance * (_WIDENING + min(len(gold) / NEW_ROWS, 1)))
