@@ -197,3 +197,24 @@ def test_codes_are_no_descriptions():
         "card Lost",
         "top up: adding money",
     )
+
+
+def test_names_alone_are_scored_on_the_test_split_where_no_train_row_has_a_label(search):
+    blank = [{**row, "label": None, "split": "train"} for row in ROWS]
+    found = search(blank + [{**row, "split": "test"} for row in TEST], classes="neg,pos")
+    apart = search([{"text": row["text"]} for row in ROWS], out="b", classes="neg,pos", test=TEST)
+    assert (found.target.rows, found.test_rows, found.test_score) == (0, 40, apart.test_score)
+
+
+@pytest.mark.parametrize("kind", ["multilabel", "tagging", "regression"])
+def test_names_alone_make_no_model_of_another_kind(search, kind):
+    with pytest.raises(HeadstartError, match=f"For --kind {kind}, label some"):
+        search(headstart.Data([{"text": row["text"]} for row in ROWS], kind=kind), classes="a,b")
+
+
+def test_classes_in_another_style_are_the_labels_own_and_other_words_get_a_warning(search):
+    rows = [{**row, "label": {"pos": "LikedIt", "neg": "HatedIt"}[row["label"]]} for row in ROWS]
+    found = search(rows, classes="liked_it,hated-it,so so", effort="low")
+    assert set(found.class_rows) == {"LikedIt", "HatedIt", "so so"} and not found.warnings
+    found = search(rows, classes="liked_it,hated", effort="low", overwrite=True)
+    assert "adds hated, and lacks the labels' HatedIt" in found.warnings[0]

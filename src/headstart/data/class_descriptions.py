@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from headstart.base.errors import HeadstartError
+from headstart.base.errors import HeadstartError, listing
 from headstart.data import column_names
 from headstart.data.formats.content import Content
 from headstart.data.formats.files import is_unicode
@@ -75,6 +75,29 @@ def _cells(lines: list[str]) -> list[list[str]]:
         if number == 1 and keys in (["class"], ["classes"], ["label"], ["labels"]):
             return _cells(lines[1:])
     return [[*_MARK.split(line, maxsplit=1), ""] for line in lines]
+
+
+def spelt_like(
+    named: Mapping[str, str], classes: Sequence[str], messages: Messages
+) -> dict[str, str]:
+    """Take `add_to_list` for the labels' `AddToList`, and warn if the two may still be at odds."""
+
+    def letters(name: str) -> str:
+        return re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])", "", class_key(name))
+
+    known, given = set(map(class_key, classes)), set(map(class_key, named))
+    unnamed = {letters(name): name for name in classes if class_key(name) not in given}
+    spelt = {
+        name if class_key(name) in known else unnamed.pop(letters(name), name): description
+        for name, description in named.items()
+    }
+    if unnamed and (new := [name for name in spelt if class_key(name) not in known]):
+        lacked = listing(unnamed.values(), 5)
+        messages.warn(
+            f"--classes adds {listing(new, 5)}, and lacks the labels' {lacked}. "
+            "If those are the same classes, spell them alike."
+        )
+    return spelt
 
 
 def descriptions_of(classes: Sequence[str], given: Mapping[str, str]) -> tuple[str, ...]:

@@ -79,6 +79,16 @@ def training_and_test(
     return without_copies(train, rows, messages), rows, texts
 
 
+def before_its_test_split(task: Task) -> Task | None:
+    """Give a task's other rows, if it has train rows but only its test split has labels."""
+    others = [row for row, split in enumerate(task.splits) if split != TEST]
+    rows = task.rows.take(others)
+    if not (TRAIN in task.splits and task.has_labels) or rows.labelled():
+        return None
+    splits, positions = [task.splits[n] for n in others], [task.positions[n] for n in others]
+    return replace(task, kind=UNLABELLED, rows=rows, splits=splits, positions=positions)
+
+
 def read_test(task: Task, target: Data, test: Data, messages: Messages) -> tuple[Task, Examples]:
     """The test file, and the rows of it to score."""
     test, path = _of_target(test, task, target), path_of(test)

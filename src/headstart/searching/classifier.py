@@ -202,8 +202,9 @@ def _as_labels(names: list[str], given: Array) -> Array:
     """Give classes that only `classes` has named the type of the labels that were given."""
     if all(isinstance(label, str) for label in given):
         return np.array(names, dtype=str if given.dtype.kind == "U" else object)
-    if not all(name.removeprefix("-").isdecimal() for name in names):
-        raise ValueError(f"The labels are numbers, but `classes` also names {listing(names)}.")
+    whole = all(name.removeprefix("-").isdecimal() for name in names)
+    if names and (given.dtype == bool or not whole):
+        raise ValueError(f"The labels are {listing(given)}, but `classes` names {listing(names)}.")
     return np.array(list(map(int, names)), dtype=given.dtype)
 
 

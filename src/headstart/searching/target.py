@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from headstart.base.errors import HeadstartError, listing
-from headstart.data.class_descriptions import descriptions_of, read_classes
+from headstart.base.errors import HeadstartError, counted, listing
+from headstart.data.class_descriptions import descriptions_of, read_classes, spelt_like
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
 from headstart.data.examples import Examples
 from headstart.data.held_out import (
+    before_its_test_split,
     read_task,
     read_test,
     training_and_test,
@@ -21,6 +22,7 @@ from headstart.data.kinds import KINDS, Classification, Kind
 from headstart.data.kinds.answering import USUAL_LONGEST, Answering
 from headstart.data.kinds.tagging import Tagging
 from headstart.data.overlap import Fingerprints
+from headstart.data.splits import TEST
 from headstart.data.task import Task
 from headstart.display.progress import Messages
 from headstart.models.own_head import ANSWERS, TAGS
@@ -96,8 +98,17 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
     data = as_data(inputs.target)
     named = {} if inputs.classes is None else read_classes(inputs.classes, data.encoding, messages)
     task = with_unlabelled(read_task(data, messages), data, inputs.unlabelled, messages)
+    rows: Examples | None
     test, tested = None if inputs.test is None else as_data(inputs.test), None
-    if task.has_labels:
+    if named and not task.has_labels and data.kind in KINDS and not KINDS[data.kind].exclusive:
+        raise HeadstartError(
+            f"--classes is for one class a row. For --kind {data.kind}, label some rows."
+        )
+    if named and test is None and (unlabelled := before_its_test_split(task)):
+        tested, rows, texts = task, task.part(TEST), Fingerprints.of(task.rows)
+        messages.warn(f"{task.name}: Its test split ({counted(len(rows), 'row')}) is the test set.")
+        task, train = unlabelled, unlabelled.training()
+    elif task.has_labels:
         train, rows, texts = training_and_test(task, data, test, messages)
     else:
         tested, rows = read_test(task, data, test, messages) if test else (None, None)
@@ -106,6 +117,7 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
     profile = target_profile(task, train, unlabelled_without_copies(task, rows, messages), seed)
     kind = profile.kind
     if named:
+        named = spelt_like(named, kind.named_classes if kind else (), messages)
         kind = (kind or Classification((), task.positive)).with_classes(list(named), task.origin)
     descriptions = descriptions_of(kind.named_classes, named) if kind else ()
     all_named = inputs.classes is not None

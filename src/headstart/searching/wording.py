@@ -210,5 +210,5 @@ def _made_without_labels(found: Outcome) -> str:
         return f"The model was made from the class names, with {found.chosen[0]}{labels}."
     return (
         f"The model gives the labels of {sources_in_words(found.chosen)}{labels}. Your texts have "
-        "none; name your own with --classes."
+        "none; label some, or name single classes with --classes."
     )
