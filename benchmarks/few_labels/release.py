@@ -1,7 +1,7 @@
 """The default `search` of an earlier release, on the rows that few_labels/search.py is given.
 
 --release names a checkout of it, such as `git worktree add ../release 73b3fd4` makes. With --timed,
-it and today's search have the machine in turn, each with an empty cache.
+it and today's search on the small encoder have the machine in turn, each with an empty cache.
 """
 
 import json
@@ -40,12 +40,11 @@ def searched(draw: Draw, checkout: Path, work: Path) -> dict[str, float]:
 
 
 def timed(draw: Draw, checkout: Path, _: Path) -> dict[str, float]:
-    found = {}
-    for name, own in (("release", checkout), ("search", Path(headstart.__file__).parents[2])):
+    found, today = {}, Path(headstart.__file__).parents[2]
+    for name, own, more in (("release", checkout, []), ("search", today, ["--pool", "none"])):
         with tempfile.TemporaryDirectory() as scratch:
-            run = machine.timed(
-                command_for(draw, Path(scratch)), environment_of(own, Path(scratch))
-            )
+            command = [*command_for(draw, Path(scratch)), *more]
+            run = machine.timed(command, environment_of(own, Path(scratch)))
         found |= {f"{name}_seconds": run.seconds, f"{name}_megabytes": run.peak_megabytes}
     return found
 
