@@ -66,9 +66,7 @@ def training_and_test(
                 )
             return train, None, texts
         split, rows = held_split
-        messages.warn(
-            f"{task.name}: Its {split} split ({counted(len(rows), 'row')}) is the test set."
-        )
+        tell_of_test_split(task, split, rows, messages)
     else:
         tested, rows = read_test(task, target, test, messages)
         texts = Fingerprints.union([texts, Fingerprints.of(tested.rows)])
@@ -77,6 +75,10 @@ def training_and_test(
                 f"{task.name}: Not using {counted(unused, 'row')} outside its train split."
             )
     return without_copies(train, rows, messages), rows, texts
+
+
+def tell_of_test_split(task: Task, split: str, rows: Examples, messages: Messages) -> None:
+    messages.warn(f"{task.name}: Its {split} split ({counted(len(rows), 'row')}) is the test set.")
 
 
 def before_its_test_split(task: Task) -> Task | None:

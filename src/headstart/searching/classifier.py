@@ -99,8 +99,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in files}
         rowless = [name for name in result.class_rows if name not in names.values()]
         classes = np.concatenate([classes, _as_labels(rowless, classes)])
-        order, self.result_ = classes.argsort(), result
-        self.classes_, self._names = classes[order], [[*names.values(), *rowless][n] for n in order]
+        every, order = [*names.values(), *rowless], classes.argsort()
+        self.classes_, self._names, self.result_ = classes[order], [every[n] for n in order], result
         self._columns = column_names_of(X)
         self._loaded: Model | None = None
         return self
@@ -129,9 +129,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         predicted, labels = self.predict(X), _labels_of(y)
         check_consistent_length(predicted, labels, sample_weight)
         known = np.array([label is not None for label in labels])
-        if {isinstance(n, str) for n in itertools.compress(labels, known)} != {
-            isinstance(self.classes_[0], str)
-        }:
+        are_text = {isinstance(label, str) for label in labels if label is not None}
+        if are_text != {isinstance(self.classes_[0], str)}:
             raise ValueError(f"Give labels of the type of its classes: {self.classes_.tolist()}.")
         weights = known * np.asarray(1.0 if sample_weight is None else sample_weight)
         return float(np.average(predicted == np.array(labels, dtype=object), weights=weights))

@@ -40,7 +40,8 @@ def diagnose(problem: Problem, decision: Decision) -> Findings:
     if problem.test and model.test_outputs is not None:
         judged = Judged(kind, problem.test, model.test_outputs)
         found = replace(found, mistakes=judged.worst_mistakes(explainer_for(model, problem)))
-        found = _with_related_test_rows(found, kind, train, problem.test, judged.predicted)
+        if train:
+            found = _with_related_test_rows(found, kind, train, problem.test, judged.predicted)
     if judged is None:
         return found
     return replace(
@@ -75,7 +76,8 @@ def _with_related_test_rows(
     found: Findings, kind: Kind, train: Examples, test: Examples, predicted: list[Label]
 ) -> Findings:
     """Count the test rows that folds would have kept with labelled ones, and score the others."""
-    groups = related_rows(train + test, kind.families_of_rows(train + test))
+    both = train + test
+    groups = related_rows(both, kind.families_of_rows(both))
     unrelated = ~np.isin(groups[len(train) :], groups[: len(train)])
     found = replace(found, related_test_rows=int((~unrelated).sum()))
     if unrelated.all() or unrelated.sum() < _FEWEST_TO_JUDGE:

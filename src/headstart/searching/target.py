@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from headstart.base.errors import HeadstartError, counted, listing
+from headstart.base.errors import HeadstartError, listing
 from headstart.data.class_descriptions import descriptions_of, read_classes, spelt_like
 from headstart.data.columns import Columns
 from headstart.data.dataset import as_data
@@ -13,6 +13,7 @@ from headstart.data.held_out import (
     before_its_test_split,
     read_task,
     read_test,
+    tell_of_test_split,
     training_and_test,
     unknown_classes,
     unlabelled_without_copies,
@@ -106,7 +107,7 @@ def read_target(inputs: Inputs, seed: int, messages: Messages) -> Target:
         )
     if named and test is None and (unlabelled := before_its_test_split(task)):
         tested, rows, texts = task, task.part(TEST), Fingerprints.of(task.rows)
-        messages.warn(f"{task.name}: Its test split ({counted(len(rows), 'row')}) is the test set.")
+        tell_of_test_split(task, TEST, rows, messages)
         task, train = unlabelled, unlabelled.training()
     elif task.has_labels:
         train, rows, texts = training_and_test(task, data, test, messages)
