@@ -20,7 +20,7 @@ _SOURCE_ALONE = 0.3
 #: Of a name that stands in for a row, where the rows' is one.
 _STAND_IN_SPREAD = 0.6
 #: Of the focus. Means of passages lie close together, so a head that has learnt from them is steep,
-#: and its scores for single passages spread far. On the development targets this share did best.
+#: and its scores for single passages spread far. On development targets, 0.1 to 0.2 did best.
 _FOCUS_AFTER_LONG_ROWS = 0.2
 
 
